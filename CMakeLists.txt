@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.29)
+project(lakeload VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_BUILD_RPATH "${CMAKE_PREFIX_PATH}/lib")
+
+find_package(Arrow REQUIRED)
+find_package(Parquet REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(re2 REQUIRED)
+find_package(GTest REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+add_library(lakeload_settings INTERFACE)
+target_include_directories(lakeload_settings INTERFACE src tests)
+target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJECT_VERSION}" JSON_USE_IMPLICIT_CONVERSIONS=0)
+target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
+target_link_libraries(lakeload_settings INTERFACE
+  Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2 ${XXHASH_LIBRARY})
+
+# One precompiled header serves every target.
+file(GENERATE OUTPUT headers.cc CONTENT "")
+add_library(lakeload_headers OBJECT ${CMAKE_BINARY_DIR}/headers.cc)
+target_link_libraries(lakeload_headers PRIVATE lakeload_settings)
+target_precompile_headers(lakeload_headers PRIVATE
+  <chrono> <filesystem> <format> <functional> <future> <map> <ranges> <set> <thread>
+  <arrow/api.h> <arrow/io/interfaces.h> <nlohmann/json.hpp>)
+
+# Makes the sources of the given folders of src/ one unity unit.
+function(lakeload_part name)
+  list(TRANSFORM ARGN REPLACE "(.+)" "src/\\1/*.cc" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(lakeload_${name} OBJECT ${sources})
+  target_link_libraries(lakeload_${name} PRIVATE lakeload_settings)
+  target_precompile_headers(lakeload_${name} REUSE_FROM lakeload_headers)
+  target_sources(lakeload_core PRIVATE $<TARGET_OBJECTS:lakeload_${name}>)
+endfunction()
+
+function(lakeload_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE lakeload_core lakeload_settings)
+  target_precompile_headers(${name} REUSE_FROM lakeload_headers)
+endfunction()
+
+add_library(lakeload_core STATIC)
+lakeload_part(base base store)
+lakeload_part(cli cli config pipeline)
+lakeload_part(columnar columnar)
+lakeload_part(delta delta)
+lakeload_part(json json)
+lakeload_part(lake destination/lake)
+lakeload_part(load load)
+lakeload_part(model model)
+lakeload_part(source source)
+
+lakeload_program(lakeload src/cli/main.cc)
+
+lakeload_program(lakeload_faulty tests/support/faulty_main.cc)
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.cc)
+lakeload_program(lakeload_unit_tests ${unit_tests})
+target_link_libraries(lakeload_unit_tests PRIVATE GTest::gtest_main)

@@ -1,0 +1,19 @@
+# The compiler and every library that lakeload links.
+channels:
+  - conda-forge
+dependencies:
+  - gxx_linux-64=14.4
+  - sysroot_linux-64=2.28
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - mold=2.40
+  - libarrow=25.0.0
+  - libparquet=25.0.0
+  - simdjson=4.6
+  - libcurl=8.23
+  - cli11=2.7
+  - nlohmann_json=3.12
+  - xxhash=0.8
+  - re2=2025.11.05
+  - gtest=1.18

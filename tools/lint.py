@@ -1,0 +1,78 @@
+"""Formatters, linters and the type checker. Every warning is an error."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools import layers
+from tools.build import configure, make, toolchain
+from tools.provision import conda_environment, python_environment
+from tools.shell import CORES, ROOT, StepError, run, say
+
+TIDY_TREE = ROOT / "build/tidy"
+
+
+def _clang() -> Path:
+    return conda_environment("clang", "tools/environments/lint.yml") / "bin"
+
+
+def _python_linters() -> Path:
+    return python_environment("linters", "tools/requirements.txt")
+
+
+def _cpp_files() -> list[Path]:
+    return sorted(file for top in ("src", "tests") for file in (ROOT / top).rglob("*") if file.suffix in (".h", ".cc"))
+
+
+def reformat() -> None:
+    run(_clang() / "clang-format", "-i", *_cpp_files())
+    run(_python_linters() / "ruff", "check", "--quiet", "--fix-only")
+    run(_python_linters() / "ruff", "format", "--quiet")
+
+
+def lint(tidy_only: list[Path]) -> None:
+    """Checks everything, except that clang-tidy, the slow one, keeps to `tidy_only` when that names any path."""
+    if found := layers.violations(ROOT / "src"):
+        raise StepError("\n".join(found))
+    run(_clang() / "clang-format", "--dry-run", "--Werror", *_cpp_files())
+    run(_python_linters() / "ruff", "check")
+    run(_python_linters() / "ruff", "format", "--check")
+    run(_python_linters() / "mypy")
+    sources = [file for file in _cpp_files() if file.suffix == ".cc"]
+    _tidy([file for file in sources if not tidy_only or any(file.is_relative_to(path) for path in tidy_only)])
+
+
+def _tidy(sources: list[Path]) -> None:
+    # clang-tidy gets a tree of its own: it cannot read GCC's precompiled header, and unity units hide files from it.
+    target = "x86_64-conda-linux-gnu"
+    gcc = next((toolchain() / "lib/gcc" / target).iterdir())
+    configure(
+        TIDY_TREE,
+        f"-DCMAKE_CXX_COMPILER={_clang() / 'clang++'}",
+        f"-DCMAKE_CXX_FLAGS=--no-default-config --gcc-install-dir={gcc} --sysroot={toolchain() / target / 'sysroot'}",
+        "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+    )
+    make(TIDY_TREE, "lakeload_headers")
+    built = {Path(entry["file"]) for entry in json.loads((TIDY_TREE / "compile_commands.json").read_text())}
+    if strays := [str(file) for file in sources if file not in built]:
+        raise StepError(f"no CMake target builds {', '.join(strays)}")
+
+    say(f"clang-tidy on {len(sources)} files")
+    program = _clang() / "clang-tidy"
+
+    def passes(file: Path) -> bool:
+        result = subprocess.run(
+            [program, "--quiet", "-p", TIDY_TREE, file], capture_output=True, text=True, check=False
+        )
+        if result.returncode != 0:
+            print(result.stdout or result.stderr, flush=True)
+        return result.returncode == 0
+
+    with ThreadPoolExecutor(CORES) as pool:
+        failures = list(pool.map(passes, sources)).count(False)
+    if failures:
+        raise StepError(f"clang-tidy found faults in {failures} files")
