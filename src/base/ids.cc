@@ -1,0 +1,30 @@
+#include "base/ids.h"
+
+#include <cstdint>
+#include <format>
+#include <random>
+
+#include <xxhash.h>
+
+namespace lakeload {
+namespace {
+
+std::string HashHex(XXH128_hash_t hash) { return std::format("{:016x}{:016x}", hash.high64, hash.low64); }
+
+}  // namespace
+
+std::string NewUuid() {
+  thread_local std::random_device device("/dev/urandom");
+  const auto bits = [](int count) { return std::uniform_int_distribution<uint64_t>()(device) >> (64 - count); };
+  return std::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", bits(32), bits(16), bits(12), 0x8000 | bits(14), bits(48));
+}
+
+Digester::Digester() : state_(XXH3_createState(), XXH3_freeState) { XXH3_128bits_reset(state_.get()); }
+
+void Digester::Add(std::string_view bytes) { XXH3_128bits_update(state_.get(), bytes.data(), bytes.size()); }
+
+std::string Digester::Hex() const { return HashHex(XXH3_128bits_digest(state_.get())); }
+
+std::string DigestOf(std::string_view bytes) { return HashHex(XXH3_128bits(bytes.data(), bytes.size())); }
+
+}  // namespace lakeload

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct XXH3_state_s;
+
+namespace lakeload {
+
+// A random (version 4) UUID.
+std::string NewUuid();
+
+// The XXH3-128 of some bytes, as 32 hex digits. Ledgers store it, so it can never change.
+class Digester {
+ public:
+  Digester();
+  void Add(std::string_view bytes);
+  std::string Hex() const;
+
+ private:
+  std::shared_ptr<XXH3_state_s> state_;
+};
+
+std::string DigestOf(std::string_view bytes);
+
+}  // namespace lakeload

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lakeload {
+
+using Int128 = __int128;
+
+// A decimal number of any length, looked at exactly. It views the text that it was parsed from.
+class NumberText {
+ public:
+  // Accepts [+-]digits[.digits][e[+-]digits], with a digit on at least one side of the point.
+  static std::optional<NumberText> Parse(std::string_view text);
+
+  // How many digits the value needs before and after the point.
+  int64_t whole_digits() const { return std::max<int64_t>(point_, 0); }
+  int64_t places() const { return std::max<int64_t>(digit_count() - point_, 0); }
+
+  bool is_positive() const { return !negative_ && digit_count() > 0; }
+
+  // The value times 10^scale. Needs places() <= scale and whole_digits() + scale <= 38.
+  Int128 Scaled(int scale) const;
+
+  // `divisor` must be positive, with at most 36 significant digits.
+  bool IsMultipleOf(const NumberText& divisor) const;
+
+  // Whether the nearest double prints as this same value.
+  bool SurvivesDouble() const;
+
+  // The same text for all spellings of a value.
+  std::string Canonical() const;
+
+  int64_t digit_count() const { return static_cast<int64_t>(head_.size() + tail_.size()); }
+  std::strong_ordering Compare(const NumberText& other) const;
+
+ private:
+  int Digit(int64_t index) const;
+
+  // The value is 0.<head_><tail_> * 10^point_, with no zero at either end of the digits.
+  bool negative_ = false;
+  std::string_view head_;
+  std::string_view tail_;
+  int64_t point_ = 0;
+};
+
+// JSON's grammar, which allows no plus sign, leading zero or bare point.
+bool IsJsonNumber(std::string_view text);
+
+// Whether the text, as "007" or "-01.5" does, starts with a zero that a number would not keep.
+bool HasLeadingZero(std::string_view text);
+
+}  // namespace lakeload

@@ -1,0 +1,147 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <format>
+#include <ranges>
+
+namespace lakeload {
+namespace {
+
+char LowerChar(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+void AppendUnicodeEscape(uint32_t unit, std::string& out) {
+  out += "\\u";
+  for (int shift = 12; shift >= 0; shift -= 4) out += "0123456789abcdef"[(unit >> shift) & 0xF];
+}
+
+// Escapes the multi-byte character that starts `utf8`, and returns its length.
+size_t AppendEscapedCharacter(std::string_view utf8, std::string& out) {
+  const std::string_view character = FirstCodePoints(utf8, 1);
+  uint32_t code = static_cast<unsigned char>(character[0]) & (0x7FU >> std::min<size_t>(character.size(), 4));
+  for (const char c : character.substr(1)) code = (code << 6) | (static_cast<unsigned char>(c) & 0x3FU);
+  if (code > 0xFFFF) {
+    AppendUnicodeEscape(0xD800 + ((code - 0x10000) >> 10), out);
+    code = 0xDC00 + (code & 0x3FF);
+  }
+  AppendUnicodeEscape(code, out);
+  return character.size();
+}
+
+}  // namespace
+
+std::string Lower(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), LowerChar);
+  return lower;
+}
+
+bool EqualsIgnoringCase(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, LowerChar, LowerChar);
+}
+
+std::string_view Trim(std::string_view text) {
+  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+size_t CountCodePoints(std::string_view utf8) { return utf8.size() - std::ranges::count_if(utf8, IsUtf8Continuation); }
+
+std::string_view FirstCodePoints(std::string_view utf8, size_t count) {
+  size_t end = 0;
+  for (; end < utf8.size() && count > 0; --count) {
+    ++end;
+    while (end < utf8.size() && IsUtf8Continuation(utf8[end])) ++end;
+  }
+  return utf8.substr(0, end);
+}
+
+Names Split(std::string_view text, char separator) {
+  Names parts;
+  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part.begin(), part.end());
+  return parts;
+}
+
+std::string Join(const Names& parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) joined += separator;
+    joined += part;
+  }
+  return joined;
+}
+
+std::string Excerpt(std::string_view text) {
+  const std::string_view start = FirstCodePoints(text, 60);
+  return std::format("{}{}", start, start.size() < text.size() ? "..." : "");
+}
+
+std::string WithCommas(int64_t number) {
+  std::string text = std::to_string(number);
+  for (auto at = std::ssize(text) - 3; at > (number < 0 ? 1 : 0); at -= 3) text.insert(at, ",");
+  return text;
+}
+
+std::string Counted(int64_t number, std::string_view noun) {
+  return std::format("{} {}{}", WithCommas(number), noun, number == 1 ? "" : "s");
+}
+
+std::string PercentEncode(std::string_view text, std::string_view keep) {
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::isalnum(byte) != 0 || std::string_view("-._~").contains(c) || keep.contains(c)) {
+      encoded += c;
+    } else {
+      encoded += std::format("%{:02X}", byte);
+    }
+  }
+  return encoded;
+}
+
+std::string PercentDecode(std::string_view text) {
+  std::string decoded;
+  for (size_t at = 0; at < text.size(); ++at) {
+    uint8_t byte = 0;
+    const char* digits = text.data() + at + 1;
+    if (text[at] == '%' && at + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
+      decoded += static_cast<char>(byte);
+      at += 2;
+    } else {
+      decoded += text[at];
+    }
+  }
+  return decoded;
+}
+
+void AppendJsonString(std::string_view utf8, std::string& out, JsonEscapes escapes) {
+  constexpr std::string_view kSpecial = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kShortEscapes = "\"\\bfnrt";
+  const unsigned highest_plain = escapes == JsonEscapes::kAllButAscii ? 0x7E : 0xFF;
+  out += '"';
+  while (true) {
+    const auto plain = static_cast<size_t>(
+        std::ranges::find_if(utf8,
+                             [&](unsigned char c) { return c < ' ' || c == '"' || c == '\\' || c > highest_plain; }) -
+        utf8.begin());
+    out += utf8.substr(0, plain);
+    if (plain == utf8.size()) break;
+    utf8.remove_prefix(plain);
+    size_t length = 1;
+    if (const size_t special = kSpecial.find(utf8[0]); special != std::string_view::npos) {
+      out += '\\';
+      out += kShortEscapes[special];
+    } else if (static_cast<unsigned char>(utf8[0]) < 0x80) {
+      AppendUnicodeEscape(static_cast<unsigned char>(utf8[0]), out);
+    } else {
+      length = AppendEscapedCharacter(utf8, out);
+    }
+    utf8.remove_prefix(length);
+  }
+  out += '"';
+}
+
+}  // namespace lakeload

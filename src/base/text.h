@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lakeload {
+
+using Names = std::vector<std::string>;
+
+// These three know ASCII only.
+std::string Lower(std::string_view text);
+bool EqualsIgnoringCase(std::string_view a, std::string_view b);
+std::string_view Trim(std::string_view text);
+
+inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+inline bool IsUtf8Continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0) == 0x80; }
+size_t CountCodePoints(std::string_view utf8);
+std::string_view FirstCodePoints(std::string_view utf8, size_t count);
+
+Names Split(std::string_view text, char separator);
+std::string Join(const Names& parts, std::string_view separator = ", ");
+
+// For messages: the start of a value, and numbers such as "1,234" and "1 row".
+std::string Excerpt(std::string_view text);
+std::string WithCommas(int64_t number);
+std::string Counted(int64_t number, std::string_view noun);
+
+// Escapes all but letters, digits, "-._~" and the characters of `keep`.
+std::string PercentEncode(std::string_view text, std::string_view keep = "");
+std::string PercentDecode(std::string_view text);
+
+enum class JsonEscapes : uint8_t { kMinimal, kAllButAscii };
+void AppendJsonString(std::string_view utf8, std::string& out, JsonEscapes escapes = JsonEscapes::kMinimal);
+
+}  // namespace lakeload

@@ -1,0 +1,139 @@
+#include "base/time_text.h"
+
+#include <chrono>
+#include <format>
+
+#include "base/text.h"
+
+namespace lakeload {
+namespace {
+
+namespace chrono = std::chrono;
+
+constexpr int64_t kMicrosPerSecond = 1'000'000;
+
+class TimeScanner {
+ public:
+  explicit TimeScanner(std::string_view text) : rest_(text) {}
+
+  bool done() const { return rest_.empty(); }
+  bool AtDigit() const { return !done() && IsDigit(rest_[0]); }
+
+  bool Take(char c) {
+    if (!rest_.starts_with(c)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  // Days since 1970.
+  std::optional<int64_t> Date() {
+    const int year = Number(4);
+    const bool dashed = Take('-');
+    if (year < 1) return std::nullopt;
+    if (Take('W')) return WeekDate(year, dashed);
+    const int month = Number(2);
+    const int day = Take('-') == dashed ? Number(2) : -1;
+    if (month < 0 || day < 0) return std::nullopt;
+    const chrono::year_month_day date = chrono::year(year) / month / day;
+    if (!date.ok()) return std::nullopt;
+    return chrono::sys_days(date).time_since_epoch().count();
+  }
+
+  // Adds a time of day, less its offset from UTC, to `time`.
+  bool ClockAndZone(ParsedTime& time) {
+    if (!Clock(time.micros, time.finer_than_micros)) return false;
+    time.has_clock = true;
+    if (done()) return true;
+    Take(' ');
+    time.has_zone = true;
+    if (rest_ == "Z" || rest_ == "z" || rest_ == "UTC") return true;
+    const bool behind = Take('-');
+    int64_t offset = 0;
+    if ((!behind && !Take('+')) || !Clock(offset, time.finer_than_micros)) return false;
+    time.offset_micros = behind ? -offset : offset;
+    time.micros -= time.offset_micros;
+    return done();
+  }
+
+ private:
+  // -1 unless exactly that many digits come next.
+  int Number(int digits) {
+    if (std::ssize(rest_) < digits) return -1;
+    int value = 0;
+    for (int index = 0; index < digits; ++index) {
+      if (!IsDigit(rest_[index])) return -1;
+      value = value * 10 + (rest_[index] - '0');
+    }
+    rest_.remove_prefix(digits);
+    return value;
+  }
+
+  std::optional<int64_t> WeekDate(int year, bool dashed) {
+    const int week = Number(2);
+    const int weekday = (dashed ? Take('-') : AtDigit()) ? Number(1) : 1;
+    if (week < 1 || weekday < 1 || weekday > 7) return std::nullopt;
+    // A week belongs to the year that holds its Thursday.
+    const chrono::sys_days thursday =
+        chrono::sys_days(chrono::year(year) / 1 / chrono::Thursday[1]) + chrono::weeks(week - 1);
+    if (chrono::year_month_day(thursday).year() != chrono::year(year)) return std::nullopt;
+    return thursday.time_since_epoch().count() + weekday - 4;
+  }
+
+  bool Clock(int64_t& micros, bool& finer) {
+    const int hour = Number(2);
+    const bool colons = Take(':');
+    const int minute = colons || AtDigit() ? Number(2) : 0;
+    const bool has_seconds = colons ? Take(':') : AtDigit();
+    const int second = has_seconds ? Number(2) : 0;
+    if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 59) return false;
+    micros += ((hour * 60 + minute) * 60 + second) * kMicrosPerSecond;
+    if (!has_seconds || (!Take('.') && !Take(','))) return true;
+    if (!AtDigit()) return false;
+    for (int64_t weight = kMicrosPerSecond / 10; AtDigit(); weight /= 10) {
+      const int digit = Number(1);
+      micros += digit * weight;
+      finer |= weight == 0 && digit != 0;
+    }
+    return true;
+  }
+
+  std::string_view rest_;
+};
+
+}  // namespace
+
+std::optional<ParsedTime> ParseDateTime(std::string_view text) {
+  TimeScanner scanner(text);
+  const std::optional<int64_t> days = scanner.Date();
+  if (!days) return std::nullopt;
+  ParsedTime time{.micros = *days * kMicrosPerDay};
+  if (scanner.done()) return time;
+  if (!scanner.Take('T') && !scanner.Take(' ') && !scanner.Take('t')) return std::nullopt;
+  return scanner.ClockAndZone(time) ? std::optional(time) : std::nullopt;
+}
+
+bool IsTimeOfDay(std::string_view text) {
+  TimeScanner scanner(text);
+  scanner.Take('T');
+  ParsedTime time;
+  return scanner.ClockAndZone(time);
+}
+
+bool IsInCalendar(int64_t micros) { return micros >= -719'162 * kMicrosPerDay && micros < 2'932'897 * kMicrosPerDay; }
+
+std::string FormatDate(int64_t days) {
+  const chrono::year_month_day date{chrono::sys_days(chrono::days(days))};
+  return std::format("{:04}-{:02}-{:02}", int{date.year()}, unsigned{date.month()}, unsigned{date.day()});
+}
+
+std::string FormatDateTime(int64_t micros, int places) {
+  const int64_t in_day = (micros % kMicrosPerDay + kMicrosPerDay) % kMicrosPerDay;
+  const int64_t days = micros / kMicrosPerDay - (micros % kMicrosPerDay < 0 ? 1 : 0);
+  const int64_t seconds = in_day / kMicrosPerSecond;
+  std::string text = std::format("{}T{:02}:{:02}:{:02}.{:06}", FormatDate(days), seconds / 3600, seconds / 60 % 60,
+                                 seconds % 60, in_day % kMicrosPerSecond);
+  text.resize(text.size() - (places == 0 ? 7 : 6 - places));
+  return text;
+}
+
+}  // namespace lakeload

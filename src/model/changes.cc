@@ -1,0 +1,45 @@
+#include "model/changes.h"
+
+#include <format>
+#include <utility>
+
+#include "base/text.h"
+
+namespace lakeload {
+namespace {
+
+constexpr std::pair<const char*, int64_t Counts::*> kCountFields[] = {
+    {"read", &Counts::read},       {"inserted", &Counts::inserted}, {"updated", &Counts::updated},
+    {"deleted", &Counts::deleted}, {"skipped", &Counts::skipped},   {"rejected", &Counts::rejected},
+    {"purged", &Counts::purged},
+};
+
+}  // namespace
+
+Counts& Counts::operator+=(const Counts& other) {
+  for (const auto& [name, field] : kCountFields) this->*field += other.*field;
+  return *this;
+}
+
+std::string Counts::ToString() const {
+  Names parts;
+  for (const auto& [name, field] : kCountFields) {
+    if (this->*field != 0 || field == &Counts::read)
+      parts.push_back(std::format("{} {}", WithCommas(this->*field), name));
+  }
+  return Join(parts);
+}
+
+Json Counts::ToJson() const {
+  Json json;
+  for (const auto& [name, field] : kCountFields) json[name] = this->*field;
+  return json;
+}
+
+Counts Counts::FromJson(const Json& json) {
+  Counts counts;
+  for (const auto& [name, field] : kCountFields) counts.*field = json.at(name).get<int64_t>();
+  return counts;
+}
+
+}  // namespace lakeload

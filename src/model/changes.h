@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "model/types.h"
+
+// What every source is reduced to.
+namespace lakeload {
+
+// Says where a row of a batch came from, such as "orders.csv, line 12". Called only when something is wrong.
+using Origin = std::function<std::string(int64_t row)>;
+
+// Changes to one table, in arrival order. The members after `origin` have one entry a row, or are null when the
+// source has no such notion.
+struct ChangeBatch {
+  BatchPtr rows;  // In the layout that the sink gave for the stream's current schema.
+  Origin origin;
+
+  // The operation: true deletes the row's key, false upserts the row.
+  std::shared_ptr<arrow::BooleanArray> deletes;
+  // The source's own order within a key, most significant column first. --order-by columns outrank it.
+  BatchPtr positions;
+  // A boolean column for each column of `rows`, by name, that can hold "keep the previous value".
+  BatchPtr unchanged;
+};
+
+// The source's table was emptied.
+struct Truncation {
+  BatchPtr position;  // One row: only changes below it go. Null means everything that arrived earlier.
+};
+
+// A point to resume from, which covers every change sent before it. Only the source that it names may be given it.
+struct Checkpoint {
+  std::string source;
+  std::string value;
+};
+
+// Every change that is read ends in exactly one of the five counts after `read`.
+struct Counts {
+  int64_t read = 0;
+  int64_t inserted = 0;
+  int64_t updated = 0;
+  int64_t deleted = 0;
+  int64_t skipped = 0;  // Duplicate or stale.
+  int64_t rejected = 0;
+  int64_t purged = 0;  // Rows removed with no change to ask for it, as by an overwrite.
+
+  bool Balances() const { return read == inserted + updated + deleted + skipped + rejected; }
+  Counts& operator+=(const Counts& other);
+
+  // Such as "5 read, 2 inserted, 3 skipped".
+  std::string ToString() const;
+  Json ToJson() const;
+  static Counts FromJson(const Json& json);
+};
+
+}  // namespace lakeload

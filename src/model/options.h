@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "model/names.h"
+#include "model/types.h"
+
+// What the user asked for. An unset option leaves the choice to the table's memory or to the source.
+namespace lakeload {
+
+enum class Mode : uint8_t { kAppend, kUpsert, kOverwrite };
+enum class SchemaPolicy : uint8_t { kFreeze, kEvolve };
+enum class Format : uint8_t { kSinger, kJsonLines, kCsv, kParquet, kArrow };
+
+// The words for each enumerator, in order.
+inline const Names kModeNames = {"append", "upsert", "overwrite"};
+inline const Names kSchemaPolicyNames = {"freeze", "evolve"};
+inline const Names kFormatNames = {"singer", "jsonl", "csv", "parquet", "arrow"};
+
+inline const std::string& ModeName(Mode mode) { return kModeNames[std::to_underlying(mode)]; }
+
+template <typename Enum>
+std::optional<Enum> EnumNamed(const Names& names, std::string_view name) {
+  for (size_t index = 0; index < names.size(); ++index) {
+    if (EqualsIgnoringCase(names[index], name)) return static_cast<Enum>(index);
+  }
+  return std::nullopt;
+}
+
+struct TableOptions {
+  std::string table;   // As typed: NAME or SCHEMA.NAME.
+  std::string schema;  // Takes the place of the schema that the source would choose.
+  std::optional<Mode> mode;
+  std::optional<Names> key;
+  std::optional<Names> order_by;
+  std::optional<SchemaPolicy> schema_policy;
+  std::vector<std::pair<std::string, TypePtr>> types;
+  std::vector<std::pair<std::string, std::string>> renames;
+  bool allow_empty = false;
+};
+
+struct SourceOptions {
+  std::optional<Format> format;
+  std::optional<char> delimiter;
+  bool skip_validation = false;
+  std::string since_load;
+};
+
+struct RunOptions {
+  std::string load_id;
+  bool dry_run = false;
+  bool force = false;
+  bool replace_load = false;
+  bool full_refresh = false;
+  int64_t memory_bytes = int64_t{512} << 20;
+  int64_t commit_rows = 1'000'000;
+  int64_t commit_seconds = 60;
+};
+
+struct Options {
+  std::string destination;
+  SourceOptions source;
+  TableOptions table;
+  RunOptions run;
+};
+
+}  // namespace lakeload

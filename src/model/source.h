@@ -1,0 +1,95 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "model/changes.h"
+#include "model/names.h"
+#include "model/options.h"
+
+// A source pushes changes into sinks, from one thread, and knows no destination.
+namespace lakeload {
+
+// A file whose loads the ledger remembers.
+class Input {
+ public:
+  virtual ~Input() = default;
+  // The same for every way of spelling the file's path.
+  virtual const std::string& identity() const = 0;
+  // A digest of the content. Reads the file, unless it has been read through already.
+  virtual const std::string& Digest() = 0;
+};
+
+struct StreamHeader {
+  std::string name;  // Tells the source's streams apart.
+  TableName table;   // Where it lands unless the user says otherwise.
+  Names key;         // In the source's spelling.
+  SchemaPolicy schema_policy = SchemaPolicy::kFreeze;
+  std::vector<Input*> inputs;  // Every file that may feed it in this load. Empty for a pipe.
+};
+
+struct SourceColumn {
+  std::string name;
+  TypePtr type;  // Null when the source has no opinion.
+};
+
+// How a source's columns land, in the source's order.
+struct Layout {
+  struct Role {
+    bool is_key = false;
+    bool type_is_declared = false;  // The user named this very type.
+  };
+  SchemaPtr schema;  // The table's names and types. The source converts its values to these, exactly.
+  std::vector<Role> roles;
+};
+
+// Takes the changes of one table.
+class TableSink {
+ public:
+  virtual ~TableSink() = default;
+
+  // False when the table already has this input's rows (or a pipe's, for null), which must then not be written.
+  virtual bool Wants(Input* input) = 0;
+
+  // The type that a source column must take, because the table or the user says so. Null leaves it to the source.
+  virtual TypePtr SettledType(const std::string& column) = 0;
+
+  // Announces the columns of the batches to come. Throws, starting its message with `where`, if they cannot land.
+  virtual Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where) = 0;
+
+  virtual void Write(const ChangeBatch& changes) = 0;
+  virtual void Truncate(const Truncation& truncation) = 0;
+
+  // The checkpoint of the table's last load, if that came from `source`.
+  virtual std::optional<Checkpoint> LastCheckpoint(const std::string& source) = 0;
+};
+
+class LoadSink {
+ public:
+  virtual ~LoadSink() = default;
+
+  // The sink lives as long as this one. Opening a stream again gives the same sink.
+  virtual TableSink& Open(const StreamHeader& stream) = 0;
+
+  // Says that whoever runs the source expects to be told its checkpoints, as a Singer tap's runner does.
+  virtual void ExpectCheckpoints() = 0;
+  virtual void Reach(Checkpoint checkpoint) = 0;
+
+  // To be called every so often, even when no input comes, so that what has been written can be committed.
+  virtual void Tick() = 0;
+};
+
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // A pipe can be read once only, and may never end.
+  virtual bool is_pipe() const = 0;
+
+  virtual void Read(LoadSink& sink) = 0;
+};
+
+}  // namespace lakeload

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/destination.h"
+#include "model/manifest.h"
+#include "model/options.h"
+#include "model/source.h"
+
+namespace lakeload {
+
+// Decides, for every destination alike, how a stream lands in a table: the mode, key and order, each column's name
+// and type, and what the table must gain. It does no I/O. Every refusal is thrown, and names the table.
+class TablePlan {
+ public:
+  // `options` must outlive the plan. `table` and `remembered` are empty for a table, or a ledger, that is yet to be.
+  TablePlan(TableName name, const Options& options, const StreamHeader& stream, std::optional<TableState> table,
+            std::optional<TableMemory> remembered);
+
+  const TableName& name() const { return name_; }
+  const WriteRule& rule() const { return rule_; }
+  const TableMemory& memory() const { return memory_; }
+
+  // Every column declared so far, as it lands; and those of them that the table lacks.
+  const arrow::FieldVector& supplied() const { return supplied_; }
+  arrow::FieldVector Added() const;
+
+  // Such as "upsert, key order_id, order by updated_at".
+  std::string Describe() const;
+
+  // The names in --types and --rename that a declared column has answered to.
+  const std::set<std::string>& matched_options() const { return matched_options_; }
+
+  // These three serve TableSink's methods of the same names.
+  TypePtr SettledType(const std::string& column) const;
+  Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where);
+  void CheckStream(const StreamHeader& stream) const;
+
+  // Throws at the first change that the rule cannot place.
+  void CheckChanges(const ChangeBatch& changes) const;
+
+  // Whether the table has the column, or this load supplies it.
+  bool Knows(const std::string& column) const { return fields_.contains(Lower(LandingName(column))); }
+
+  // Whether the table's ledger holds this plan's defaults already.
+  bool is_remembered() const { return remembered_ == memory_; }
+
+  // Notes that a load has landed, with its columns and defaults.
+  void MarkLanded();
+
+  // Takes in what has happened to the table since. False if what was planned no longer suits it.
+  bool Rebase(std::optional<TableState> table, const std::optional<TableMemory>& remembered);
+
+ private:
+  void SetTable(std::optional<TableState> table);
+  void ChooseRule();
+  Names LandingNames(const Names& columns) const;
+  std::string LandingName(const std::string& column) const;
+  const std::pair<std::string, std::string>* RenameOf(const std::string& column) const;
+  const std::pair<std::string, TypePtr>* DeclarationOf(const std::string& column) const;
+  FieldPtr Land(const SourceColumn& column, const std::string& where, Names& drift);
+  void CheckCoverage(const arrow::FieldVector& fields, const std::string& where) const;
+
+  TableName name_;
+  const Options& options_;
+  Names source_key_;
+  SchemaPolicy policy_;
+  std::optional<TableState> table_;
+  std::optional<TableMemory> remembered_;
+  WriteRule rule_;
+  TableMemory memory_;
+  arrow::FieldVector supplied_;
+  std::map<std::string, FieldPtr> fields_;  // The table's and the supplied ones, by lower-case name.
+  std::set<std::string> matched_options_;
+};
+
+}  // namespace lakeload
