@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/source.h"
+#include "model/types.h"
+
+namespace lakeload {
+
+// Why a value does not fit a column: a literal that follows the value in a sentence. Null when it fits.
+using Misfit = const char*;
+
+// The sentence for a value that does not fit, with the ways on.
+std::string ExplainMisfit(std::string_view value, Misfit misfit, const arrow::Field& column);
+
+struct TextRules {
+  bool allows_leading_zeros = false;  // "007" may become 7.
+  bool needs_exact_floats = false;    // Two keys must not round to one.
+  bool cuts_nanoseconds = false;      // With a warning.
+
+  static TextRules For(Layout::Role role) {
+    return {.allows_leading_zeros = role.type_is_declared, .needs_exact_floats = role.is_key};
+  }
+};
+
+// Fills a column of a table type from the text of its values, exactly or not at all. Unlike Arrow's builders it can
+// take rows back.
+class ColumnBuilder {
+ public:
+  explicit ColumnBuilder(TypePtr type, TextRules rules = {});
+
+  const arrow::DataType& type() const { return *type_; }
+  arrow::Type::type id() const { return id_; }
+  int64_t length() const { return validity_.length(); }
+
+  void AppendNull();
+
+  // `text` must be UTF-8. Appends nothing when it does not fit.
+  [[nodiscard]] Misfit AppendText(std::string_view text);
+
+  // A nested value is appended through the children and then closed. A struct has a child for each field, which all
+  // get one value; a list has one child; a map has two, for keys and values.
+  ColumnBuilder& child(int index) { return children_[index]; }
+  void CloseNested();
+
+  void Truncate(int64_t rows);
+
+  // The builder must not be used afterwards.
+  ArrayPtr Finish();
+
+ private:
+  class Bytes {
+   public:
+    int64_t length() const { return builder_.length(); }
+    const uint8_t* data() const { return builder_.data(); }
+    void Append(const void* bytes, int64_t count);
+    template <typename T>
+    void Push(T value) {
+      Append(&value, sizeof(value));
+    }
+    void Truncate(int64_t count) { builder_.Rewind(count); }
+    std::shared_ptr<arrow::Buffer> Finish();
+    // One bit for each byte.
+    std::shared_ptr<arrow::Buffer> FinishAsBits() const;
+
+   private:
+    arrow::BufferBuilder builder_;
+  };
+
+  bool has_offsets() const { return width_ == 0 && id_ != arrow::Type::STRUCT; }
+  void PushOffset();
+  Misfit PushValue(std::string_view text);
+  template <typename Integer>
+  Misfit PushInteger(std::string_view text);
+  template <typename Float>
+  Misfit PushFloat(std::string_view text);
+  Misfit PushDecimal(std::string_view text);
+  Misfit PushBoolean(std::string_view text);
+  Misfit PushDate(std::string_view text);
+  Misfit PushTimestamp(std::string_view text);
+
+  TypePtr type_;
+  arrow::Type::type id_;
+  TextRules rules_;
+  int width_;  // Bytes a value; zero for text, binary and nested types.
+  int64_t null_count_ = 0;
+  bool has_warned_ = false;
+  Bytes validity_;
+  Bytes offsets_;
+  Bytes values_;
+  std::vector<ColumnBuilder> children_;
+};
+
+}  // namespace lakeload

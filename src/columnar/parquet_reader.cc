@@ -1,0 +1,114 @@
+#include "columnar/parquet_reader.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/size_statistics.h>
+
+#include "base/text.h"
+#include "columnar/cast.h"
+
+namespace lakeload {
+namespace {
+
+constexpr int64_t kReadBatchBytes = 4 << 20;
+
+void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
+  if (field.is_leaf()) leaves.push_back(field.column_index);
+  for (const parquet::arrow::SchemaField& child : field.children) CollectLeaves(child, leaves);
+}
+
+// Encodings can hide how wide rows are, so each column counts for at least a word and its widest row group decides.
+int64_t RowsPerBatch(const parquet::FileMetaData& metadata, const std::vector<int>& leaves) {
+  int64_t row_bytes = 1;
+  for (int index = 0; index < metadata.num_row_groups(); ++index) {
+    const auto group = metadata.RowGroup(index);
+    int64_t bytes = 0;
+    for (const int leaf : leaves) {
+      const auto chunk = group->ColumnChunk(leaf);
+      const auto sizes = chunk->size_statistics();
+      bytes +=
+          std::max(chunk->total_uncompressed_size(), sizes ? sizes->unencoded_byte_array_data_bytes.value_or(0) : 0);
+    }
+    row_bytes = std::max(row_bytes, bytes / std::max<int64_t>(group->num_rows(), 1));
+  }
+  return std::clamp<int64_t>(kReadBatchBytes / (row_bytes + 8 * std::ssize(leaves)), 1, 65'536);
+}
+
+}  // namespace
+
+ParquetReader::ParquetReader(std::shared_ptr<arrow::io::RandomAccessFile> file, std::string name, ErrorKind fault)
+    : name_(std::move(name)), fault_(fault) {
+  parquet::ReaderProperties properties;
+  properties.enable_buffered_stream();
+  properties.set_buffer_size(64 << 10);
+  properties.set_page_checksum_verification(true);
+  parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/true);
+  arrow_properties.set_pre_buffer(false);
+  arrow_properties.set_arrow_extensions_enabled(true);
+  // As nanoseconds, the default, Spark's INT96 times wrap after the year 2262.
+  arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+
+  const std::string where = name_ + " is not a whole Parquet file";
+  parquet::arrow::FileReaderBuilder builder;
+  Check(builder.Open(std::move(file), properties), fault_, where);
+  file_ = Unwrap(builder.properties(arrow_properties)->Build(), fault_, where);
+  Check(file_->GetSchema(&schema_), fault_, where);
+}
+
+ParquetReader::ParquetReader(ParquetReader&&) noexcept = default;
+ParquetReader::~ParquetReader() = default;
+
+int64_t ParquetReader::rows() const { return file_->parquet_reader()->metadata()->num_rows(); }
+
+void ParquetReader::ReadAs(SchemaPtr wanted) { wanted_ = std::move(wanted); }
+
+void ParquetReader::Start() {
+  const auto& fields = file_->manifest().schema_fields;
+  std::vector<int> leaves;
+  if (wanted_) {
+    std::map<std::string, const parquet::arrow::SchemaField*> by_name;
+    for (const auto& field : fields) by_name[Lower(field.field->name())] = &field;
+    int found = 0;
+    for (const FieldPtr& field : wanted_->fields()) {
+      const auto match = by_name.find(Lower(field->name()));
+      wanted_at_.push_back(match == by_name.end() ? -1 : found++);
+      if (match != by_name.end()) CollectLeaves(*match->second, leaves);
+    }
+  } else {
+    for (const auto& field : fields) CollectLeaves(field, leaves);
+  }
+  std::vector<int> groups(file_->num_row_groups());
+  std::ranges::iota(groups, 0);
+  file_->set_use_threads(leaves.size() > 2);
+  file_->set_batch_size(RowsPerBatch(*file_->parquet_reader()->metadata(), leaves));
+  batches_ = Unwrap(file_->GetRecordBatchReader(groups, leaves), fault_, name_);
+}
+
+BatchPtr ParquetReader::Shape(const arrow::RecordBatch& batch) const {
+  const Origin origin = [this](int64_t row) { return std::format("{}, row {}", name_, rows_read_ + row + 1); };
+  arrow::ArrayVector columns;
+  for (int index = 0; index < wanted_->num_fields(); ++index) {
+    const ArrayPtr column =
+        wanted_at_[index] < 0 ? std::make_shared<arrow::NullArray>(batch.num_rows()) : batch.column(wanted_at_[index]);
+    columns.push_back(CastExactly(column, *wanted_->field(index), {}, origin));
+  }
+  return arrow::RecordBatch::Make(wanted_, batch.num_rows(), std::move(columns));
+}
+
+BatchPtr ParquetReader::Next() {
+  if (!batches_) Start();
+  BatchPtr batch = Unwrap(batches_->Next(), fault_, name_);
+  if (!batch) {
+    if (rows_read_ != rows()) Fail(fault_, "{} is damaged: it holds {} of its {} rows", name_, rows_read_, rows());
+    return nullptr;
+  }
+  if (wanted_) batch = Shape(*batch);
+  rows_read_ += batch->num_rows();
+  return batch;
+}
+
+}  // namespace lakeload

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <arrow/io/interfaces.h>
+
+#include "base/error.h"
+#include "model/types.h"
+
+namespace parquet::arrow {
+class FileReader;
+}
+
+namespace lakeload {
+
+// Reads a Parquet file from start to end, a few megabytes at a time.
+class ParquetReader {
+ public:
+  // A file that cannot be read throws an error of the kind `fault` that starts with `name`.
+  ParquetReader(std::shared_ptr<arrow::io::RandomAccessFile> file, std::string name, ErrorKind fault);
+  ParquetReader(ParquetReader&&) noexcept;
+  ~ParquetReader();
+
+  const SchemaPtr& schema() const { return schema_; }
+  int64_t rows() const;
+
+  // From now on batches have just these columns, found by name and cast exactly; those that the file lacks are null.
+  // Call it before Next.
+  void ReadAs(SchemaPtr wanted);
+
+  // Null at the end.
+  BatchPtr Next();
+
+ private:
+  void Start();
+  BatchPtr Shape(const arrow::RecordBatch& batch) const;
+
+  std::string name_;
+  ErrorKind fault_;
+  std::unique_ptr<parquet::arrow::FileReader> file_;
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  SchemaPtr schema_;
+  SchemaPtr wanted_;
+  std::vector<int> wanted_at_;  // Each wanted column's place in a batch as it is read, or -1.
+  int64_t rows_read_ = 0;
+};
+
+}  // namespace lakeload

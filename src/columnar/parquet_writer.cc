@@ -1,0 +1,112 @@
+#include "columnar/parquet_writer.h"
+
+#include <cmath>
+#include <exception>
+
+#include <parquet/arrow/writer.h>
+
+#include "base/error.h"
+#include "columnar/statistics.h"
+
+namespace lakeload {
+namespace {
+
+template <typename ArrayType>
+bool HasNonFinite(const arrow::Array& array) {
+  const auto& floats = static_cast<const ArrayType&>(array);
+  for (int64_t row = 0; row < floats.length(); ++row) {
+    if (!std::isfinite(floats.Value(row)) && floats.IsValid(row)) return true;
+  }
+  return false;
+}
+
+std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Schema& schema) {
+  parquet::WriterProperties::Builder builder;
+  builder.compression(arrow::Compression::ZSTD)
+      ->compression_level(1)
+      ->enable_store_decimal_as_integer()
+      ->max_row_group_length(std::numeric_limits<int32_t>::max())
+      // A column with more distinct values than this gains little from a dictionary, and pays for trying.
+      ->dictionary_pagesize_limit(64 << 10)
+      // Every column holds a page in memory.
+      ->data_pagesize(std::clamp((16 << 20) / schema.num_fields(), 32 << 10, 512 << 10));
+  return builder.build();
+}
+
+}  // namespace
+
+// Keeps the store's own error, which Parquet would flatten into text.
+class ParquetWriter::Sink : public arrow::io::OutputStream {
+ public:
+  explicit Sink(std::unique_ptr<ObjectWriter> output) : output_(std::move(output)) {}
+
+  arrow::Status Write(const void* data, int64_t bytes) override {
+    try {
+      if (output_) output_->Write({static_cast<const char*>(data), static_cast<size_t>(bytes)});
+    } catch (...) {
+      failure_ = std::current_exception();
+      Abandon();
+      return arrow::Status::IOError("the store failed");
+    }
+    position_ += bytes;
+    return arrow::Status::OK();
+  }
+
+  arrow::Result<int64_t> Tell() const override { return position_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+  int64_t position() const { return position_; }
+  void Abandon() { output_.reset(); }
+  void Publish() { output_->Close(); }
+
+  void RethrowFailure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  std::unique_ptr<ObjectWriter> output_;
+  std::exception_ptr failure_;
+  int64_t position_ = 0;
+};
+
+ParquetWriter::ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema)
+    : schema_(std::move(schema)), sink_(std::make_shared<Sink>(std::move(output))) {
+  auto writer =
+      parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(), sink_, WriterPropertiesFor(*schema_),
+                                       parquet::ArrowWriterProperties::Builder().set_use_threads(true)->build());
+  Guard(writer.status());
+  writer_ = std::move(writer).ValueUnsafe();
+}
+
+ParquetWriter::~ParquetWriter() { sink_->Abandon(); }
+
+void ParquetWriter::Guard(const arrow::Status& status) {
+  sink_->RethrowFailure();
+  Check(status, ErrorKind::kBadInput, "the rows cannot be written as Parquet");
+}
+
+void ParquetWriter::Write(const arrow::RecordBatch& batch) {
+  for (int index = 0; index < batch.num_columns(); ++index) {
+    const arrow::Type::type id = schema_->field(index)->type()->id();
+    if ((id == arrow::Type::DOUBLE && HasNonFinite<arrow::DoubleArray>(*batch.column(index))) ||
+        (id == arrow::Type::FLOAT && HasNonFinite<arrow::FloatArray>(*batch.column(index)))) {
+      not_finite_.insert(schema_->field(index)->name());
+    }
+  }
+  Guard(writer_->WriteRecordBatch(batch));
+}
+
+void ParquetWriter::EndRowGroup() { Guard(writer_->NewBufferedRowGroup()); }
+
+StagedFile ParquetWriter::Close(const Names& key) {
+  Guard(writer_->Close());
+  sink_->Publish();
+  const parquet::FileMetaData& footer = *writer_->metadata();
+  return {.rows = footer.num_rows(),
+          .bytes = sink_->position(),
+          .columns = schema_->field_names(),
+          .statistics = StatisticsJson(footer, *schema_, key, not_finite_)};
+}
+
+}  // namespace lakeload

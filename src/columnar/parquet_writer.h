@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "base/text.h"
+#include "model/manifest.h"
+#include "model/types.h"
+#include "store/store.h"
+
+namespace parquet::arrow {
+class FileWriter;
+}
+
+namespace lakeload {
+
+// Encodes one Parquet file, its columns side by side on all cores. A writer that is dropped before Close leaves a
+// file with no footer, which nothing can mistake for a whole one.
+class ParquetWriter {
+ public:
+  ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema);
+  ~ParquetWriter();
+
+  const SchemaPtr& schema() const { return schema_; }
+
+  void Write(const arrow::RecordBatch& batch);
+
+  // Writes out the pages that are held in memory.
+  void EndRowGroup();
+
+  // Describes the file, all but its path. Statistics cover the leading columns and `key`.
+  StagedFile Close(const Names& key = {});
+
+ private:
+  class Sink;
+
+  void Guard(const arrow::Status& status);
+
+  SchemaPtr schema_;
+  std::shared_ptr<Sink> sink_;
+  std::unique_ptr<parquet::arrow::FileWriter> writer_;
+  std::set<std::string> not_finite_;
+};
+
+}  // namespace lakeload

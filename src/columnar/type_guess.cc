@@ -1,0 +1,101 @@
+#include "columnar/type_guess.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/number_text.h"
+#include "base/text.h"
+#include "base/time_text.h"
+
+namespace lakeload {
+namespace {
+
+// The first file fixes a column's type, and later ones often bring a place or two more.
+constexpr int64_t kSparePlaces = 4;
+
+// "12E3" is more often a code than a number: programs print an exponent with a sign, or after a point.
+bool LooksLikeNumber(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  if (text.starts_with('.')) return NumberText::Parse(text).has_value();
+  if (text.starts_with('-') || !IsJsonNumber(text)) return false;
+  const auto is_exponent = [](char c) { return c == 'e' || c == 'E'; };
+  return std::ranges::none_of(text, is_exponent) || text.find_first_of(".+-") != std::string_view::npos;
+}
+
+}  // namespace
+
+void TypeGuess::SeeField(std::string_view text) {
+  if (LooksLikeNumber(text)) {
+    SeeNumber(text);
+  } else if (EqualsIgnoringCase(text, "true") || EqualsIgnoringCase(text, "false")) {
+    SeeBoolean();
+  } else {
+    SeeString(text);
+  }
+}
+
+void TypeGuess::SeeString(std::string_view text) {
+  // Only the spellings that cannot be anything else: with dashes, and with minutes if there is a time.
+  const bool plain = text.size() >= 10 && text[4] == '-' && text[7] == '-' &&
+                     (text.size() == 10 || (text.size() >= 16 && text[13] == ':'));
+  const std::optional<ParsedTime> time = plain ? ParseDateTime(text) : std::nullopt;
+  if (!time || time->finer_than_micros) {
+    kinds_ |= kText;
+  } else {
+    kinds_ |= time->has_zone ? kZonedTime : time->has_clock ? kLocalTime : kDate;
+  }
+}
+
+void TypeGuess::SeeNumber(std::string_view text) {
+  const std::optional<NumberText> number = NumberText::Parse(text);
+  if (!number) {
+    kinds_ |= kFloat;
+    is_finite_ = false;
+    return;
+  }
+  whole_digits_ = std::max(whole_digits_, number->whole_digits());
+  places_ = std::max(places_, number->places());
+  fits_double_ = fits_double_ && number->SurvivesDouble();
+  int64_t integer = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), integer);
+  if (end == text.end()) {
+    kinds_ |= error == std::errc() ? kInteger : kDecimal;
+  } else if (text.contains('e') || text.contains('E')) {
+    kinds_ |= kFloat;
+    has_point_ = true;
+  } else {
+    kinds_ |= kDecimal;
+    has_point_ = true;
+    places_ = std::max<int64_t>(places_, std::ssize(text) - static_cast<int64_t>(text.find('.')) - 1);
+  }
+}
+
+void TypeGuess::Merge(const TypeGuess& other) {
+  kinds_ |= other.kinds_;
+  fits_double_ &= other.fits_double_;
+  is_finite_ &= other.is_finite_;
+  has_point_ |= other.has_point_;
+  whole_digits_ = std::max(whole_digits_, other.whole_digits_);
+  places_ = std::max(places_, other.places_);
+}
+
+TypePtr TypeGuess::NumberType() const {
+  const int64_t room = kMaxDecimalDigits - whole_digits_ - places_;
+  if (fits_double_ && ((kinds_ & kFloat) != 0 || room < 0)) return arrow::float64();
+  if (!is_finite_ || room < 0) return arrow::utf8();
+  const int64_t spare = has_point_ ? std::min(kSparePlaces, room / 2) : 0;
+  return arrow::decimal128(kMaxDecimalDigits, static_cast<int32_t>(places_ + spare));
+}
+
+TypePtr TypeGuess::Result() const {
+  const auto only = [this](unsigned kinds) { return (kinds_ & ~kinds) == 0; };
+  if (kinds_ == 0) return nullptr;
+  if (only(kBoolean)) return arrow::boolean();
+  if (only(kInteger)) return arrow::int64();
+  if (only(kInteger | kDecimal | kFloat)) return NumberType();
+  if (only(kDate)) return arrow::date32();
+  if (only(kDate | kLocalTime)) return TimestampNtzType();
+  return only(kZonedTime) ? TimestampType() : arrow::utf8();
+}
+
+}  // namespace lakeload

@@ -1,0 +1,111 @@
+#include "json/parser.h"
+
+#include <format>
+
+#include "base/number_text.h"
+#include "base/text.h"
+
+namespace lakeload {
+namespace {
+
+constexpr int kMaxJsonDepth = 200;
+
+JsonKind KindOfAtom(std::string_view text) {
+  if (IsJsonNumber(text)) return JsonKind::kNumber;
+  if (text == "null") return JsonKind::kNull;
+  if (text == "true" || text == "false") return JsonKind::kBoolean;
+  // Python writes these three, though JSON has no such values.
+  if (text == "NaN" || text == "Infinity" || text == "-Infinity") return JsonKind::kNumber;
+  throw BadValue(
+      std::format("this is not valid JSON: {} stands where a value should. Correct the line", Excerpt(text)));
+}
+
+size_t OpenContainer(JsonKind kind, std::string_view key, JsonTokens& tokens, int depth) {
+  if (depth >= kMaxJsonDepth) throw BadValue(std::format("values are nested more than {} deep", kMaxJsonDepth));
+  tokens.push_back({.kind = kind, .key = key});
+  return tokens.size() - 1;
+}
+
+}  // namespace
+
+ondemand::object LineParser::Start(std::string_view line) {
+  document_ = parser_.iterate(line.data(), line.size(), line.size() + kJsonPaddingBytes);
+  if (!line.starts_with('{')) {
+    throw BadValue(std::format("expected one JSON object on each line, but this one starts with: {}", Excerpt(line)));
+  }
+  return document_.get_object();
+}
+
+ondemand::object LineParser::Restart() {
+  document_.rewind();
+  return document_.get_object();
+}
+
+void LineParser::CheckEnd() {
+  if (!document_.at_end()) throw BadValue("more text follows the JSON object. Put each object on a line of its own");
+}
+
+std::string_view KeyOf(ondemand::field& member) {
+  const std::string_view raw = member.escaped_key();
+  return raw.contains('\\') ? member.unescaped_key(false).value() : raw;
+}
+
+void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens, int depth) {
+  const size_t first = OpenContainer(JsonKind::kObject, key, tokens, depth);
+  for (ondemand::field member : object) {
+    const std::string_view name = KeyOf(member);
+    Tokenize(member.value(), name, tokens, depth + 1);
+  }
+  tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
+}
+
+void Tokenize(ondemand::value value, std::string_view key, JsonTokens& tokens, int depth) {
+  std::string_view raw = value.raw_json_token();
+  switch (raw.empty() ? '\0' : raw[0]) {
+    case '"':
+      tokens.push_back({.kind = JsonKind::kString, .text = value.get_string(), .key = key});
+      break;
+    case '{':
+      Tokenize(value.get_object().value(), key, tokens, depth);
+      break;
+    case '[': {
+      const size_t first = OpenContainer(JsonKind::kArray, key, tokens, depth);
+      for (ondemand::value item : value.get_array()) Tokenize(item, {}, tokens, depth + 1);
+      tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
+      break;
+    }
+    default:
+      if (!raw.empty() && raw.back() <= ' ') raw = Trim(raw);
+      tokens.push_back({.kind = KindOfAtom(raw), .text = raw, .key = key});
+  }
+}
+
+BadValue ExplainSyntax(const simdjson::simdjson_error& error) {
+  switch (error.error()) {
+    case simdjson::UNCLOSED_STRING:
+    case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
+      return BadValue(
+          "the line ends before its JSON object does. If the input was cut off, produce it again; if the object goes "
+          "on "
+          "over several lines, put it on one");
+    case simdjson::UTF8_ERROR:
+      return BadValue("the line is not UTF-8 text. Save the input as UTF-8");
+    case simdjson::STRING_ERROR:
+      return BadValue("a string has an invalid escape, or half of a surrogate pair. Correct the line");
+    case simdjson::UNESCAPED_CHARS:
+      return BadValue("a string holds a raw tab or other control character, which JSON must escape. Correct the line");
+    default:
+      return BadValue("this is not valid JSON: a comma, colon, quote or bracket is missing or extra. Correct the line");
+  }
+}
+
+JsonDocument::JsonDocument(std::string_view text) : text_(text) {
+  try {
+    Tokenize(parser_.Start(text_), {}, tokens_);
+    parser_.CheckEnd();
+  } catch (const simdjson::simdjson_error& error) {
+    throw ExplainSyntax(error);
+  }
+}
+
+}  // namespace lakeload

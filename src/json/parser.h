@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <simdjson.h>
+
+#include "json/tokens.h"
+
+// The layer over simdjson's On-Demand parser, which checks only the values that are asked for. Malformed JSON throws
+// simdjson's own error or a BadValue.
+namespace lakeload {
+
+namespace ondemand = simdjson::ondemand;
+
+// Text to be parsed must be followed by this many readable bytes.
+inline constexpr size_t kJsonPaddingBytes = simdjson::SIMDJSON_PADDING;
+
+// Starts on a line that must hold one object.
+class LineParser {
+ public:
+  ondemand::object Start(std::string_view line);
+  // The same object again, from its first member. Strings taken from it so far are void.
+  ondemand::object Restart();
+  // Throws if anything follows the object, which must have been read to its end.
+  void CheckEnd();
+
+ private:
+  ondemand::parser parser_;
+  ondemand::document document_;
+};
+
+// The unescaped name of a member. Must be asked for before its value.
+std::string_view KeyOf(ondemand::field& member);
+
+// Appends a value's tokens, checking all of its syntax.
+void Tokenize(ondemand::value value, std::string_view key, JsonTokens& tokens, int depth = 0);
+void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens, int depth = 0);
+
+BadValue ExplainSyntax(const simdjson::simdjson_error& error);
+
+// A whole object that keeps its own text, for messages that are not rows.
+class JsonDocument {
+ public:
+  // Throws only BadValue.
+  explicit JsonDocument(std::string_view text);
+  const JsonToken& root() const { return tokens_.front(); }
+
+ private:
+  simdjson::padded_string text_;
+  LineParser parser_;
+  JsonTokens tokens_;
+};
+
+}  // namespace lakeload

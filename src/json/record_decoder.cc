@@ -1,0 +1,157 @@
+#include "json/record_decoder.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/time_text.h"
+#include "json/validate.h"
+
+namespace lakeload {
+namespace {
+
+[[noreturn]] void RejectViolation(const std::string& why, std::string_view column) {
+  throw BadValue(std::format("{}, so the record breaks its schema. Correct the tap, or load with --no-validate", why),
+                 std::string(column));
+}
+
+void Validate(const JsonToken& value, const SchemaNode& schema) {
+  if (schema.checks_type_only ? HasType(value, schema.types) : Satisfies(value, schema)) return;
+  RejectViolation(ExplainViolation(value, schema), value.key);
+}
+
+}  // namespace
+
+RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout, const SchemaNode* checks)
+    : properties_(std::move(properties)), schema_(layout.schema) {
+  for (size_t index = 0; index < properties_.size(); ++index) {
+    properties_[index].is_key = layout.roles[index].is_key;
+    by_name_[properties_[index].name] = index;
+  }
+  if (checks == nullptr) return;
+  const auto has_column = [this](const std::string& name) { return by_name_.contains(name); };
+  if (!checks->IsCheckedPropertyByProperty() || !std::ranges::all_of(checks->required, has_column)) {
+    whole_record_check_ = checks;
+    return;
+  }
+  undeclared_check_ = checks->additional_properties;
+  for (Property& property : properties_) property.check = checks->properties.at(property.name);
+  for (const std::string& name : checks->required) properties_[by_name_[name]].is_required = true;
+}
+
+RecordDecoder::RecordDecoder(const RecordShape& shape) : shape_(shape) {
+  builders_.reserve(shape.properties_.size());
+  for (const RecordShape::Property& property : shape.properties_) {
+    builders_.emplace_back(shape.schema_->field(static_cast<int>(builders_.size()))->type(), property.rules);
+  }
+}
+
+void RecordDecoder::Add(ondemand::object record) {
+  filled_ = expected_ = 0;
+  if (shape_.whole_record_check_ != nullptr) {
+    tokens_.clear();
+    Tokenize(record, {}, tokens_);
+    Validate(tokens_.front(), *shape_.whole_record_check_);
+    for (const JsonToken& member : tokens_.front()) Put(member);
+  } else {
+    for (ondemand::field member : record) {
+      const std::string_view key = KeyOf(member);
+      tokens_.clear();
+      Tokenize(member.value(), key, tokens_);
+      Put(tokens_.front());
+    }
+  }
+  if (filled_ < builders_.size()) FillAbsent();
+  ++rows_;
+}
+
+void RecordDecoder::Put(const JsonToken& member) {
+  size_t column = expected_;
+  if (column == builders_.size() || shape_.properties_[column].name != member.key) {
+    const auto known = shape_.by_name_.find(member.key);
+    if (known == shape_.by_name_.end()) return PutUndeclared(member);
+    column = known->second;
+  }
+  expected_ = column + 1;
+  const RecordShape::Property& property = shape_.properties_[column];
+  if (property.check != nullptr) Validate(member, *property.check);
+  if (property.is_time_of_day && member.kind == JsonKind::kString && !IsTimeOfDay(member.text)) {
+    RejectValue(member, "is not a time of the form 23:59:59", column);
+  }
+  ColumnBuilder& builder = builders_[column];
+  if (builder.length() > rows_) {
+    builder.Truncate(rows_);  // Of duplicate keys the last wins.
+  } else {
+    ++filled_;
+  }
+  Append(member, builder, column);
+}
+
+void RecordDecoder::PutUndeclared(const JsonToken& member) {
+  if (shape_.undeclared_check_ != nullptr) Validate(member, *shape_.undeclared_check_);
+  if (!undeclared_.contains(member.key)) undeclared_.emplace(member.key);
+}
+
+void RecordDecoder::FillAbsent() {
+  for (size_t column = 0; column < builders_.size(); ++column) {
+    if (builders_[column].length() > rows_) continue;
+    const RecordShape::Property& property = shape_.properties_[column];
+    if (property.is_key) throw BadValue("the record lacks this key column. Correct the record", property.name);
+    if (property.is_required) RejectViolation("this required property is missing", property.name);
+    builders_[column].AppendNull();
+  }
+}
+
+void RecordDecoder::RejectValue(const JsonToken& value, Misfit misfit, size_t column) const {
+  const std::string text = value.is_container() ? JsonText(value) : std::string(value.text);
+  throw BadValue(ExplainMisfit(text, misfit, *shape_.schema_->field(static_cast<int>(column))),
+                 shape_.properties_[column].name);
+}
+
+void RecordDecoder::Append(const JsonToken& value, ColumnBuilder& builder, size_t column) {
+  if (value.kind == JsonKind::kNull) return builder.AppendNull();
+  std::string_view text = value.text;
+  if (value.is_container()) {
+    if (builder.id() != arrow::Type::STRING) return AppendNested(value, builder, column);
+    scratch_.clear();
+    AppendJsonText(value, scratch_);
+    text = scratch_;
+  } else if (value.kind == JsonKind::kNumber && arrow::is_temporal(builder.id())) {
+    RejectValue(value, "is a number, whose unit and epoch are unknown", column);
+  }
+  if (const Misfit misfit = builder.AppendText(text)) RejectValue(value, misfit, column);
+}
+
+void RecordDecoder::AppendNested(const JsonToken& value, ColumnBuilder& builder, size_t column) {
+  const bool is_array = value.kind == JsonKind::kArray;
+  if (builder.id() == arrow::Type::LIST && is_array) {
+    for (const JsonToken& item : value) Append(item, builder.child(0), column);
+  } else if (builder.id() == arrow::Type::MAP && !is_array) {
+    for (const JsonToken& member : value) {
+      Append({.kind = JsonKind::kString, .text = member.key}, builder.child(0), column);
+      Append(member, builder.child(1), column);
+    }
+  } else if (builder.id() == arrow::Type::STRUCT && !is_array) {
+    const arrow::FieldVector& fields = builder.type().fields();
+    size_t placed = 0;
+    for (int index = 0; index < std::ssize(fields); ++index) {
+      const JsonToken* member = value.Find(fields[index]->name());
+      Append(member != nullptr ? *member : JsonToken(), builder.child(index), column);
+      placed += member != nullptr ? 1 : 0;
+    }
+    if (placed < value.CountMembers()) RejectValue(value, "has a member that the struct lacks", column);
+  } else {
+    RejectValue(value, is_array ? "is an array" : "is an object", column);
+  }
+  builder.CloseNested();
+}
+
+BatchPtr RecordDecoder::Finish(int64_t rows) {
+  arrow::ArrayVector columns;
+  for (ColumnBuilder& builder : builders_) {
+    builder.Truncate(rows);
+    columns.push_back(builder.Finish());
+  }
+  return arrow::RecordBatch::Make(shape_.schema_, rows, std::move(columns));
+}
+
+}  // namespace lakeload

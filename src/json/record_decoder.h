@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "columnar/column_builder.h"
+#include "json/parser.h"
+#include "json/schema.h"
+#include "model/source.h"
+
+namespace lakeload {
+
+// How JSON objects of one kind become rows. Immutable once made, so decoders on many threads can share it.
+class RecordShape {
+ public:
+  struct Property {
+    std::string name;
+    TextRules rules;
+    bool is_time_of_day = false;
+    bool is_key = false;
+    bool is_required = false;
+    const SchemaNode* check = nullptr;
+  };
+
+  // `properties` has the names, rules and formats of the layout's columns, in its order. `checks`, which may be null,
+  // must outlive the shape.
+  RecordShape(std::vector<Property> properties, const Layout& layout, const SchemaNode* checks);
+  RecordShape(const RecordShape&) = delete;
+
+ private:
+  friend class RecordDecoder;
+
+  std::vector<Property> properties_;
+  std::unordered_map<std::string_view, size_t> by_name_;
+  SchemaPtr schema_;
+  const SchemaNode* whole_record_check_ = nullptr;  // Set when the columns' own checks would not be enough.
+  const SchemaNode* undeclared_check_ = nullptr;
+};
+
+// Validates objects and appends their values straight to columns.
+class RecordDecoder {
+ public:
+  explicit RecordDecoder(const RecordShape& shape);
+
+  int64_t rows() const { return rows_; }
+
+  // Properties that were seen but have no column.
+  const std::set<std::string, std::less<>>& undeclared() const { return undeclared_; }
+
+  // After an exception, nothing but Finish may be called.
+  void Add(ondemand::object record);
+
+  // The first `rows` records. The decoder must not be used afterwards.
+  BatchPtr Finish(int64_t rows);
+
+ private:
+  void Put(const JsonToken& member);
+  void PutUndeclared(const JsonToken& member);
+  void FillAbsent();
+  void Append(const JsonToken& value, ColumnBuilder& builder, size_t column);
+  void AppendNested(const JsonToken& value, ColumnBuilder& builder, size_t column);
+  [[noreturn]] void RejectValue(const JsonToken& value, Misfit misfit, size_t column) const;
+
+  const RecordShape& shape_;
+  std::vector<ColumnBuilder> builders_;
+  int64_t rows_ = 0;
+  size_t filled_ = 0;    // Columns that have a value for the record in hand.
+  size_t expected_ = 0;  // The column that the next property is likely to be.
+  JsonTokens tokens_;
+  std::string scratch_;
+  std::set<std::string, std::less<>> undeclared_;
+};
+
+}  // namespace lakeload

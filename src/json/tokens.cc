@@ -1,0 +1,71 @@
+#include "json/tokens.h"
+
+#include <algorithm>
+#include <format>
+
+#include "base/number_text.h"
+#include "base/text.h"
+
+namespace lakeload {
+
+size_t JsonToken::CountMembers() const {
+  size_t count = 0;
+  for (Iterator member = begin(); member != end(); ++member) ++count;
+  return count;
+}
+
+const JsonToken* JsonToken::Find(std::string_view name) const {
+  const JsonToken* found = nullptr;
+  if (kind != JsonKind::kObject) return found;
+  for (const JsonToken& member : *this) {
+    if (member.key == name) found = &member;
+  }
+  return found;
+}
+
+std::string BadValue::At(std::string_view where) const {
+  return column_.empty() ? std::format("{}: {}", where, what())
+                         : std::format("{}, column {}: {}", where, column_, what());
+}
+
+void AppendJsonText(const JsonToken& value, std::string& out) {
+  if (value.kind == JsonKind::kString) return AppendJsonString(value.text, out, JsonEscapes::kAllButAscii);
+  if (!value.is_container()) {
+    out += value.text;
+    return;
+  }
+  const bool is_object = value.kind == JsonKind::kObject;
+  out += is_object ? '{' : '[';
+  for (const JsonToken& member : value) {
+    if (&member != &value + 1) out += ", ";
+    if (is_object) {
+      AppendJsonString(member.key, out, JsonEscapes::kAllButAscii);
+      out += ": ";
+    }
+    AppendJsonText(member, out);
+  }
+  out += is_object ? '}' : ']';
+}
+
+std::string JsonText(const JsonToken& value) {
+  std::string text;
+  AppendJsonText(value, text);
+  return text;
+}
+
+std::string CanonicalText(const JsonToken& value) {
+  if (value.kind == JsonKind::kNumber) {
+    if (const std::optional<NumberText> number = NumberText::Parse(value.text)) return number->Canonical();
+  }
+  if (!value.is_container()) return JsonText(value);
+  Names members;
+  for (const JsonToken& member : value) {
+    AppendJsonString(member.key, members.emplace_back());
+    members.back() += CanonicalText(member);
+  }
+  if (value.kind == JsonKind::kArray) return "[" + Join(members) + "]";
+  std::ranges::sort(members);
+  return "{" + Join(members) + "}";
+}
+
+}  // namespace lakeload
