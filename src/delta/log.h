@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "columnar/parquet_reader.h"
+#include "delta/snapshot.h"
+#include "store/store.h"
+
+namespace lakeload::delta {
+
+// Reads the table in one folder of a store: its log, and the files that the log names.
+class Log {
+ public:
+  Log(Store& store, std::string folder) : store_(store), folder_(std::move(folder)) {}
+
+  Store& store() const { return store_; }
+  const std::string& folder() const { return folder_; }
+  std::string log_folder() const { return folder_ + "/_delta_log"; }
+  std::string CommitPath(int64_t version) const;
+
+  // Brings `latest` up to date. It is empty when there is no table.
+  void Refresh();
+  const std::optional<Snapshot>& latest() const { return latest_; }
+
+  // Throws if the log does not reach back, or forward, that far.
+  Snapshot At(int64_t version) const;
+
+  // A commit's actions. Nothing when it is yet to come, or has been cleaned up.
+  std::optional<std::vector<Json>> ReadCommit(int64_t version) const;
+
+  // Safe from any thread. These throw if the file is gone or is not the size that was recorded.
+  ParquetReader OpenData(const AddFile& file) const;
+  int64_t CountRows(const Files& files) const;
+
+ private:
+  std::optional<Snapshot> Load(std::optional<int64_t> version) const;
+  void ReplayCommits(Snapshot& snapshot, int64_t last_version) const;
+
+  Store& store_;
+  std::string folder_;
+  std::optional<Snapshot> latest_;
+  std::optional<std::string> latest_commit_;  // Its bytes, which show whether the table is still the same one.
+};
+
+}  // namespace lakeload::delta

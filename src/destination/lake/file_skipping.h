@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "columnar/statistics.h"
+#include "destination/lake/merge_job.h"
+
+namespace lakeload {
+
+// Rules out stored files by one key column's statistics. It weighs each staged value, not just their span, so one old
+// key among recent ones does not drag in all the files between.
+class FileSkipper {
+ public:
+  // `statistics` has an entry for each stored file.
+  FileSkipper(const std::vector<Json>& statistics, const arrow::Field& column);
+
+  // Notes a staged value, in the form of EncodeValue. Safe from any thread.
+  void See(std::string_view value);
+
+  // Once all values are seen, clears the flags of the files that can hold none of them.
+  void RuleOut(std::vector<bool>& may_match) const;
+
+ private:
+  // The bounds cut the values into slots: odd ones are the bounds themselves, even ones the gaps around them.
+  size_t SlotOf(std::string_view value) const;
+
+  std::vector<ColumnRange> ranges_;
+  std::vector<std::string> bounds_;
+  std::vector<std::atomic<bool>> seen_slots_;
+  std::atomic<bool> seen_null_ = false;
+};
+
+}  // namespace lakeload

@@ -1,0 +1,92 @@
+#include "destination/lake/inheritance.h"
+
+#include <map>
+
+#include <arrow/compute/api_vector.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/api.h>
+
+#include "base/error.h"
+
+namespace lakeload {
+namespace {
+
+SchemaPtr TableOnlyColumns(const MergeJob& job) {
+  arrow::FieldVector fields;
+  for (const FieldPtr& field : job.table_schema->fields()) {
+    if (job.staged_schema->GetFieldIndex(field->name()) < 0) fields.push_back(field);
+  }
+  return arrow::schema(std::move(fields));
+}
+
+}  // namespace
+
+Inheritance::Inheritance(const MergeJob& job, MergeVerdicts& verdicts)
+    : columns_(TableOnlyColumns(job)),
+      parcel_schema_(Unwrap(columns_->AddField(0, arrow::field("staged row", arrow::uint32())))),
+      parcels_(job.staged.size(), job.memory_bytes / 8) {
+  ParallelFor(job.stored.size(), job.width(), [&](size_t file) {
+    const auto row_of = [](const RowPair& pair) { return int64_t{pair.stored.row}; };
+    std::vector<RowPair> pairs = TakeSorted<RowPair>(verdicts.heirs, file, row_of);
+    std::erase_if(pairs, [&](const RowPair& pair) { return !verdicts.leaving[file].Has(pair.stored.row); });
+    if (pairs.empty()) return;
+    job.Read(job.stored[file], columns_, [&](const arrow::RecordBatch& batch, int64_t first_row) {
+      Collect(batch, first_row,
+              {std::ranges::lower_bound(pairs, first_row, {}, row_of),
+               std::ranges::lower_bound(pairs, first_row + batch.num_rows(), {}, row_of)});
+    });
+  });
+}
+
+void Inheritance::Collect(const arrow::RecordBatch& batch, int64_t first_row, std::span<const RowPair> pairs) {
+  std::map<uint32_t, std::pair<arrow::UInt32Builder, arrow::Int64Builder>> by_staged_file;
+  for (const RowPair& pair : pairs) {
+    auto& [heirs, donors] = by_staged_file[pair.staged.file];
+    Check(heirs.Append(pair.staged.row));
+    Check(donors.Append(pair.stored.row - first_row));
+  }
+  for (auto& [file, rows] : by_staged_file) {
+    arrow::ArrayVector columns = {Unwrap(rows.first.Finish())};
+    const ArrayPtr donors = Unwrap(rows.second.Finish());
+    for (const ArrayPtr& column : batch.columns()) columns.push_back(Unwrap(arrow::compute::Take(*column, *donors)));
+    const BatchPtr parcel = arrow::RecordBatch::Make(parcel_schema_, donors->length(), std::move(columns));
+    parcels_.Add(
+        file, Unwrap(arrow::ipc::SerializeRecordBatch(*parcel, arrow::ipc::IpcWriteOptions::Defaults()))->ToString());
+  }
+}
+
+Inheritance::Share Inheritance::Take(size_t staged_file, int64_t rows) {
+  arrow::RecordBatchVector parcels;
+  for (std::string& bytes : parcels_.Take(staged_file)) {
+    arrow::io::BufferReader reader(arrow::Buffer::FromString(std::move(bytes)));
+    parcels.push_back(
+        Unwrap(arrow::ipc::ReadRecordBatch(parcel_schema_, nullptr, arrow::ipc::IpcReadOptions::Defaults(), &reader)));
+  }
+  Share share;
+  if (parcels.empty()) return share;
+  const BatchPtr all = Unwrap(arrow::ConcatenateRecordBatches(parcels));
+  const auto* heirs = all->column_data(0)->GetValues<uint32_t>(1);
+  share.source_of_row_.assign(rows, -1);
+  for (int32_t source = 0; source < all->num_rows(); ++source) share.source_of_row_[heirs[source]] = source;
+  share.values_ = Unwrap(all->RemoveColumn(0));
+  return share;
+}
+
+BatchPtr Inheritance::Share::Extend(const arrow::RecordBatch& batch, int64_t first_row) const {
+  arrow::FieldVector fields = batch.schema()->fields();
+  arrow::ArrayVector columns = batch.columns();
+  if (values_) {
+    arrow::Int32Builder builder;
+    for (const int32_t source : std::span(source_of_row_).subspan(first_row, batch.num_rows())) {
+      Check(source < 0 ? builder.AppendNull() : builder.Append(source));
+    }
+    const ArrayPtr sources = Unwrap(builder.Finish());
+    for (int index = 0; index < values_->num_columns(); ++index) {
+      fields.push_back(values_->schema()->field(index));
+      columns.push_back(Unwrap(arrow::compute::Take(*values_->column(index), *sources)));
+    }
+  }
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), batch.num_rows(), std::move(columns));
+}
+
+}  // namespace lakeload

@@ -1,0 +1,67 @@
+#include "destination/lake/replacement.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace lakeload {
+namespace {
+
+bool ChangesRows(const Json& action) {
+  return MemberOr(MemberOr(action, "add", Json()), "dataChange", false) ||
+         MemberOr(MemberOr(action, "remove", Json()), "dataChange", false);
+}
+
+}  // namespace
+
+bool CanSwapFiles(const delta::Snapshot& snapshot, const Replacement& replacement) {
+  return replacement.old_load.rule.mode == Mode::kAppend &&
+         std::ranges::all_of(replacement.loads, [](const Manifest& load) { return load.rule.mode == Mode::kAppend; }) &&
+         std::ranges::all_of(replacement.old_load.files,
+                             [&](const StagedFile& file) { return snapshot.files.contains(file.path); });
+}
+
+void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Replacement& replacement) {
+  const auto refuse = [&](std::string_view why) {
+    Fail(ErrorKind::kRefused,
+         "load {} of {} cannot be replaced: {}. Load the corrections under a new load id, or rebuild the table with "
+         "--full-refresh",
+         replacement.old_load.load_id, log.store().Locate(log.folder()), why);
+  };
+  for (int64_t version = replacement.base_version; version <= log.latest()->version; ++version) {
+    const std::optional<std::vector<Json>> actions = version < 0 ? std::nullopt : log.ReadCommit(version);
+    if (!actions) refuse("the table's log no longer reaches back to it");
+    const auto is_ours = [&](const Json& action) {
+      return MemberOr<std::string>(MemberOr(action, "txn", Json()), "appId", "") == app_id;
+    };
+    if (version > replacement.base_version && std::ranges::any_of(*actions, ChangesRows) &&
+        std::ranges::none_of(*actions, is_ours)) {
+      refuse(std::format("another writer has changed rows since, in version {}", version));
+    }
+  }
+  Names needed;
+  for (const delta::AddFile& file : log.At(replacement.base_version).LiveFiles()) needed.push_back(file.path());
+  for (const Manifest& load : replacement.loads) {
+    for (const StagedFile& file : load.files) needed.push_back(file.path);
+  }
+  for (const std::string& path : needed) {
+    if (!log.store().Open(log.folder() + "/" + path)) refuse(std::format("{} has been vacuumed", path));
+  }
+}
+
+Rebuild PlanRebuild(const delta::Log& log, const Replacement& replacement) {
+  Rebuild rebuild;
+  for (const Manifest& load : replacement.loads) rebuild.loads.push_back(&load);
+  if (!CanSwapFiles(*log.latest(), replacement)) {
+    rebuild.start = log.At(replacement.base_version).LiveFiles();
+    return rebuild;
+  }
+  rebuild.start = log.latest()->LiveFiles();
+  std::erase_if(rebuild.start, [&](const delta::AddFile& file) {
+    return std::ranges::contains(replacement.old_load.files, file.path(), &StagedFile::path);
+  });
+  rebuild.loads = {std::ranges::max(rebuild.loads, {}, &Manifest::number)};
+  return rebuild;
+}
+
+}  // namespace lakeload

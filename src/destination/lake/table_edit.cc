@@ -1,0 +1,125 @@
+#include "destination/lake/table_edit.h"
+
+#include <ranges>
+
+#include <arrow/compute/api_vector.h>
+#include <arrow/util/bitmap_generate.h>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "columnar/file_series.h"
+#include "destination/lake/inheritance.h"
+#include "destination/lake/match.h"
+#include "destination/lake/ties.h"
+
+namespace lakeload {
+namespace {
+
+delta::Files AsAddFiles(const auto& staged) {
+  delta::Files files;
+  for (const StagedFile& file : staged) files.push_back(delta::AddFile::For(file));
+  return files;
+}
+
+// The rows of a batch whose bit in `mask` is `wanted`.
+BatchPtr RowsWhere(const arrow::RecordBatch& batch, int64_t first_row, const RowMask& mask, bool wanted) {
+  const std::shared_ptr<arrow::Buffer> bits = Unwrap(arrow::AllocateEmptyBitmap(batch.num_rows()));
+  arrow::internal::GenerateBitsUnrolled(bits->mutable_data(), 0, batch.num_rows(),
+                                        [&] { return mask.Has(first_row++) == wanted; });
+  const arrow::BooleanArray keep(batch.num_rows(), bits);
+  BatchPtr rows = batch.Slice(0);
+  return keep.false_count() == 0 ? rows : Unwrap(arrow::compute::Filter(rows, keep)).record_batch();
+}
+
+}  // namespace
+
+std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key) {
+  const auto new_name = [part = 0]() mutable { return std::format("part-{:05}-{}.zstd.parquet", part++, NewUuid()); };
+  return std::make_unique<FileSeries>(log.store(), log.folder(), new_name, key);
+}
+
+void TableEdit::SetKept(bool kept) {
+  for (const std::unique_ptr<Stager>& series : written_) series->SetKept(kept);
+}
+
+MergeJob TableEdit::JobFor(const WriteRule& rule, const Names& columns, const delta::Files& staged) const {
+  MergeJob job{log_, rule, schema_, nullptr, staged, files_, memory_bytes_};
+  job.staged_schema = job.ColumnsNamed(columns);
+  return job;
+}
+
+delta::Files TableEdit::CopyRows(const MergeJob& job, const delta::AddFile& file, const SchemaPtr& columns,
+                                 const auto& select) {
+  std::unique_ptr<Stager> series = NewDataFiles(log_, job.rule.key);
+  job.Read(file, columns,
+           [&](const arrow::RecordBatch& batch, int64_t first_row) { series->Write(select(batch, first_row)); });
+  delta::Files copies = AsAddFiles(series->Finish());
+  const std::scoped_lock lock(mutex_);
+  written_.push_back(std::move(series));
+  return copies;
+}
+
+void TableEdit::Write(const MergeJob& job, MergeVerdicts& verdicts) {
+  Inheritance inheritance(job, verdicts);
+  const auto survivors = [&](size_t file) -> delta::Files {
+    const RowMask& leaving = verdicts.leaving[file];
+    if (leaving.Count() == 0) return {job.stored[file]};
+    if (leaving.Count() == leaving.rows()) return {};
+    return CopyRows(job, job.stored[file], job.table_schema, [&](const arrow::RecordBatch& batch, int64_t first_row) {
+      return RowsWhere(batch, first_row, leaving, false);
+    });
+  };
+  const auto arrivals = [&](size_t file) -> delta::Files {
+    const RowMask& landing = verdicts.landing[file];
+    if (landing.Count() == 0) return {};
+    const Inheritance::Share share = inheritance.Take(file, landing.rows());
+    if (landing.Count() == landing.rows() && share.empty()) return {job.staged[file]};
+    return CopyRows(job, job.staged[file], job.staged_schema, [&](const arrow::RecordBatch& batch, int64_t first_row) {
+      return RowsWhere(*share.Extend(batch, first_row), first_row, landing, true);
+    });
+  };
+  std::vector<delta::Files> results(job.stored.size() + job.staged.size());
+  ParallelFor(results.size(), job.width(), [&](size_t index) {
+    results[index] = index < job.stored.size() ? survivors(index) : arrivals(index - job.stored.size());
+  });
+  files_ = results | std::views::join | std::views::as_rvalue | std::ranges::to<delta::Files>();
+}
+
+Counts TableEdit::Apply(const Manifest& load) {
+  Counts counts{.read = load.rows};
+  const delta::Files staged = AsAddFiles(load.files);
+  // A file that was vacuumed since it was staged must not be adopted.
+  for (const delta::AddFile& file : staged) log_.OpenData(file);
+
+  if (load.rule.mode == Mode::kOverwrite || (load.rule.purges_absent_keys && staged.empty())) {
+    counts.purged = log_.CountRows(std::exchange(files_, {}));
+  }
+  if (load.rule.key.empty()) {
+    counts.inserted = log_.CountRows(staged);
+    files_.insert(files_.end(), staged.begin(), staged.end());
+    return counts;
+  }
+  if (load.rule.purges_absent_keys && !files_.empty()) {
+    const MergeJob job = JobFor(load.rule, load.rule.key, staged);
+    MergeVerdicts verdicts(job);
+    MatchAbsentKeys(job, verdicts);
+    Write(job, verdicts);
+    counts += verdicts.counts;
+  }
+  // Files with other columns are merged after each other, so each keeps what it does not mention.
+  const auto same_columns = [](const StagedFile& a, const StagedFile& b) {
+    return std::ranges::is_permutation(a.columns, b.columns);
+  };
+  for (const auto run : load.files | std::views::chunk_by(same_columns)) {
+    const delta::Files files = AsAddFiles(run);
+    const MergeJob job = JobFor(load.rule, run.front().columns, files);
+    MergeVerdicts verdicts(job);
+    MatchKeys(job, verdicts);
+    DropUnchanged(job, verdicts);
+    Write(job, verdicts);
+    counts += verdicts.counts;
+  }
+  return counts;
+}
+
+}  // namespace lakeload

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "delta/log.h"
+#include "destination/lake/merge_job.h"
+#include "model/destination.h"
+
+namespace lakeload {
+
+// Writes files into a table's folder, where a commit can adopt them as they are.
+std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key);
+
+// Turns a set of live files into the set that applying loads to it gives. It commits nothing, and the files that it
+// writes go when it does, unless they are kept.
+class TableEdit {
+ public:
+  // `schema` has every column of the table and of the loads.
+  TableEdit(const delta::Log& log, SchemaPtr schema, delta::Files files, int64_t memory_bytes)
+      : log_(log), schema_(std::move(schema)), files_(std::move(files)), memory_bytes_(memory_bytes) {}
+
+  Counts Apply(const Manifest& load);
+
+  const delta::Files& files() const { return files_; }
+  void SetKept(bool kept);
+
+ private:
+  MergeJob JobFor(const WriteRule& rule, const Names& columns, const delta::Files& staged) const;
+  void Write(const MergeJob& job, MergeVerdicts& verdicts);
+  delta::Files CopyRows(const MergeJob& job, const delta::AddFile& file, const SchemaPtr& columns, const auto& select);
+
+  const delta::Log& log_;
+  SchemaPtr schema_;
+  delta::Files files_;
+  int64_t memory_bytes_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Stager>> written_;
+};
+
+}  // namespace lakeload
