@@ -1,0 +1,114 @@
+#include "load/ledger.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "load/ledger_format.h"
+#include "store/store.h"
+
+namespace lakeload {
+namespace {
+
+constexpr int64_t kLoadsBetweenIndexes = 8;
+constexpr std::string_view kManifestSuffix = ".json";
+constexpr std::string_view kOutcomeSuffix = ".done.json";
+
+void AddFacts(const Manifest& manifest, LedgerIndex::Entries& facts) {
+  facts[LedgerIndex::KeyOf("latest", "")] = manifest.number;
+  if (manifest.load_id_is_explicit) facts[LedgerIndex::KeyOf("id", manifest.load_id)] = manifest.number;
+  for (const InputRecord& input : manifest.inputs) {
+    facts[LedgerIndex::KeyOf("path", input.identity)] = manifest.number;
+    if (manifest.rule.key.empty()) facts[LedgerIndex::KeyOf("content", input.digest)] = manifest.number;
+  }
+}
+
+}  // namespace
+
+Ledger::Ledger(LedgerPlace place) : place_(std::move(place)) {
+  if (const std::optional<std::string> text = place_.store.Get(place_.folder + "/index")) {
+    std::optional<LedgerIndex> index = LedgerIndex::Parse(*text);
+    if (!index) Warn("the index in {} cannot be read, and is made again from the manifests", Locate());
+    index_ = std::move(index).value_or(LedgerIndex());
+  }
+  head_ = finished_ = index_.through();
+  Refresh();
+}
+
+std::string Ledger::Locate() const { return place_.store.Locate(place_.folder); }
+
+std::string Ledger::PathOf(int64_t number, std::string_view suffix) const {
+  return std::format("{}/{:020}{}", place_.folder, number, suffix);
+}
+
+bool Ledger::TryToRead(int64_t number) {
+  if (manifests_.contains(number)) return true;
+  const std::string path = PathOf(number, kManifestSuffix);
+  const std::optional<std::string> text = place_.store.Get(path);
+  if (text) manifests_.emplace(number, ParseManifest(*text, place_.store.Locate(path)));
+  return text.has_value();
+}
+
+const Manifest& Ledger::Read(int64_t number) {
+  if (!TryToRead(number)) {
+    Fail(ErrorKind::kCorrupt, "the ledger record {} is missing. Without it rows could land twice, so restore it",
+         place_.store.Locate(PathOf(number, kManifestSuffix)));
+  }
+  return manifests_.at(number);
+}
+
+std::optional<Outcome> Ledger::OutcomeOf(int64_t number) {
+  if (const auto known = outcomes_.find(number); known != outcomes_.end()) return known->second;
+  const std::string path = PathOf(number, kOutcomeSuffix);
+  const std::optional<std::string> text = place_.store.Get(path);
+  if (!text) return std::nullopt;
+  return outcomes_[number] = ParseOutcome(*text, place_.store.Locate(path));
+}
+
+void Ledger::Refresh() {
+  pending_facts_.clear();
+  while (TryToRead(finished_ + 1)) {
+    head_ = finished_ + 1;
+    const std::optional<Outcome> outcome = OutcomeOf(head_);
+    if (!outcome) return AddFacts(Read(head_), pending_facts_);
+    if (!outcome->abandoned) AddFacts(Read(head_), unindexed_);
+    finished_ = head_;
+  }
+}
+
+const Manifest* Ledger::Pending() { return head_ > finished_ ? &Read(head_) : nullptr; }
+
+const Manifest* Ledger::Find(const std::string& key) {
+  const auto recent = unindexed_.find(key);
+  const int64_t number = pending_facts_.contains(key) ? head_
+                         : recent != unindexed_.end() ? recent->second
+                                                      : index_.Find(key);
+  return number == 0 ? nullptr : &Read(number);
+}
+
+const Manifest* Ledger::Latest() { return Find(LedgerIndex::KeyOf("latest", "")); }
+const Manifest* Ledger::WithLoadId(const std::string& load_id) { return Find(LedgerIndex::KeyOf("id", load_id)); }
+const Manifest* Ledger::FromPath(const std::string& identity) { return Find(LedgerIndex::KeyOf("path", identity)); }
+const Manifest* Ledger::Appending(const std::string& digest) { return Find(LedgerIndex::KeyOf("content", digest)); }
+
+bool Ledger::Seal(const Manifest& manifest) {
+  if (!Claim(place_.store, PathOf(manifest.number, kManifestSuffix), FormatManifest(manifest))) return false;
+  head_ = manifest.number;
+  AddFacts(manifests_[head_] = manifest, pending_facts_);
+  return true;
+}
+
+void Ledger::Sync() { place_.store.Sync(place_.folder); }
+
+void Ledger::Finish(const Outcome& outcome) {
+  if (Claim(place_.store, PathOf(head_, kOutcomeSuffix), FormatOutcome(outcome))) outcomes_[head_] = outcome;
+  Refresh();
+  if (finished_ < index_.through() + kLoadsBetweenIndexes) return;
+  index_.Extend(std::exchange(unindexed_, {}), finished_);
+  try {
+    // A slow run may put an older index over a newer one, which only leaves more manifests to read.
+    place_.store.Put(place_.folder + "/index", index_.Format());
+  } catch (const Error& error) {
+    Warn("the ledger's index is out of date, which only costs time: {}", error.what());
+  }
+}
+
+}  // namespace lakeload

@@ -1,0 +1,219 @@
+#include "load/loader.h"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/log.h"
+#include "base/time_text.h"
+#include "load/table_load.h"
+
+namespace lakeload {
+namespace {
+
+constexpr int kReadAttempts = 5;
+
+LoadId NewLoadId() {
+  std::string time = FormatDateTime(NowMillis() * 1000, 0);
+  std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
+  return {.text = std::format("{}Z-{}", time, NewUuid().substr(0, 8))};
+}
+
+}  // namespace
+
+// One reading of a source.
+class Loader::Run : public LoadSink {
+ public:
+  Run(Loader& loader, bool is_pipe, const std::string& load_id)
+      : loader_(loader),
+        options_(loader.options_),
+        id_(load_id.empty() ? NewLoadId() : LoadId{load_id, true}),
+        commits_along_the_way_(is_pipe && load_id.empty() && !options_.run.dry_run) {}
+
+  TableSink& Open(const StreamHeader& stream) override {
+    if (const auto known = by_stream_.find(stream.name); known != by_stream_.end()) {
+      known->second->plan().CheckStream(stream);
+      return *known->second;
+    }
+    const std::string& schema = options_.table.schema.empty() ? stream.table.schema : options_.table.schema;
+    const TableName name =
+        TableName::Parse(options_.table.table.empty() ? stream.table.name : options_.table.table, schema);
+    if (const auto [first, is_first] = stream_of_table_.emplace(Lower(name.ToString()), stream.name); !is_first) {
+      Fail(ErrorKind::kUsage,
+           "streams {} and {} would both land in {}. Load them apart, or leave out --table and --schema", first->second,
+           stream.name, name.ToString());
+    }
+    opening_ = name;
+    TableLoad& load = *loads_.emplace_back(
+        std::make_unique<TableLoad>(loader_.Track(name), options_, id_, stream, loader_.progress_));
+    opening_.reset();
+    LogLineOnce(std::format("{} in {}: {}", name.ToString(), loader_.destination_.Describe(), load.plan().Describe()));
+    commits_along_the_way_ &= !load.plan().rule().replaces_table();
+    return *(by_stream_[stream.name] = &load);
+  }
+
+  void ExpectCheckpoints() override { source_expects_checkpoints_ = true; }
+
+  void Reach(Checkpoint checkpoint) override {
+    checkpoint_ = std::move(checkpoint);
+    checkpoint_is_new_ = true;
+    CommitIfDue(1);
+  }
+
+  void Tick() override {
+    KeepWithinMemory();
+    // Rows committed past the last checkpoint are sent again after a crash, so one is waited for, for a while.
+    CommitIfDue(2);
+  }
+
+  void Finish() {
+    CheckOptionsWereUsed();
+    if (loads_.empty()) Warn("the input is empty, so there was nothing to load");
+    const bool has_news = checkpoint_is_new_ || std::ranges::any_of(loads_, &TableLoad::HasWork);
+    if (has_news || !has_committed_) Commit(/*is_last=*/true);
+  }
+
+  // Says what became of every table, now that the load has failed.
+  void ReportFailure(const Error& error) {
+    LoadReport report{.load_id = id_.text,
+                      .tables = std::move(reports_),
+                      .source_expects_checkpoints = source_expects_checkpoints_,
+                      .error = error};
+    for (const std::unique_ptr<TableLoad>& load : loads_) {
+      if (std::ranges::contains(report.tables, load->plan().name(), &TableReport::table)) continue;
+      report.tables.push_back(load->IsSkipped() ? load->ReportSkipped()
+                                                : load->Report(LoadStatus::kFailed, error.what()));
+    }
+    if (opening_) report.tables.push_back({.table = *opening_, .detail = error.what()});
+    loader_.report_(report);
+  }
+
+  bool has_landed_rows() const { return std::ranges::contains(reports_, LoadStatus::kLoaded, &TableReport::status); }
+
+ private:
+  void CommitIfDue(int64_t patience) {
+    if (!commits_along_the_way_) return;
+    int64_t rows = 0;
+    for (const std::unique_ptr<TableLoad>& load : loads_) rows += load->rows();
+    if (rows == 0 && !checkpoint_is_new_) {
+      age_ = Stopwatch();
+    } else if (rows / patience >= options_.run.commit_rows ||
+               age_.seconds() / static_cast<double>(patience) >= static_cast<double>(options_.run.commit_seconds)) {
+      Commit(/*is_last=*/false);
+    }
+  }
+
+  void KeepWithinMemory() {
+    std::vector<Stager*> stagers;
+    int64_t held_bytes = 0;
+    for (const std::unique_ptr<TableLoad>& load : loads_) {
+      if (load->stager() == nullptr) continue;
+      stagers.push_back(load->stager());
+      held_bytes += load->stager()->held_bytes();
+    }
+    while (held_bytes > options_.run.memory_bytes / 3) {
+      Stager* largest = std::ranges::max(stagers, {}, &Stager::held_bytes);
+      held_bytes -= largest->held_bytes();
+      largest->ReleaseMemory();
+    }
+  }
+
+  // A mistyped column in --types or --rename would otherwise do nothing, in silence.
+  void CheckOptionsWereUsed() const {
+    std::set<std::string> matched;
+    for (const std::unique_ptr<TableLoad>& load : loads_) {
+      if (load->IsSkipped() || load->plan().supplied().empty()) return;
+      matched.insert(load->plan().matched_options().begin(), load->plan().matched_options().end());
+    }
+    const auto check = [&](std::string_view flag, const auto& pairs) {
+      for (const auto& [column, value] : pairs) {
+        if (loads_.empty() || matched.contains(column)) continue;
+        // Once the table has it, a column may be absent from one night's input.
+        const auto is_known = [&](const std::unique_ptr<TableLoad>& load) { return load->plan().Knows(column); };
+        if (std::ranges::none_of(loads_, is_known)) {
+          Fail(ErrorKind::kUsage, "{} names the column \"{}\", which the input does not have. Check its spelling", flag,
+               column);
+        }
+      }
+    };
+    check("--types", options_.table.types);
+    check("--rename", options_.table.renames);
+  }
+
+  // A table that already had this load has only what its stored checkpoint covers, whatever the source sent this time.
+  std::optional<Checkpoint> CoveredCheckpoint() const {
+    const Manifest* earliest = nullptr;
+    for (const std::unique_ptr<TableLoad>& load : loads_) {
+      const Manifest* same = load->same_load();
+      if (same != nullptr && (earliest == nullptr || same->sealed_at_ms < earliest->sealed_at_ms)) earliest = same;
+    }
+    return earliest != nullptr ? earliest->checkpoint : checkpoint_;
+  }
+
+  void Commit(bool is_last) {
+    loader_.progress_.step = "committing";
+    // No table is touched until none can refuse.
+    for (const std::unique_ptr<TableLoad>& load : loads_) load->Prepare();
+    for (const std::unique_ptr<TableLoad>& load : loads_) {
+      if (load->HasWork() || (is_last && !has_committed_)) reports_.push_back(load->Commit(CoveredCheckpoint()));
+    }
+    const bool tells_source = !options_.run.dry_run && (checkpoint_is_new_ || id_.is_explicit);
+    const LoadReport report{.load_id = id_.text,
+                            .tables = std::exchange(reports_, {}),
+                            .checkpoint = tells_source ? CoveredCheckpoint() : std::nullopt,
+                            .source_expects_checkpoints = source_expects_checkpoints_};
+    has_committed_ = true;
+    checkpoint_is_new_ = false;
+    age_ = Stopwatch();
+    if (!is_last) id_ = NewLoadId();
+    loader_.progress_.step = is_last ? nullptr : "reading";
+    loader_.report_(report);
+  }
+
+  Loader& loader_;
+  const Options& options_;
+  LoadId id_;
+  bool commits_along_the_way_;
+  std::vector<std::unique_ptr<TableLoad>> loads_;
+  std::map<std::string, TableLoad*> by_stream_;
+  std::map<std::string, std::string> stream_of_table_;
+  std::optional<TableName> opening_;
+  std::vector<TableReport> reports_;  // Of the commit in hand.
+  std::optional<Checkpoint> checkpoint_;
+  bool source_expects_checkpoints_ = false;
+  bool checkpoint_is_new_ = false;
+  bool has_committed_ = false;
+  Stopwatch age_;
+};
+
+TrackedTable& Loader::Track(const TableName& name) {
+  std::unique_ptr<TrackedTable>& table = tables_[name.ToString()];
+  if (!table) table = std::make_unique<TrackedTable>(name, destination_.OpenTable(name));
+  return *table;
+}
+
+void Loader::Load(Source& source, const std::string& load_id) {
+  for (int attempt = 1;; ++attempt) {
+    Run run(*this, source.is_pipe(), load_id);
+    progress_.rows = progress_.bytes_read = progress_.bytes_in_all = 0;
+    progress_.step = "reading";
+    try {
+      source.Read(run);
+      return run.Finish();
+    } catch (const std::exception& failure) {
+      progress_.step = nullptr;
+      if (dynamic_cast<const Overtaken*>(&failure) != nullptr && !source.is_pipe() && attempt < kReadAttempts &&
+          !run.has_landed_rows()) {
+        Info("another run changed a table meanwhile, so the input is read again");
+        continue;
+      }
+      const Error error = Error::From(failure);
+      run.ReportFailure(error);
+      throw Error(error);
+    }
+  }
+}
+
+}  // namespace lakeload

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/progress.h"
+#include "load/report.h"
+#include "load/tracked_table.h"
+#include "model/destination.h"
+#include "model/options.h"
+#include "model/source.h"
+
+namespace lakeload {
+
+// Runs sources into a destination by the load protocol: recover, stage, seal, apply, finish.
+class Loader {
+ public:
+  using Reporter = std::function<void(const LoadReport&)>;
+
+  // The references must outlive it. `report` is called as each load ends, well or badly.
+  Loader(Destination& destination, const Options& options, Progress& progress, Reporter report)
+      : destination_(destination), options_(options), progress_(progress), report_(std::move(report)) {}
+
+  // Reads the source to its end. That is one load, except that a pipe with no load id commits along the way.
+  // `load_id` may be empty. A failure is reported, and then thrown.
+  void Load(Source& source, const std::string& load_id);
+
+ private:
+  class Run;
+
+  TrackedTable& Track(const TableName& name);
+
+  Destination& destination_;
+  const Options& options_;
+  Progress& progress_;
+  Reporter report_;
+  std::map<std::string, std::unique_ptr<TrackedTable>> tables_;  // Kept open for the loads of a series.
+};
+
+}  // namespace lakeload

@@ -1,0 +1,116 @@
+#include "load/rerun.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace lakeload {
+namespace {
+
+Names SortedDigests(const std::vector<InputRecord>& inputs) {
+  Names digests = inputs | std::views::transform(&InputRecord::digest) | std::ranges::to<Names>();
+  std::ranges::sort(digests);
+  return digests;
+}
+
+}  // namespace
+
+std::vector<InputRecord> RecordsOf(const std::vector<Input*>& inputs) {
+  std::vector<InputRecord> records;
+  records.reserve(inputs.size());
+  for (Input* input : inputs) records.push_back({input->identity(), input->Digest()});
+  return records;
+}
+
+RerunJudge::RerunJudge(const TrackedTable& table, const WriteRule& rule, const RunOptions& options, const LoadId& id,
+                       std::vector<Input*> inputs)
+    : table_(table), appends_(rule.mode == Mode::kAppend), inputs_(std::move(inputs)) {
+  if (id.is_explicit) {
+    JudgeLoadId(options, id.text);
+  } else if (options.force || options.full_refresh || inputs_.empty()) {
+    return;
+  } else if (rule.mode == Mode::kOverwrite) {
+    JudgeOverwrite();
+  } else {
+    judges_files_ = true;
+  }
+}
+
+void RerunJudge::JudgeLoadId(const RunOptions& options, const std::string& id) {
+  const Manifest* earlier = table_.ledger() != nullptr ? table_.ledger()->WithLoadId(id) : nullptr;
+  if (earlier == nullptr || (options.force && !options.replace_load)) return;
+  // A pipe's content is not known until it is too late, so the id alone speaks for it.
+  const bool comparable = !inputs_.empty() && !earlier->inputs.empty();
+  const bool differs = comparable && SortedDigests(RecordsOf(inputs_)) != SortedDigests(earlier->inputs);
+  if (options.replace_load && (differs || !comparable || options.force)) {
+    replaces_ = earlier->number;
+    return;
+  }
+  if (differs) {
+    Fail(
+        ErrorKind::kRefused,
+        "{}: load {} has landed already, from files with other content. To swap its rows for these add --replace-load; "
+        "to add these, give them a new load id",
+        table_.name().ToString(), id);
+  }
+  same_load_ = earlier;
+  skip_reason_ = std::format("load {} has landed already", id);
+}
+
+void RerunJudge::JudgeOverwrite() {
+  const Manifest* latest = table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr;
+  if (latest == nullptr || latest->rule.mode != Mode::kOverwrite || latest->inputs != RecordsOf(inputs_)) return;
+  const std::optional<Outcome> outcome = table_.ledger()->OutcomeOf(latest->number);
+  if (outcome && outcome->version != table_.state()->version) return;
+  skip_reason_ = std::format("the same files were the table's latest load, {}", latest->load_id);
+}
+
+bool RerunJudge::WasReplaced(const Manifest& load) const {
+  if (!load.load_id_is_explicit) return false;
+  const Manifest* last = table_.ledger()->WithLoadId(load.load_id);
+  return last != &load && last->replaces != 0;
+}
+
+const InputRecord* RerunJudge::RecordOf(const Manifest& load, const std::string& identity) {
+  auto& by_identity = records_[load.number];
+  if (by_identity.empty()) {
+    for (const InputRecord& record : load.inputs) by_identity[record.identity] = &record;
+  }
+  return by_identity.at(identity);
+}
+
+std::string RerunJudge::FileSkipReason(Input& input) {
+  if (!judges_files_) return skip_reason_;
+  Ledger* ledger = table_.ledger();
+  const Manifest* last = ledger != nullptr ? ledger->FromPath(input.identity()) : nullptr;
+  if (last != nullptr && WasReplaced(*last)) last = nullptr;
+  if (last != nullptr && RecordOf(*last, input.identity())->digest == input.Digest()) {
+    return std::format("already loaded, by load {}", last->load_id);
+  }
+  // With nothing to compare it to, the digest is left to be taken as the file is read.
+  if (!appends_ || (inputs_.size() == 1 && (ledger == nullptr || ledger->head() == 0))) return "";
+
+  std::string twin;
+  if (const Manifest* load = ledger != nullptr ? ledger->Appending(input.Digest()) : nullptr;
+      load != nullptr && !WasReplaced(*load)) {
+    twin = std::ranges::find(load->inputs, input.Digest(), &InputRecord::digest)->identity;
+  } else if (const auto [first, is_first] = accepted_.emplace(input.Digest(), input.identity()); !is_first) {
+    twin = first->second;
+  }
+  if (!twin.empty()) {
+    Warn("{}: {} is skipped, as the same content was appended from {}. --force loads it again",
+         table_.name().ToString(), input.identity(), twin);
+    return std::format("already appended from {}", twin);
+  }
+  if (last != nullptr) {
+    Fail(ErrorKind::kRefused,
+         "{}: {} has changed since load {} appended it, so appending it again could double rows. Merge it with --key, "
+         "replace the table with --mode overwrite, or, if all its rows are new, give a new --load-id or --force",
+         table_.name().ToString(), input.identity(), last->load_id);
+  }
+  return "";
+}
+
+}  // namespace lakeload

@@ -1,0 +1,216 @@
+#include "load/table_load.h"
+
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/log.h"
+
+namespace lakeload {
+namespace {
+
+// Each lost race means that another run has landed a load, so this bounds only a crowd that never thins.
+constexpr int kSealAttempts = 1000;
+
+TablePlan OpenAndPlan(TrackedTable& table, const Options& options, const StreamHeader& stream) {
+  if (options.run.dry_run) {
+    table.Look();
+  } else {
+    table.Recover();
+  }
+  return {table.name(), options, stream, table.state(), table.Remembered()};
+}
+
+std::string DescribeColumns(const arrow::FieldVector& fields) {
+  Names columns;
+  for (const FieldPtr& field : fields) columns.push_back(field->name() + " " + TypeName(*field->type()));
+  return Join(columns);
+}
+
+}  // namespace
+
+TableLoad::TableLoad(TrackedTable& table, const Options& options, const LoadId& id, const StreamHeader& stream,
+                     Progress& progress)
+    : table_(table),
+      options_(options),
+      id_(id),
+      progress_(progress),
+      offered_(stream.inputs),
+      plan_(OpenAndPlan(table, options, stream)) {
+  judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_);
+}
+
+bool TableLoad::Wants(Input* input) {
+  if (input == nullptr) return judge_->skip_reason().empty();
+  const auto [entry, is_new] = wanted_.try_emplace(input, false);
+  if (!is_new) return entry->second;
+  if (std::string reason = judge_->FileSkipReason(*input); !reason.empty()) {
+    skip_reason_ = std::move(reason);
+    return false;
+  }
+  accepted_.push_back(input);
+  return entry->second = true;
+}
+
+bool TableLoad::IsSkipped() const { return !judge_->skip_reason().empty() || (accepted_.empty() && !wanted_.empty()); }
+
+Layout TableLoad::Declare(const std::vector<SourceColumn>& columns, const std::string& where) {
+  // What is wrong with the table comes before what is wrong with the input.
+  if (plan_.supplied().empty() && table_.state()) table_.table().CheckWritable(plan_.rule(), *table_.state()->schema);
+  const size_t known = plan_.supplied().size();
+  Layout layout = plan_.Declare(columns, where);
+  if (plan_.supplied().size() > known) table_.table().CheckWritable(plan_.rule(), *layout.schema);
+  return layout;
+}
+
+void TableLoad::Write(const ChangeBatch& changes) {
+  plan_.CheckChanges(changes);
+  rows_ += changes.rows->num_rows();
+  progress_.rows += changes.rows->num_rows();
+  if (options_.run.dry_run) return;
+  if (!stager_) stager_ = table_.table().NewStager(id_.text, plan_.rule());
+  stager_->Write(changes.rows);
+}
+
+void TableLoad::Truncate(const Truncation& /*truncation*/) {
+  Fail(ErrorKind::kRefused, "{}: {} takes whole rows only, not a truncation", table_.name().ToString(),
+       ModeName(plan_.rule().mode));
+}
+
+std::optional<Checkpoint> TableLoad::LastCheckpoint(const std::string& source) {
+  const Manifest* latest = table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr;
+  if (latest == nullptr || !latest->checkpoint || latest->checkpoint->source != source) return std::nullopt;
+  return latest->checkpoint;
+}
+
+bool TableLoad::HasWork() const {
+  if (IsSkipped() || (plan_.supplied().empty() && !table_.state())) return false;
+  return rows_ > 0 || !plan_.Added().empty() || !accepted_.empty() || id_.is_explicit ||
+         plan_.rule().replaces_table() || !plan_.is_remembered();
+}
+
+void TableLoad::Prepare() {
+  if (!HasWork()) return;
+  if (stager_) files_ = stager_->Finish();
+  CheckAgainstTable();
+}
+
+void TableLoad::CheckAgainstTable() {
+  if (!table_.state()) return;
+  table_.table().CheckWritable(plan_.rule(), arrow::Schema(plan_.supplied()));
+  const bool empties_table = plan_.rule().replaces_table() && table_.state()->may_have_rows;
+  if (rows_ == 0 && (empties_table || judge_->replaces() != 0) && !options_.table.allow_empty) {
+    Fail(ErrorKind::kRefused,
+         "{}: the input has no rows, so this would empty the {}. If that is meant, add --allow-empty",
+         table_.name().ToString(), empties_table ? "table" : "load that it replaces");
+  }
+  if (judge_->replaces() != 0 && table_.ledger()->Pending() == nullptr) {
+    table_.table().CheckReplaceable(*table_.ReplacementFor(MakeManifest(std::nullopt)));
+  }
+}
+
+// Asks again, now that other runs may have loaded the same input or changed the table.
+void TableLoad::Rejudge() {
+  judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_);
+  const size_t staged_inputs = accepted_.size();
+  const std::vector<Input*> inputs = std::exchange(accepted_, {});
+  for (Input* input : inputs) {
+    wanted_.erase(input);
+    Wants(input);
+  }
+  if (IsSkipped()) return;
+  if (accepted_.size() != staged_inputs || !plan_.Rebase(table_.state(), table_.Remembered())) {
+    throw Overtaken(std::format("{} was changed by another run while this one read its input. Run it again",
+                                table_.name().ToString()));
+  }
+}
+
+Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) const {
+  return {.number = table_.ledger()->head() + 1,
+          .table_id = table_.state()->id,
+          .attempt = NewUuid(),
+          .load_id = id_.text,
+          .load_id_is_explicit = id_.is_explicit,
+          .sealed_at_ms = NowMillis(),
+          .rule = plan_.rule(),
+          .memory = plan_.memory(),
+          .columns = arrow::schema(plan_.supplied()),
+          .files = files_,
+          .rows = rows_,
+          .inputs = RecordsOf(judge_->judges_files() ? accepted_ : offered_),
+          .checkpoint = checkpoint,
+          .replaces = judge_->replaces()};
+}
+
+// False if another run turns out to have landed the same load.
+bool TableLoad::Seal(const std::optional<Checkpoint>& checkpoint) {
+  if (!table_.state()) table_.table().Create(arrow::Schema(plan_.supplied()), plan_.rule());
+  for (int attempt = 0; attempt < kSealAttempts; ++attempt) {
+    table_.Recover();
+    if (!table_.state())
+      throw Overtaken(std::format("{} was dropped during the load. Run it again", table_.name().ToString()));
+    Rejudge();
+    if (IsSkipped()) return false;
+    CheckAgainstTable();
+    const Manifest manifest = MakeManifest(checkpoint);
+    if (stager_) stager_->SetKept(true);
+    if (table_.ledger()->Seal(manifest)) return true;
+    if (stager_) stager_->SetKept(false);
+  }
+  Fail(ErrorKind::kRetry, "{}: other runs kept sealing their loads first. Run it again", table_.name().ToString());
+}
+
+std::string TableLoad::DescribeWork() const {
+  std::string work = std::format("would {} {}", ModeName(plan_.rule().mode), Counted(rows_, "row"));
+  if (judge_->replaces() != 0) work += std::format(" in place of those of load {}", id_.text);
+  if (const arrow::FieldVector added = plan_.Added(); !added.empty()) {
+    work += std::format(", after {} ({})", table_.state() ? "adding columns" : "creating the table",
+                        DescribeColumns(added));
+  }
+  if (const Manifest* pending = table_.ledger() != nullptr ? table_.ledger()->Pending() : nullptr) {
+    work += std::format("; load {} is sealed and would be finished first", pending->load_id);
+  }
+  return work;
+}
+
+TableReport TableLoad::Report(LoadStatus status, std::string detail) const {
+  return {.table = table_.name(),
+          .status = status,
+          .detail = std::move(detail),
+          .counts = {.read = status == LoadStatus::kSkipped ? 0 : rows_},
+          .version = table_.state().transform([](const TableState& state) { return state.version; })};
+}
+
+TableReport TableLoad::ReportSkipped() const {
+  if (!judge_->skip_reason().empty()) return Report(LoadStatus::kSkipped, judge_->skip_reason());
+  return Report(LoadStatus::kSkipped,
+                wanted_.size() > 1 ? std::format("all {} files are already loaded", wanted_.size()) : skip_reason_);
+}
+
+TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
+  if (IsSkipped()) return ReportSkipped();
+  if (options_.run.dry_run) return Report(LoadStatus::kPlanned, DescribeWork());
+  if (!HasWork()) return Report(LoadStatus::kLoaded, "");
+  const bool existed = table_.state().has_value();
+  if (!Seal(checkpoint)) return ReportSkipped();
+
+  const Outcome outcome = table_.Complete();
+  if (outcome.abandoned) {
+    Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", table_.name().ToString(), id_.text);
+  }
+  if (const arrow::FieldVector added = plan_.Added(); existed && !added.empty()) {
+    Info("{}: added {} ({})", table_.name().ToString(), Counted(std::ssize(added), "column"), DescribeColumns(added));
+  }
+  if (const auto left_out = std::ssize(wanted_) - std::ssize(accepted_); left_out > 0) {
+    Info("{}: skipped {} already loaded", table_.name().ToString(), Counted(left_out, "file"));
+  }
+  StartNextLoad();
+  return {.table = table_.name(), .status = LoadStatus::kLoaded, .counts = outcome.counts, .version = outcome.version};
+}
+
+void TableLoad::StartNextLoad() {
+  stager_.reset();
+  files_.clear();
+  rows_ = 0;
+  plan_.MarkLanded();
+}
+
+}  // namespace lakeload

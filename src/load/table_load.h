@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/progress.h"
+#include "load/report.h"
+#include "load/rerun.h"
+#include "load/tracked_table.h"
+#include "model/source.h"
+#include "model/table_plan.h"
+
+namespace lakeload {
+
+// What was staged no longer suits the table, because another run got in first. Reading the input again would mend it.
+class Overtaken : public Error {
+ public:
+  explicit Overtaken(const std::string& message) : Error(ErrorKind::kRetry, message) {}
+};
+
+// One table's part in a load: it stages the changes, then seals and applies them. A pipe's next load can follow.
+class TableLoad : public TableSink {
+ public:
+  // Recovers the table first, except in a dry run. The references must outlive it; `id` may change between loads.
+  TableLoad(TrackedTable& table, const Options& options, const LoadId& id, const StreamHeader& stream,
+            Progress& progress);
+
+  bool Wants(Input* input) override;
+  TypePtr SettledType(const std::string& column) override { return plan_.SettledType(column); }
+  Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where) override;
+  void Write(const ChangeBatch& changes) override;
+  void Truncate(const Truncation& truncation) override;
+  std::optional<Checkpoint> LastCheckpoint(const std::string& source) override;
+
+  const TablePlan& plan() const { return plan_; }
+  int64_t rows() const { return rows_; }
+  Stager* stager() const { return stager_.get(); }
+
+  // The earlier load with this one's id, when that is why it is skipped.
+  const Manifest* same_load() const { return judge_->same_load(); }
+
+  bool IsSkipped() const;
+
+  // Whether committing now would change the table or its ledger.
+  bool HasWork() const;
+
+  // Ends staging, and runs every check that could refuse the load.
+  void Prepare();
+
+  // Seals, applies and finishes the prepared load; in a dry run, only describes it.
+  TableReport Commit(const std::optional<Checkpoint>& checkpoint);
+
+  TableReport Report(LoadStatus status, std::string detail) const;
+  TableReport ReportSkipped() const;
+
+ private:
+  void CheckAgainstTable();
+  void Rejudge();
+  Manifest MakeManifest(const std::optional<Checkpoint>& checkpoint) const;
+  bool Seal(const std::optional<Checkpoint>& checkpoint);
+  std::string DescribeWork() const;
+  void StartNextLoad();
+
+  TrackedTable& table_;
+  const Options& options_;
+  const LoadId& id_;
+  Progress& progress_;
+  std::vector<Input*> offered_;
+  TablePlan plan_;
+  std::optional<RerunJudge> judge_;
+  std::map<Input*, bool> wanted_;
+  std::vector<Input*> accepted_;
+  std::string skip_reason_;  // The last file's.
+  std::unique_ptr<Stager> stager_;
+  std::vector<StagedFile> files_;
+  int64_t rows_ = 0;
+};
+
+}  // namespace lakeload

@@ -1,0 +1,89 @@
+#include "load/tracked_table.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace lakeload {
+
+std::optional<TableMemory> TrackedTable::Remembered() const {
+  const Manifest* latest = ledger_ ? ledger_->Latest() : nullptr;
+  return latest != nullptr ? std::optional(latest->memory) : std::nullopt;
+}
+
+void TrackedTable::Look() {
+  const std::optional<TableState> before = std::exchange(state_, table_->Refresh());
+  if (!state_) return ledger_.reset();
+  if (ledger_ && before && before->id == state_->id) {
+    ledger_->Refresh();
+  } else {
+    ledger_ = std::make_unique<Ledger>(table_->ledger_place());
+  }
+  if (state_->last_applied > ledger_->head()) {
+    Fail(ErrorKind::kCorrupt,
+         "{} has had {} loads, but its ledger in {} ends at {}. Without the rest rows could be lost or land twice, so "
+         "restore the ledger from a backup, or load into a new table",
+         name_.ToString(), state_->last_applied, ledger_->Locate(), ledger_->head());
+  }
+  const Manifest* latest = ledger_->Latest();
+  const std::optional<Outcome> last = latest != nullptr ? ledger_->OutcomeOf(latest->number) : std::nullopt;
+  if (!last || last->version <= state_->version) return;
+  // The ledger was read after the table, so it may simply be newer.
+  const std::optional<TableState> now = table_->Refresh();
+  if (!now || now->id != state_->id || now->version >= last->version) return Look();
+  Fail(ErrorKind::kCorrupt,
+       "{} is at version {}, but its ledger in {} says that load {} made version {}. Restore the table's log from a "
+       "backup, or load into a new table",
+       name_.ToString(), now->version, ledger_->Locate(), latest->load_id, last->version);
+}
+
+void TrackedTable::Recover() {
+  for (Look(); ledger_ && ledger_->Pending() != nullptr; Look()) {
+    const Manifest& load = *ledger_->Pending();
+    ledger_->Sync();
+    const Outcome outcome = Complete();
+    Info("{}: finished load {}, which another run had sealed: {}", name_.ToString(), load.load_id,
+         outcome.abandoned ? "it was abandoned" : outcome.counts.ToString());
+  }
+}
+
+Outcome TrackedTable::Complete() {
+  const Manifest& load = *ledger_->Pending();
+  try {
+    const Outcome outcome = table_->Apply(load, ReplacementFor(load));
+    ledger_->Finish(outcome);
+    return outcome;
+  } catch (const std::exception& failure) {
+    const Error error = Error::From(failure);
+    Fail(error.kind(),
+         "{}. Load {} is sealed, so the next run on {} completes it; `lakeload abandon {}` gives it up instead",
+         error.what(), load.load_id, name_.ToString(), name_.ToString());
+  }
+}
+
+Outcome TrackedTable::Abandon() {
+  const Outcome outcome = table_->Abandon(*ledger_->Pending());
+  ledger_->Finish(outcome);
+  return outcome;
+}
+
+std::optional<Replacement> TrackedTable::ReplacementFor(const Manifest& load) const {
+  if (load.replaces == 0) return std::nullopt;
+  // A replacement stands in the place of the first load that had its id.
+  const auto place_of = [this](const Manifest* manifest) {
+    while (manifest->replaces != 0) manifest = &ledger_->Read(manifest->replaces);
+    return manifest->number;
+  };
+  std::map<int64_t, const Manifest*> by_place = {{place_of(&load), &load}};
+  for (int64_t number = load.number - 1; number >= by_place.begin()->first; --number) {
+    if (ledger_->OutcomeOf(number).value().abandoned) continue;
+    by_place.emplace(place_of(&ledger_->Read(number)), &ledger_->Read(number));
+  }
+  Replacement replacement{.old_load = ledger_->Read(load.replaces),
+                          .base_version = ledger_->OutcomeOf(by_place.begin()->first).value().version - 1};
+  for (const auto& [place, manifest] : by_place) replacement.loads.push_back(*manifest);
+  return replacement;
+}
+
+}  // namespace lakeload

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "load/ledger.h"
+#include "model/destination.h"
+
+namespace lakeload {
+
+// A table together with its ledger, and the steps of the load protocol that follow the seal.
+class TrackedTable {
+ public:
+  TrackedTable(TableName name, std::unique_ptr<Table> table) : name_(std::move(name)), table_(std::move(table)) {}
+
+  const TableName& name() const { return name_; }
+  Table& table() const { return *table_; }
+
+  // As of the last look. Both are empty while the table does not exist.
+  const std::optional<TableState>& state() const { return state_; }
+  Ledger* ledger() const { return ledger_.get(); }
+  std::optional<TableMemory> Remembered() const;
+
+  // Looks at the table and its ledger, and writes nothing. Throws if they contradict each other.
+  void Look();
+
+  // Looks, and finishes every load that is sealed but not done.
+  void Recover();
+
+  // Applies and finishes the pending load. A failure leaves it pending, and its message says what can be done then.
+  Outcome Complete();
+
+  // Ends the pending load without its rows, or finishes it if they have landed.
+  Outcome Abandon();
+
+  // What applying this load, which need not be sealed yet, takes if it replaces another.
+  std::optional<Replacement> ReplacementFor(const Manifest& load) const;
+
+ private:
+  TableName name_;
+  std::unique_ptr<Table> table_;
+  std::optional<TableState> state_;
+  std::unique_ptr<Ledger> ledger_;
+};
+
+}  // namespace lakeload
