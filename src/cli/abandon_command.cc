@@ -1,0 +1,23 @@
+#include "cli/abandon_command.h"
+
+#include "base/log.h"
+#include "cli/show_command.h"
+#include "load/tracked_table.h"
+
+namespace lakeload {
+
+void RunAbandon(const TableName& name, Destination& destination) {
+  TrackedTable table(name, destination.OpenTable(name));
+  table.Look();
+  if (!table.state()) FailNoSuchTable(name, destination);
+  const Manifest* load = table.ledger()->Pending();
+  if (load == nullptr) return PrintResult(std::format("{}: no load is pending\n", name.ToString()));
+  const Outcome outcome = table.Abandon();
+  PrintResult(outcome.abandoned
+                  ? std::format("{}: abandoned load {}; its {} did not land, and its input can be loaded again\n",
+                                name.ToString(), load->load_id, Counted(load->rows, "row"))
+                  : std::format("{}: load {} had landed already, and is now marked done: {}\n", name.ToString(),
+                                load->load_id, outcome.counts.ToString()));
+}
+
+}  // namespace lakeload

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "model/destination.h"
+
+namespace lakeload {
+
+void RunAbandon(const TableName& name, Destination& destination);
+
+}  // namespace lakeload

@@ -1,0 +1,133 @@
+#include "cli/cli.h"
+
+#include <csignal>
+#include <map>
+
+#include <CLI/CLI.hpp>
+#include <arrow/util/thread_pool.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/threads.h"
+#include "cli/abandon_command.h"
+#include "cli/load_command.h"
+#include "cli/show_command.h"
+#include "config/option_table.h"
+
+namespace lakeload {
+namespace {
+
+void PrepareProcess() {
+  // A file size limit then shows as an error from the write, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  // Each stream of a tap has a file open.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  Check(arrow::SetCpuThreadPoolCapacity(CoreCount()));
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "lakeload " LAKELOAD_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(34);
+    app_.get_formatter()->right_column_width(86);
+
+    load_->add_option("source", load_request_.sources, "Files, folders or globs, or - for standard input")->required();
+    AddSettings(*load_, /*destination_only=*/false);
+    load_->add_flag("--json", load_request_.json, "Print one line of JSON for each load")->group("Output");
+    load_->add_flag("--show", load_request_.show, "Print the first rows of each table afterwards")
+        ->group("Output")
+        ->excludes("--json");
+
+    show_->add_option("table", show_request_.table, "SCHEMA.NAME; leave it out to list the tables");
+    show_->add_option("--format", show_request_.format, "How to print (default: table)")
+        ->check(CLI::IsMember({"table", "jsonl", "csv"}));
+    show_->add_option("--limit", show_request_.limit, "Rows to print (default: 20 as a table, else all)")
+        ->check(CLI::NonNegativeNumber.description(""));
+    show_->add_option("--version", show_request_.version, "An earlier version of the table")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->needs("table");
+    AddSettings(*show_, /*destination_only=*/true);
+
+    abandon_->add_option("table", abandoned_table_, "SCHEMA.NAME")->required();
+    AddSettings(*abandon_, /*destination_only=*/true);
+  }
+
+  int Run(int argc, char** argv, const StoreWrapper& wrap_store) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      const std::string command = app_.get_subcommands().empty() ? "" : app_.get_subcommands()[0]->get_name() + " ";
+      Fail(ErrorKind::kUsage, "{}. `lakeload {}--help` lists what is accepted", error.what(), command);
+    }
+    if (load_->parsed()) {
+      RunLoad(load_request_, [this] { return Settings(); }, wrap_store);
+    } else if (show_->parsed()) {
+      RunShow(show_request_, *OpenDestination(Settings(), wrap_store));
+    } else if (abandon_->parsed()) {
+      RunAbandon(TableName::Parse(abandoned_table_), *OpenDestination(Settings(), wrap_store));
+    } else {
+      LogLine(app_.help());
+      return 2;
+    }
+    return 0;
+  }
+
+ private:
+  void AddSettings(CLI::App& command, bool destination_only) {
+    static const Names headings = {"Destination", "Source", "Table", "Run"};
+    for (const OptionSpec& spec : OptionTable()) {
+      if (destination_only && spec.group != OptionSpec::Group::kDestination) continue;
+      CLI::Option* option =
+          spec.placeholder.empty() ? command.add_flag("--" + spec.name) : command.add_option("--" + spec.name);
+      option->description(spec.help)->group(headings[std::to_underlying(spec.group)]);
+      if (!spec.placeholder.empty()) option->option_text(spec.placeholder);
+      if (spec.is_list) option->take_all();
+      given_.emplace_back(&spec, option);
+    }
+  }
+
+  Options Settings() const {
+    Options options;
+    for (const auto& [spec, option] : given_) {
+      if (spec->placeholder.empty()) {
+        if (option->count() > 0) SetOption(*spec, option->as<bool>() ? "true" : "false", options);
+        continue;
+      }
+      for (const std::string& value : option->results()) SetOption(*spec, value, options);
+    }
+    FillDefaults(options);
+    return options;
+  }
+
+  CLI::App app_{"Lands data in Delta Lake tables. Any run can be killed, repeated or fed out of order.", "lakeload"};
+  CLI::App* load_ = app_.add_subcommand("load", "Load Singer streams or Parquet, Arrow, CSV and JSON Lines files");
+  CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
+  CLI::App* abandon_ = app_.add_subcommand("abandon", "Give up a table's sealed load that cannot be applied");
+  std::vector<std::pair<const OptionSpec*, const CLI::Option*>> given_;
+  LoadRequest load_request_;
+  ShowRequest show_request_;
+  std::string abandoned_table_;
+};
+
+}  // namespace
+
+int RunCommandLine(int argc, char** argv, const StoreWrapper& wrap_store) {
+  try {
+    PrepareProcess();
+    return CommandLine().Run(argc, argv, wrap_store);
+  } catch (const std::exception& failure) {
+    const Error error = Error::From(failure);
+    Info("error: {}", error.what());
+    return error.exit_code();
+  }
+}
+
+}  // namespace lakeload

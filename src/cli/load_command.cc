@@ -1,0 +1,80 @@
+#include "cli/load_command.h"
+
+#include "base/json.h"
+#include "base/log.h"
+#include "cli/progress_line.h"
+#include "cli/show_command.h"
+#include "pipeline/load_sources.h"
+
+namespace lakeload {
+namespace {
+
+const Names kStatusNames = {"loaded", "skipped", "planned", "failed"};
+
+std::string ReportAsJson(const LoadReport& report) {
+  Json json = {{"load_id", report.load_id.empty() ? Json() : Json(report.load_id)}, {"tables", Json::array()}};
+  for (const TableReport& table : report.tables) {
+    const bool failed = table.status == LoadStatus::kFailed;
+    Json entry = {{"table", table.table.ToString()},
+                  {"status", kStatusNames[std::to_underlying(table.status)]},
+                  {"error", failed ? Json(table.detail) : Json()}};
+    entry.update(table.counts.ToJson());
+    entry["version"] = table.version ? Json(*table.version) : Json();
+    entry["note"] = failed || table.detail.empty() ? Json() : Json(table.detail);
+    json["tables"].push_back(std::move(entry));
+  }
+  json["error"] = report.error ? Json(report.error->what()) : Json();
+  // The state is spliced in as text, which keeps every digit of its numbers.
+  const bool has_state = report.checkpoint && !report.checkpoint->value.empty();
+  std::string line = Dump(json);
+  return line.insert(line.size() - 1, ",\"state\":" + (has_state ? report.checkpoint->value : "null")) + "\n";
+}
+
+std::string Summarize(const TableReport& table) {
+  const std::string name = table.table.ToString();
+  if (table.status == LoadStatus::kSkipped) return std::format("{}: skipped: {}", name, table.detail);
+  if (table.status == LoadStatus::kPlanned) return std::format("{}: {}", name, table.detail);
+  if (!table.version) return std::format("{}: not created, as there are no rows to take its types from", name);
+  return std::format("{}: {} (version {})", name, table.counts.ToString(), *table.version);
+}
+
+void PrintReport(const LoadReport& report, bool show, Destination& destination) {
+  // What reads a Singer target's stdout takes each line of it for the state.
+  const bool state_only = report.source_expects_checkpoints && !show;
+  for (const TableReport& table : report.tables) {
+    if (table.status == LoadStatus::kFailed) continue;
+    if (state_only) {
+      LogLine(Summarize(table));
+    } else {
+      PrintResult(Summarize(table) + "\n");
+    }
+    if (show && table.version) {
+      RunShow({.table = table.table.ToString(), .limit = 10}, destination);
+      PrintResult("\n");
+    }
+  }
+  if (report.checkpoint && !report.checkpoint->value.empty()) PrintResult(report.checkpoint->value + "\n");
+}
+
+}  // namespace
+
+void RunLoad(const LoadRequest& request, const std::function<Options()>& read_settings,
+             const StoreWrapper& wrap_store) {
+  bool failure_is_reported = false;
+  try {
+    const Options options = read_settings();
+    const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
+    Progress progress;
+    const ProgressLine line(progress);
+    LoadSources(request.sources, *destination, options, progress, [&](const LoadReport& report) {
+      failure_is_reported = report.error.has_value();
+      if (request.json) return PrintResult(ReportAsJson(report));
+      PrintReport(report, request.show, *destination);
+    });
+  } catch (const std::exception& failure) {
+    if (request.json && !failure_is_reported) PrintResult(ReportAsJson({.error = Error::From(failure)}));
+    throw;
+  }
+}
+
+}  // namespace lakeload

@@ -1,0 +1,168 @@
+#include "config/option_table.h"
+
+#include <charconv>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace lakeload {
+namespace {
+
+template <typename Enum>
+Enum ParseChoice(const Names& names, const std::string& value) {
+  const std::optional<Enum> choice = EnumNamed<Enum>(names, value);
+  if (!choice) Fail(ErrorKind::kUsage, "\"{}\" is not one of: {}", Excerpt(value), Join(names));
+  return *choice;
+}
+
+// An empty value is most often a shell variable that was never set.
+const std::string& NotEmpty(const std::string& value) {
+  if (value.empty()) Fail(ErrorKind::kUsage, "the value is empty");
+  if (Json::parse(Dump(value)) != value) Fail(ErrorKind::kUsage, "the value is not UTF-8 text");
+  return value;
+}
+
+// Splits at the commas that are outside parentheses, so that "a=decimal(9,2),b=date" has two items.
+Names ParseList(const std::string& value) {
+  Names items(1);
+  int depth = 0;
+  for (const char c : NotEmpty(value)) {
+    depth += c == '(' ? 1 : c == ')' ? -1 : 0;
+    if (c == ',' && depth <= 0) {
+      items.emplace_back();
+    } else {
+      items.back() += c;
+    }
+  }
+  for (std::string& item : items) item = NotEmpty(std::string(Trim(item)));
+  return items;
+}
+
+void AddNames(std::optional<Names>& names, const std::string& value) {
+  if (!names) names.emplace();
+  std::ranges::copy(ParseList(value), std::back_inserter(*names));
+}
+
+std::vector<std::pair<std::string, std::string>> ParsePairs(const std::string& value) {
+  std::vector<std::pair<std::string, std::string>> pairs;
+  for (const std::string_view item : ParseList(value)) {
+    const size_t equals = item.rfind('=');
+    if (equals == std::string::npos || equals + 1 == item.size()) {
+      Fail(ErrorKind::kUsage, "\"{}\" is not of the form COLUMN=VALUE", Excerpt(item));
+    }
+    pairs.emplace_back(Trim(item.substr(0, equals)), Trim(item.substr(equals + 1)));
+  }
+  return pairs;
+}
+
+void AddTypes(Options& options, const std::string& value) {
+  for (const auto& [column, name] : ParsePairs(value)) {
+    const TypePtr type = ParseTypeName(name);
+    if (!type) {
+      Fail(ErrorKind::kUsage,
+           "\"{}\" is not a type. Use string, boolean, tinyint, smallint, int, bigint, float, double, decimal(P,S) "
+           "with P "
+           "up to 38, date, timestamp, timestamp_ntz or binary",
+           Excerpt(name));
+    }
+    options.table.types.emplace_back(column, type);
+  }
+}
+
+int64_t ParseCount(std::string_view value) {
+  int64_t count = 0;
+  const auto [end, error] = std::from_chars(value.begin(), value.end(), count);
+  if (error != std::errc() || end != value.end() || count < 1) {
+    Fail(ErrorKind::kUsage, "\"{}\" is not a whole number above zero", Excerpt(value));
+  }
+  return count;
+}
+
+int64_t ParseMemory(const std::string& value) {
+  double number = 0;
+  const char* end = std::from_chars(value.data(), value.data() + value.size(), number, std::chars_format::fixed).ptr;
+  const std::string unit = Lower(Trim(end));
+  const bool gibibytes = unit == "g" || unit == "gb" || unit == "gib";
+  const double bytes = number * (gibibytes ? 1 << 30 : unit == "m" || unit == "mb" || unit == "mib" ? 1 << 20 : 0);
+  if (bytes >= 16 << 20 && bytes < 1e15) return static_cast<int64_t>(bytes);
+  Fail(ErrorKind::kUsage, "\"{}\" is not a size of at least 16MiB, such as 512MiB or 2GiB", Excerpt(value));
+}
+
+char ParseDelimiter(const std::string& value) {
+  if (value == "\\t" || value == "tab") return '\t';
+  if (value.size() == 1 && !std::string_view("\"\r\n").contains(value[0])) return value[0];
+  Fail(ErrorKind::kUsage, "\"{}\" is not one character, or \"tab\"", Excerpt(value));
+}
+
+}  // namespace
+
+const std::vector<OptionSpec>& OptionTable() {
+  using enum OptionSpec::Group;
+  using Value = const std::string&;
+  static const std::vector<OptionSpec> table = {
+      {"dest", kDestination, "PLACE", "Folder that holds the tables (default: $LAKELOAD_DEST, else ./lake)",
+       [](Options& to, Value value) { to.destination = NotEmpty(value); }},
+
+      {"format", kSource, "FORMAT", "singer, jsonl, csv, parquet or arrow (default: by extension; singer for a pipe)",
+       [](Options& to, Value value) { to.source.format = ParseChoice<Format>(kFormatNames, value); }},
+      {"delimiter", kSource, "CHAR", "CSV field separator (default: the one that the header has)",
+       [](Options& to, Value value) { to.source.delimiter = ParseDelimiter(value); }},
+      {"no-validate", kSource, "", "Do not check Singer records against their JSON Schema",
+       [](Options& to, Value value) { to.source.skip_validation = value == "true"; }},
+      {"since-load", kSource, "ID", "Skip the load_id= folders up to and including this one",
+       [](Options& to, Value value) { to.source.since_load = NotEmpty(value); }},
+
+      {"table", kTable, "SCHEMA.NAME", "Table to load (default: the source's name, in schema default)",
+       [](Options& to, Value value) { TableName::Parse(to.table.table = NotEmpty(value)); }},
+      {"schema", kTable, "NAME", "Schema for every table of the source",
+       [](Options& to, Value value) { TableName::Parse("table", to.table.schema = NotEmpty(value)); }},
+      {"mode", kTable, "MODE", "append, upsert or overwrite (default: as before; upsert if there is a key)",
+       [](Options& to, Value value) { to.table.mode = ParseChoice<Mode>(kModeNames, value); }},
+      {"key", kTable, "A,B", "Columns that identify a row",
+       [](Options& to, Value value) { AddNames(to.table.key, value); }, true},
+      {"order-by", kTable, "A,B", "Columns that say which row of a key is the newest (default: the last to arrive)",
+       [](Options& to, Value value) { AddNames(to.table.order_by, value); }, true},
+      {"schema-policy", kTable, "POLICY", "freeze refuses new columns, evolve adds them (default: evolve for Singer)",
+       [](Options& to, Value value) { to.table.schema_policy = ParseChoice<SchemaPolicy>(kSchemaPolicyNames, value); }},
+      {"types", kTable, "COLUMN=TYPE", "Types for new columns, such as zip=string,price=decimal(12,2)", AddTypes, true},
+      {"rename", kTable, "A=B", "Load the source's column A as B",
+       [](Options& to, Value value) { std::ranges::copy(ParsePairs(value), std::back_inserter(to.table.renames)); },
+       true},
+      {"allow-empty", kTable, "", "Let an input with no rows empty the table",
+       [](Options& to, Value value) { to.table.allow_empty = value == "true"; }},
+
+      {"load-id", kRun, "ID", "Name this load, so that it lands once however often it is run",
+       [](Options& to, Value value) { to.run.load_id = NotEmpty(value); }},
+      {"replace-load", kRun, "", "Swap the rows of an earlier load with the same id for these",
+       [](Options& to, Value value) { to.run.replace_load = value == "true"; }},
+      {"force", kRun, "", "Load input that would be skipped or refused as a rerun",
+       [](Options& to, Value value) { to.run.force = value == "true"; }},
+      {"full-refresh", kRun, "", "The input is the whole table: rows that it lacks are removed",
+       [](Options& to, Value value) { to.run.full_refresh = value == "true"; }},
+      {"dry-run", kRun, "", "Check the input and print the plan; write nothing",
+       [](Options& to, Value value) { to.run.dry_run = value == "true"; }},
+      {"memory", kRun, "SIZE", "Memory to plan for; larger merges spill to $TMPDIR (default: 512MiB)",
+       [](Options& to, Value value) { to.run.memory_bytes = ParseMemory(value); }},
+      {"commit-rows", kRun, "N", "A pipe with no load id commits after this many rows (default: 1000000)",
+       [](Options& to, Value value) { to.run.commit_rows = ParseCount(value); }},
+      {"commit-seconds", kRun, "N", "... or when its oldest row has waited this long (default: 60)",
+       [](Options& to, Value value) { to.run.commit_seconds = ParseCount(value); }},
+  };
+  return table;
+}
+
+void SetOption(const OptionSpec& spec, const std::string& value, Options& options) {
+  try {
+    spec.set(options, value);
+  } catch (const Error& error) {
+    Fail(error.kind(), "--{}: {}", spec.name, error.what());
+  }
+}
+
+void FillDefaults(Options& options) {
+  const char* destination = std::getenv("LAKELOAD_DEST");
+  if (options.destination.empty())
+    options.destination = destination != nullptr && *destination != 0 ? destination : "lake";
+}
+
+}  // namespace lakeload

@@ -1,0 +1,112 @@
+#include <arrow/ipc/reader.h>
+
+#include "base/error.h"
+#include "base/ordered_work.h"
+#include "columnar/cast.h"
+#include "columnar/parquet_reader.h"
+#include "source/file/row_reader.h"
+
+namespace lakeload {
+namespace {
+
+struct OpenBatches {
+  SchemaPtr schema;
+  std::move_only_function<BatchPtr()> next;  // Null at the end.
+};
+
+OpenBatches OpenParquet(InputFile& file) {
+  ParquetReader reader(file.OpenSeekable(), file.name(), ErrorKind::kBadInput);
+  SchemaPtr schema = reader.schema();
+  return {std::move(schema), [reader = std::move(reader)]() mutable { return reader.Next(); }};
+}
+
+OpenBatches OpenArrow(InputFile& file) {
+  const std::shared_ptr<arrow::io::RandomAccessFile> bytes = file.OpenSeekable();
+  std::string where = file.name() + " is not a whole Arrow IPC file or stream";
+  constexpr ErrorKind kFault = ErrorKind::kBadInput;
+  if (Unwrap(bytes->ReadAt(0, 6), kFault, where)->ToString() == "ARROW1") {
+    const auto reader = Unwrap(arrow::ipc::RecordBatchFileReader::Open(bytes), kFault, where);
+    return {reader->schema(), [reader, where, index = 0]() mutable {
+              return index < reader->num_record_batches() ? Unwrap(reader->ReadRecordBatch(index++), kFault, where)
+                                                          : nullptr;
+            }};
+  }
+  Check(bytes->Seek(0), kFault, where);
+  const auto reader = Unwrap(arrow::ipc::RecordBatchStreamReader::Open(bytes), kFault, where);
+  return {reader->schema(), [reader, where] { return Unwrap(reader->Next(), kFault, where); }};
+}
+
+class ColumnarReader : public RowReader {
+ public:
+  ColumnarReader(InputFile& file, Format format) : file_(file), format_(format) {}
+
+  FileSurvey Survey(TableSink& /*table*/) override {
+    FileSurvey survey;
+    const SchemaPtr schema = Open().schema;
+    for (const FieldPtr& field : schema->fields()) {
+      const TypePtr type = StorableType(*field->type());
+      if (!type) {
+        Fail(ErrorKind::kBadInput, "{}, column {}: Delta has no type for {}. Export the column as text", file_.name(),
+             field->name(), field->type()->ToString());
+      }
+      // A column of nothing but nulls fits any type.
+      survey.columns.push_back(
+          {.name = field->name(), .type = field->type()->id() == arrow::Type::NA ? nullptr : type});
+    }
+    return survey;
+  }
+
+  void Read(const Layout& layout, Progress& progress, const Emit& emit) override {
+    using Work = OrderedWork<BatchPtr>;
+    OpenBatches batches = Open();
+    int64_t rows_read = 0;
+    Work work(4, [&]() -> Work::Task {
+      BatchPtr batch = batches.next();
+      if (!batch) return nullptr;
+      const int64_t first_row = std::exchange(rows_read, rows_read + batch->num_rows());
+      return [this, &layout, batch = std::move(batch), first_row] { return Convert(*batch, first_row, layout); };
+    });
+    int64_t first_row = 0;
+    while (const std::optional<BatchPtr> batch = work.Next()) {
+      // An IPC file may be one great batch, which would become one great row group.
+      for (int64_t offset = 0; offset < (*batch)->num_rows(); offset += kSliceRows) {
+        emit((*batch)->Slice(offset, kSliceRows), OriginFrom(first_row + offset));
+      }
+      first_row += (*batch)->num_rows();
+    }
+    progress.bytes_read += file_.bytes();
+  }
+
+ private:
+  static constexpr int64_t kSliceRows = 65'536;
+
+  OpenBatches Open() const { return format_ == Format::kParquet ? OpenParquet(file_) : OpenArrow(file_); }
+
+  Origin OriginFrom(int64_t first_row) const {
+    return [this, first_row](int64_t row) { return std::format("{}, row {}", file_.name(), first_row + row + 1); };
+  }
+
+  BatchPtr Convert(const arrow::RecordBatch& batch, int64_t first_row, const Layout& layout) const {
+    arrow::ArrayVector columns;
+    for (int index = 0; index < batch.num_columns(); ++index) {
+      // Neither reader checks that text is UTF-8, nor Arrow's that offsets are sound.
+      Check(batch.column(index)->ValidateFull(), ErrorKind::kBadInput,
+            std::format("{} or later, column {}: the data is not valid", OriginFrom(first_row)(0),
+                        batch.column_name(index)));
+      columns.push_back(CastExactly(batch.column(index), *layout.schema->field(index),
+                                    TextRules::For(layout.roles[index]), OriginFrom(first_row)));
+    }
+    return arrow::RecordBatch::Make(layout.schema, batch.num_rows(), std::move(columns));
+  }
+
+  InputFile& file_;
+  Format format_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowReader> NewColumnarReader(InputFile& file, Format format) {
+  return std::make_unique<ColumnarReader>(file, format);
+}
+
+}  // namespace lakeload

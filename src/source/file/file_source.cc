@@ -1,0 +1,82 @@
+#include "source/file/file_source.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "source/file/table_files.h"
+#include "source/singer/singer_reader.h"
+
+namespace lakeload {
+namespace {
+
+class FileSource : public Source {
+ public:
+  FileSource(const FileLoad& load, const Options& options, Progress& progress)
+      : options_(options), progress_(progress) {
+    for (const auto& [table, files] : load.tables) {
+      for (const FoundFile& found : files) {
+        tables_[table].push_back(
+            {found, found.is_pipe ? InputFile::Spool(found.path) : std::make_unique<InputFile>(found.path)});
+      }
+    }
+  }
+
+  bool is_pipe() const override { return false; }
+
+  void Read(LoadSink& sink) override {
+    try {
+      ReadAll(sink);
+    } catch (const Error&) {
+      // A file that is still being written looks cut off, but is worth another try.
+      CheckUnchanged();
+      throw;
+    }
+    CheckUnchanged();
+  }
+
+ private:
+  void CheckUnchanged() const {
+    for (const auto& [table, files] : tables_) {
+      for (const SourceFile& source : files) source.file->CheckUnchanged();
+    }
+  }
+
+  // A tap's output is often saved as .jsonl, and would make a nonsense table of "type", "stream" and "record".
+  bool HoldsSinger(const SourceFile& source) const {
+    if (source.found.format != Format::kJsonLines || options_.source.format)
+      return source.found.format == Format::kSinger;
+    const TextChunk start = *ChunkReader(source.file->Open(), source.file->name()).Next();
+    return IsSingerMessage(LineCursor(start).line());
+  }
+
+  void ReadAll(LoadSink& sink) {
+    std::vector<const SourceFile*> singer_files;
+    std::map<std::string, std::vector<const SourceFile*>> row_files;
+    for (const auto& [table, files] : tables_) {
+      for (const SourceFile& source : files) {
+        progress_.bytes_in_all += source.file->bytes();
+        (HoldsSinger(source) ? singer_files : row_files[table]).push_back(&source);
+      }
+    }
+    std::ranges::sort(singer_files, {}, [](const SourceFile* source) { return source->found.sequence; });
+    for (const auto& [table, files] : row_files) ReadTableFiles(table, files, sink, options_, progress_);
+    SingerReader singer(sink, options_, InputsOf(singer_files));
+    for (const SourceFile* source : singer_files) {
+      singer.Read(source->file->Open(&progress_.bytes_read), source->file->name(), source->input());
+    }
+  }
+
+  const Options& options_;
+  Progress& progress_;
+  std::map<std::string, std::vector<SourceFile>> tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> OpenFileLoad(const FileLoad& load, const Options& options, Progress& progress) {
+  const FoundFile& first = load.tables.begin()->second.front();
+  if (first.is_pipe && first.format == Format::kSinger) return OpenSingerPipe(first.path, options);
+  return std::make_unique<FileSource>(load, options, progress);
+}
+
+}  // namespace lakeload

@@ -1,0 +1,111 @@
+#include "source/file/table_files.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "columnar/cast.h"
+#include "source/file/row_reader.h"
+
+namespace lakeload {
+namespace {
+
+struct SurveyedFile {
+  const SourceFile& source;
+  std::unique_ptr<RowReader> reader;
+  FileSurvey survey;
+  std::vector<std::optional<std::string>> folder_values;  // Of the survey's last columns.
+};
+
+SurveyedFile SurveyFile(const SourceFile& source, TableSink& table, const Options& options) {
+  const Format format = source.found.format;
+  SurveyedFile file{source, format == Format::kCsv         ? NewCsvReader(*source.file, options)
+                            : format == Format::kJsonLines ? NewJsonLinesReader(*source.file, options)
+                                                           : NewColumnarReader(*source.file, format)};
+  file.survey = file.reader->Survey(table);
+  std::vector<SurveyedColumn>& columns = file.survey.columns;
+  if (columns.empty()) return file;
+  for (const auto& [name, value] : source.found.folder_columns) {
+    if (std::ranges::any_of(columns, [&](const SurveyedColumn& own) { return Conform(own.name) == Conform(name); }))
+      continue;
+    columns.push_back({.name = name});
+    if (value) columns.back().guess.SeeField(*value);
+    file.folder_values.push_back(value);
+  }
+  return file;
+}
+
+void LoadFile(const SurveyedFile& file, const Layout& layout, TableSink& table, LoadSink& sink, Progress& progress) {
+  const auto own_count = static_cast<int>(layout.roles.size() - file.folder_values.size());
+  const arrow::FieldVector& fields = layout.schema->fields();
+  arrow::ScalarVector constants;
+  for (const std::optional<std::string>& value : file.folder_values) {
+    const size_t index = own_count + constants.size();
+    const ArrayPtr text = value ? Unwrap(arrow::MakeArrayFromScalar(arrow::StringScalar(*value), 1))
+                                : std::make_shared<arrow::NullArray>(1);
+    Check(text->ValidateFull(), ErrorKind::kBadInput, file.source.found.path);
+    const ArrayPtr cast = CastExactly(text, *fields[index], TextRules::For(layout.roles[index]),
+                                      [&](int64_t) { return "the folder of " + file.source.found.path; });
+    constants.push_back(Unwrap(cast->GetScalar(0)));
+  }
+  const Layout own{arrow::schema(arrow::FieldVector(fields.begin(), fields.begin() + own_count)), layout.roles};
+  file.reader->Read(own, progress, [&](const BatchPtr& rows, const Origin& origin) {
+    arrow::ArrayVector columns = rows->columns();
+    for (const auto& constant : constants)
+      columns.push_back(Unwrap(arrow::MakeArrayFromScalar(*constant, rows->num_rows())));
+    table.Write(
+        {.rows = arrow::RecordBatch::Make(layout.schema, rows->num_rows(), std::move(columns)), .origin = origin});
+    sink.Tick();
+  });
+}
+
+}  // namespace
+
+std::vector<Input*> InputsOf(const std::vector<const SourceFile*>& files) {
+  std::vector<Input*> inputs;
+  for (const SourceFile* file : files) {
+    if (file->input() != nullptr) inputs.push_back(file->input());
+  }
+  return inputs;
+}
+
+void ReadTableFiles(const std::string& table_name, const std::vector<const SourceFile*>& files, LoadSink& sink,
+                    const Options& options, Progress& progress) {
+  TableSink& table = sink.Open({.name = "the files of " + table_name,
+                                .table = {std::string(kDefaultSchema), table_name},
+                                .inputs = InputsOf(files)});
+  std::vector<const SourceFile*> wanted;
+  for (const SourceFile* file : files) {
+    if (table.Wants(file->input())) {
+      wanted.push_back(file);
+    } else {
+      progress.bytes_read += file->file->bytes();
+    }
+  }
+  progress.step = "finding types";
+  std::vector<SurveyedFile> surveyed;
+  std::map<std::string, TypeGuess> guesses;
+  for (const SourceFile* file : wanted) {
+    surveyed.push_back(SurveyFile(*file, table, options));
+    for (const SurveyedColumn& column : surveyed.back().survey.columns)
+      guesses[Conform(column.name)].Merge(column.guess);
+  }
+  progress.step = "reading";
+  for (const SurveyedFile& file : surveyed) {
+    const std::string& name = file.source.file->name();
+    if (file.survey.is_blank) {
+      // Columns made from it could only be strings, and every later file would be held to that.
+      Warn("{} has no rows", name);
+      file.source.file->Digest();
+      continue;
+    }
+    std::vector<SourceColumn> columns;
+    for (const SurveyedColumn& column : file.survey.columns) {
+      const bool is_guessed = !column.type && !table.SettledType(column.name);
+      columns.push_back({column.name, is_guessed ? guesses[Conform(column.name)].Result() : column.type});
+    }
+    LoadFile(file, table.Declare(columns, name), table, sink, progress);
+  }
+}
+
+}  // namespace lakeload

@@ -1,0 +1,71 @@
+#include "source/text/chunks.h"
+
+#include <cstring>
+
+#include "base/error.h"
+#include "json/parser.h"
+
+namespace lakeload {
+namespace {
+
+constexpr size_t kChunkBytes = 2 << 20;
+constexpr size_t kMaxRecordBytes = 256 << 20;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+}  // namespace
+
+size_t AfterLastNewline(std::string_view text) {
+  const void* last = memrchr(text.data(), '\n', text.size());
+  return last == nullptr ? 0 : static_cast<const char*>(last) - text.data() + 1;
+}
+
+int64_t CountNewlines(std::string_view text) {
+  int64_t count = 0;
+  for (size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++count;
+  return count;
+}
+
+std::string AtLine(std::string_view name, int64_t line) { return std::format("{}, line {}", name, line); }
+
+// Starts a new buffer with the part of a record that has come so far.
+void ChunkReader::MakeRoom(std::string_view carried) {
+  if (carried.size() >= kMaxRecordBytes) {
+    Fail(ErrorKind::kBadInput,
+         "{}: the record is longer than {} MiB. Look for a quote that is never closed, or missing line ends",
+         AtLine(name_, next_line_), kMaxRecordBytes >> 20);
+  }
+  capacity_ = std::clamp(2 * carried.size(), kChunkBytes, kMaxRecordBytes);
+  std::shared_ptr<arrow::Buffer> buffer =
+      Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(capacity_ + kJsonPaddingBytes)));
+  filled_ = carried.copy(buffer->mutable_data_as<char>(), carried.size());
+  buffer_ = std::move(buffer);
+}
+
+TextChunk ChunkReader::Cut(size_t bytes) {
+  const std::string_view held(buffer_->data_as<char>(), filled_);
+  std::memset(buffer_->mutable_data() + filled_, 0, kJsonPaddingBytes);
+  TextChunk chunk{buffer_, held.substr(0, bytes), next_line_, std::exchange(is_first_, false), ended_};
+  if (chunk.is_first && chunk.text.starts_with(kByteOrderMark)) chunk.text.remove_prefix(kByteOrderMark.size());
+  next_line_ += CountNewlines(chunk.text);
+  if (!ended_) MakeRoom(held.substr(bytes));
+  return chunk;
+}
+
+std::optional<TextChunk> ChunkReader::Next() {
+  if (ended_) return std::nullopt;
+  if (!buffer_) MakeRoom({});
+  while (true) {
+    const std::span<char> room(buffer_->mutable_data_as<char>() + filled_, capacity_ - filled_);
+    const std::optional<size_t> count = stream_->Read(room);
+    ended_ = !count;
+    if (ended_) return Cut(filled_);
+    filled_ += *count;
+    if (*count < room.size() && !stream_->may_pause()) continue;
+    const std::string_view held(buffer_->data_as<char>(), filled_);
+    if (const size_t whole = *count > 0 ? boundary_(held) : 0; whole > 0) return Cut(whole);
+    if (filled_ < capacity_) return TextChunk{.first_line = next_line_};
+    MakeRoom(held);
+  }
+}
+
+}  // namespace lakeload

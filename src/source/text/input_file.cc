@@ -1,0 +1,146 @@
+#include "source/text/input_file.h"
+
+#include <filesystem>
+#include <vector>
+
+#include <arrow/io/compressed.h>
+#include <arrow/io/file.h>
+#include <arrow/util/compression.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/json.h"
+#include "base/text.h"
+
+namespace lakeload {
+namespace {
+
+constexpr size_t kCopyBytes = 256 << 10;
+
+arrow::Compression::type CompressionOf(std::string_view name) {
+  const std::string extension = Lower(std::filesystem::path(name).extension().native());
+  if (extension == ".gz" || extension == ".gzip") return arrow::Compression::GZIP;
+  return extension == ".zst" || extension == ".zstd" ? arrow::Compression::ZSTD : arrow::Compression::UNCOMPRESSED;
+}
+
+std::string PathOfDescriptor(const PosixFile& file) { return std::format("/proc/self/fd/{}", file.descriptor()); }
+
+std::unique_ptr<PosixFile> CopyToScratch(ByteStream& stream) {
+  std::unique_ptr<PosixFile> scratch = PosixFile::Temporary();
+  std::vector<char> buffer(kCopyBytes);
+  while (const std::optional<size_t> count = stream.Read(buffer)) scratch->Write({buffer.data(), *count});
+  return scratch;
+}
+
+}  // namespace
+
+std::string_view WithoutCompression(std::string_view name) {
+  return CompressionOf(name) == arrow::Compression::UNCOMPRESSED ? name : name.substr(0, name.rfind('.'));
+}
+
+class InputFile::Stream : public ByteStream {
+ public:
+  Stream(InputFile& file, std::atomic<int64_t>* bytes_read)
+      : file_(file),
+        bytes_read_(bytes_read),
+        stored_(Unwrap(arrow::io::ReadableFile::Open(file.path_), ErrorKind::kStorage, file.name_)),
+        content_(stored_) {
+    if (const arrow::Compression::type compression = CompressionOf(file.path_);
+        compression != arrow::Compression::UNCOMPRESSED) {
+      codec_ = Unwrap(arrow::util::Codec::Create(compression));
+      content_ = Unwrap(arrow::io::CompressedInputStream::Make(codec_.get(), stored_));
+    }
+  }
+
+  std::optional<size_t> Read(std::span<char> buffer) override {
+    const arrow::Result<int64_t> count = content_->Read(std::ssize(buffer), buffer.data());
+    if (!count.ok()) {
+      Fail(ErrorKind::kBadInput, "{} cannot be read to its end ({}). If it was cut off or damaged, produce it again",
+           file_.name_, count.status().message());
+    }
+    if (*count == 0) {
+      file_.NoteDigest(digester_.Hex());
+      return std::nullopt;
+    }
+    digester_.Add({buffer.data(), static_cast<size_t>(*count)});
+    if (bytes_read_ != nullptr) {
+      const int64_t position = Unwrap(stored_->Tell());
+      *bytes_read_ += position - std::exchange(position_, position);
+    }
+    return *count;
+  }
+
+ private:
+  InputFile& file_;
+  std::atomic<int64_t>* bytes_read_;
+  std::unique_ptr<arrow::util::Codec> codec_;
+  std::shared_ptr<arrow::io::InputStream> stored_;
+  std::shared_ptr<arrow::io::InputStream> content_;
+  Digester digester_;
+  int64_t position_ = 0;
+};
+
+InputFile::InputFile(std::string path) : path_(std::move(path)), name_(path_) {
+  std::error_code ignored;
+  const std::filesystem::path real = std::filesystem::canonical(path_, ignored);
+  // The ledger is JSON, and must give back the same text.
+  identity_ = Json::parse(Dump(real.empty() ? path_ : real.native())).get<std::string>();
+}
+
+std::unique_ptr<InputFile> InputFile::Spool(const std::string& pipe) {
+  std::unique_ptr<PosixFile> scratch = CopyToScratch(*OpenPipe(pipe));
+  auto file = std::make_unique<InputFile>(PathOfDescriptor(*scratch));
+  file->name_ = PipeName(pipe);
+  file->scratch_ = std::move(scratch);
+  return file;
+}
+
+InputFile::FileStamp InputFile::Stamp() const {
+  struct stat status{};
+  if (stat(path_.c_str(), &status) != 0) return {};
+  return {status.st_ino, status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
+}
+
+void InputFile::FailAsChanged() const {
+  Fail(ErrorKind::kRetry, "{} changed while it was being read, so nothing was loaded. Run again once it is complete",
+       name_);
+}
+
+void InputFile::CheckUnchanged() {
+  if (first_stamp_ && *first_stamp_ != Stamp()) FailAsChanged();
+}
+
+void InputFile::NoteDigest(std::string digest) {
+  const std::scoped_lock lock(mutex_);
+  if (digest_.empty()) {
+    digest_ = std::move(digest);
+  } else if (digest_ != digest) {
+    FailAsChanged();
+  }
+}
+
+const std::string& InputFile::Digest() {
+  std::unique_lock lock(mutex_);
+  if (!digest_.empty()) return digest_;
+  lock.unlock();
+  const std::unique_ptr<ByteStream> stream = Open();
+  std::vector<char> buffer(kCopyBytes);
+  while (stream->Read(buffer)) {
+  }
+  return digest_;
+}
+
+std::unique_ptr<ByteStream> InputFile::Open(std::atomic<int64_t>* bytes_read) {
+  if (!first_stamp_) first_stamp_ = Stamp();
+  return std::make_unique<Stream>(*this, bytes_read);
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> InputFile::OpenSeekable() {
+  // Reading in pieces takes no digest, and it must be taken while changes are still looked for.
+  Digest();
+  const std::unique_ptr<PosixFile> plain = WithoutCompression(path_) == path_ ? nullptr : CopyToScratch(*Open());
+  return Unwrap(arrow::io::ReadableFile::Open(plain ? PathOfDescriptor(*plain) : path_), ErrorKind::kStorage, name_);
+}
+
+}  // namespace lakeload

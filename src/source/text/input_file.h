@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <arrow/io/interfaces.h>
+
+#include "base/posix_file.h"
+#include "model/source.h"
+#include "source/text/byte_stream.h"
+
+namespace lakeload {
+
+// The name without a ".gz" or ".zst" that says how the file is compressed.
+std::string_view WithoutCompression(std::string_view name);
+
+// A local file, seen decompressed. Its digest is of that content, so compressing a file does not make it a new one.
+class InputFile : public Input {
+ public:
+  explicit InputFile(std::string path);
+
+  // Copies a pipe to a scratch file, for formats that cannot be read in one pass.
+  static std::unique_ptr<InputFile> Spool(const std::string& pipe);
+
+  const std::string& name() const { return name_; }
+  const std::string& identity() const override { return identity_; }
+  const std::string& Digest() override;
+
+  // Its size as stored.
+  int64_t bytes() const { return Stamp().bytes; }
+
+  // Adds the stored bytes that are read to `bytes_read`, if that is given.
+  std::unique_ptr<ByteStream> Open(std::atomic<int64_t>* bytes_read = nullptr);
+  std::shared_ptr<arrow::io::RandomAccessFile> OpenSeekable();
+
+  // Throws an error worth retrying if the file is not as it was when it was first opened.
+  void CheckUnchanged();
+
+ private:
+  class Stream;
+
+  struct FileStamp {
+    uint64_t inode = 0;
+    int64_t bytes = -1;
+    int64_t modified_ns = 0;
+    bool operator==(const FileStamp&) const = default;
+  };
+
+  FileStamp Stamp() const;
+  void NoteDigest(std::string digest);
+  [[noreturn]] void FailAsChanged() const;
+
+  std::string path_;
+  std::string name_;
+  std::string identity_;
+  std::string digest_;
+  std::optional<FileStamp> first_stamp_;
+  std::unique_ptr<PosixFile> scratch_;
+  std::mutex mutex_;  // A stream notes the digest from the thread that reads it.
+};
+
+}  // namespace lakeload
