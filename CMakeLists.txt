@@ -50,14 +50,12 @@ function(lakeload_program name)
 endfunction()
 
 add_library(lakeload_core STATIC)
-lakeload_part(base base store)
+# One unit, so that the path from JSON to columns is inlined across its files.
+lakeload_part(rows base columnar json)
+
 lakeload_part(cli cli config pipeline)
-lakeload_part(columnar columnar)
-lakeload_part(delta delta)
-lakeload_part(json json)
-lakeload_part(lake destination/lake)
-lakeload_part(load load)
-lakeload_part(model model)
+lakeload_part(lake delta destination/lake)
+lakeload_part(load load model store)
 lakeload_part(source source)
 
 lakeload_program(lakeload src/cli/main.cc)

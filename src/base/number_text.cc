@@ -8,7 +8,7 @@
 namespace lakeload {
 namespace {
 
-std::string_view TakeDigits(std::string_view& text) {
+inline std::string_view TakeDigits(std::string_view& text) {
   size_t count = 0;
   while (count < text.size() && IsDigit(text[count])) ++count;
   const std::string_view digits(text.data(), count);
@@ -42,7 +42,7 @@ std::optional<NumberText> NumberText::Parse(std::string_view text) {
   TakeEither(text, '+', '-');
   std::string_view head = TakeDigits(text);
   std::string_view tail = TakeEither(text, '.', '.') ? TakeDigits(text) : std::string_view();
-  const std::optional<int64_t> exponent = TakeExponent(text);
+  const std::optional<int64_t> exponent = text.empty() ? 0 : TakeExponent(text);
   if ((head.empty() && tail.empty()) || !exponent || !text.empty()) return std::nullopt;
 
   while (head.starts_with('0')) head.remove_prefix(1);
@@ -111,7 +111,7 @@ bool IsJsonNumber(std::string_view text) {
   if (whole.empty() || (whole.size() > 1 && whole[0] == '0')) return false;
   if (text.empty()) return true;
   if (TakeEither(text, '.', '.') && TakeDigits(text).empty()) return false;
-  return TakeExponent(text) && text.empty();
+  return text.empty() || (TakeExponent(text) && text.empty());
 }
 
 bool HasLeadingZero(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <format>
@@ -8,6 +9,16 @@
 
 namespace lakeload {
 namespace {
+
+constexpr uint8_t kEscapedAlways = 1;
+constexpr uint8_t kEscapedForAscii = 2;
+constexpr std::array<uint8_t, 256> kEscapeClasses = [] {
+  std::array<uint8_t, 256> classes{};
+  for (size_t c = 0; c < classes.size(); ++c) {
+    classes[c] = c < ' ' || c == '"' || c == '\\' ? kEscapedAlways : c > '~' ? kEscapedForAscii : 0;
+  }
+  return classes;
+}();
 
 char LowerChar(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
@@ -120,14 +131,12 @@ std::string PercentDecode(std::string_view text) {
 void AppendJsonString(std::string_view utf8, std::string& out, JsonEscapes escapes) {
   constexpr std::string_view kSpecial = "\"\\\b\f\n\r\t";
   constexpr std::string_view kShortEscapes = "\"\\bfnrt";
-  const unsigned highest_plain = escapes == JsonEscapes::kAllButAscii ? 0x7E : 0xFF;
+  const uint8_t wanted = escapes == JsonEscapes::kAllButAscii ? kEscapedAlways | kEscapedForAscii : kEscapedAlways;
   out += '"';
   while (true) {
-    const auto plain = static_cast<size_t>(
-        std::ranges::find_if(utf8,
-                             [&](unsigned char c) { return c < ' ' || c == '"' || c == '\\' || c > highest_plain; }) -
-        utf8.begin());
-    out += utf8.substr(0, plain);
+    size_t plain = 0;
+    while (plain < utf8.size() && (kEscapeClasses[static_cast<unsigned char>(utf8[plain])] & wanted) == 0) ++plain;
+    out.append(utf8.data(), plain);
     if (plain == utf8.size()) break;
     utf8.remove_prefix(plain);
     size_t length = 1;

@@ -57,7 +57,7 @@ class TimeScanner {
 
  private:
   // -1 unless exactly that many digits come next.
-  int Number(int digits) {
+  [[gnu::always_inline]] int Number(int digits) {
     if (std::ssize(rest_) < digits) return -1;
     int value = 0;
     for (int index = 0; index < digits; ++index) {
@@ -89,11 +89,10 @@ class TimeScanner {
     micros += ((hour * 60 + minute) * 60 + second) * kMicrosPerSecond;
     if (!has_seconds || (!Take('.') && !Take(','))) return true;
     if (!AtDigit()) return false;
-    for (int64_t weight = kMicrosPerSecond / 10; AtDigit(); weight /= 10) {
-      const int digit = Number(1);
-      micros += digit * weight;
-      finer |= weight == 0 && digit != 0;
-    }
+    int fraction = 0;
+    for (int place = 0; place < 6; ++place) fraction = fraction * 10 + (AtDigit() ? Number(1) : 0);
+    while (AtDigit()) finer |= Number(1) != 0;
+    micros += fraction;
     return true;
   }
 

@@ -40,9 +40,7 @@ class CommandLine {
     load_->add_option("source", load_request_.sources, "Files, folders or globs, or - for standard input")->required();
     AddSettings(*load_, /*destination_only=*/false);
     load_->add_flag("--json", load_request_.json, "Print one line of JSON for each load")->group("Output");
-    load_->add_flag("--show", load_request_.show, "Print the first rows of each table afterwards")
-        ->group("Output")
-        ->excludes("--json");
+    load_->add_flag("--show", load_request_.show, "Print the first rows of each table afterwards")->group("Output");
 
     show_->add_option("table", show_request_.table, "SCHEMA.NAME; leave it out to list the tables");
     show_->add_option("--format", show_request_.format, "How to print (default: table)")

@@ -62,6 +62,7 @@ void RunLoad(const LoadRequest& request, const std::function<Options()>& read_se
              const StoreWrapper& wrap_store) {
   bool failure_is_reported = false;
   try {
+    if (request.json && request.show) Fail(ErrorKind::kUsage, "--json and --show both want stdout. Choose one");
     const Options options = read_settings();
     const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
     Progress progress;

@@ -32,11 +32,11 @@ std::string ExplainMisfit(std::string_view value, Misfit misfit, const arrow::Fi
   return std::format("\"{}\" {}, and the column is {}. {}", Excerpt(value), misfit, type, advice);
 }
 
-inline void ColumnBuilder::Bytes::Append(const void* bytes, int64_t count) {
-  if (builder_.length() + count >= builder_.capacity()) [[unlikely]] {
-    Check(builder_.Reserve(count + 1));
-  }
-  builder_.UnsafeAppend(bytes, count);
+// Room that is never touched costs no memory, while each move costs a copy.
+void ColumnBuilder::Bytes::Grow(int64_t count) {
+  Check(builder_.Resize(
+      builder_.length() + count + 1 + std::min<int64_t>(7 * builder_.length(), 1 << 20) + builder_.length() / 2,
+      false));
 }
 
 std::shared_ptr<arrow::Buffer> ColumnBuilder::Bytes::Finish() { return Unwrap(builder_.Finish(false)); }
@@ -92,7 +92,7 @@ Misfit ColumnBuilder::AppendText(std::string_view text) {
   return nullptr;
 }
 
-Misfit ColumnBuilder::PushValue(std::string_view text) {
+inline Misfit ColumnBuilder::PushValue(std::string_view text) {
   switch (id_) {
     case arrow::Type::INT64:
       return PushInteger<int64_t>(text);

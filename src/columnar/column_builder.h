@@ -56,9 +56,13 @@ class ColumnBuilder {
    public:
     int64_t length() const { return builder_.length(); }
     const uint8_t* data() const { return builder_.data(); }
-    void Append(const void* bytes, int64_t count);
+    [[gnu::always_inline]] void Append(const void* bytes, int64_t count) {
+      if (builder_.length() + count >= builder_.capacity()) [[unlikely]]
+        Grow(count);
+      builder_.UnsafeAppend(bytes, count);
+    }
     template <typename T>
-    void Push(T value) {
+    [[gnu::always_inline]] void Push(T value) {
       Append(&value, sizeof(value));
     }
     void Truncate(int64_t count) { builder_.Rewind(count); }
@@ -67,6 +71,8 @@ class ColumnBuilder {
     std::shared_ptr<arrow::Buffer> FinishAsBits() const;
 
    private:
+    [[gnu::noinline]] void Grow(int64_t count);
+
     arrow::BufferBuilder builder_;
   };
 

@@ -8,7 +8,7 @@ namespace lakeload {
 namespace {
 
 // Sizes of rows in memory; files come to about a fifth of that.
-constexpr int64_t kEncodeBytes = 1 << 20;  // Enough to be worth handing to other cores.
+constexpr int64_t kEncodeBytes = 128 << 10;  // Enough to be worth handing to other cores.
 constexpr int64_t kRowGroupBytes = 32 << 20;
 constexpr int64_t kFileBytes = 256 << 20;
 

@@ -10,16 +10,6 @@ namespace {
 
 constexpr int kMaxJsonDepth = 200;
 
-JsonKind KindOfAtom(std::string_view text) {
-  if (IsJsonNumber(text)) return JsonKind::kNumber;
-  if (text == "null") return JsonKind::kNull;
-  if (text == "true" || text == "false") return JsonKind::kBoolean;
-  // Python writes these three, though JSON has no such values.
-  if (text == "NaN" || text == "Infinity" || text == "-Infinity") return JsonKind::kNumber;
-  throw BadValue(
-      std::format("this is not valid JSON: {} stands where a value should. Correct the line", Excerpt(text)));
-}
-
 size_t OpenContainer(JsonKind kind, std::string_view key, JsonTokens& tokens, int depth) {
   if (depth >= kMaxJsonDepth) throw BadValue(std::format("values are nested more than {} deep", kMaxJsonDepth));
   tokens.push_back({.kind = kind, .key = key});
@@ -45,9 +35,25 @@ void LineParser::CheckEnd() {
   if (!document_.at_end()) throw BadValue("more text follows the JSON object. Put each object on a line of its own");
 }
 
-std::string_view KeyOf(ondemand::field& member) {
-  const std::string_view raw = member.escaped_key();
-  return raw.contains('\\') ? member.unescaped_key(false).value() : raw;
+ExpectedKey::ExpectedKey(std::string_view name) {
+  std::string quoted;
+  AppendJsonString(name, quoted);
+  for (size_t at = 1; at < quoted.size(); at += sizeof(uint64_t)) {
+    auto& [bytes, mask] = words_.emplace_back();
+    const size_t count = std::min(quoted.size() - at, sizeof(bytes));
+    std::memcpy(&bytes, &quoted[at], count);
+    std::memset(&mask, 0xFF, count);
+  }
+}
+
+JsonKind KindOfAtom(std::string_view text) {
+  if (IsJsonNumber(text)) return JsonKind::kNumber;
+  if (text == "null") return JsonKind::kNull;
+  if (text == "true" || text == "false") return JsonKind::kBoolean;
+  // Python writes these three, though JSON has no such values.
+  if (text == "NaN" || text == "Infinity" || text == "-Infinity") return JsonKind::kNumber;
+  throw BadValue(
+      std::format("this is not valid JSON: {} stands where a value should. Correct the line", Excerpt(text)));
 }
 
 void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens, int depth) {
@@ -60,24 +66,11 @@ void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens,
 }
 
 void Tokenize(ondemand::value value, std::string_view key, JsonTokens& tokens, int depth) {
-  std::string_view raw = value.raw_json_token();
-  switch (raw.empty() ? '\0' : raw[0]) {
-    case '"':
-      tokens.push_back({.kind = JsonKind::kString, .text = value.get_string(), .key = key});
-      break;
-    case '{':
-      Tokenize(value.get_object().value(), key, tokens, depth);
-      break;
-    case '[': {
-      const size_t first = OpenContainer(JsonKind::kArray, key, tokens, depth);
-      for (ondemand::value item : value.get_array()) Tokenize(item, {}, tokens, depth + 1);
-      tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
-      break;
-    }
-    default:
-      if (!raw.empty() && raw.back() <= ' ') raw = Trim(raw);
-      tokens.push_back({.kind = KindOfAtom(raw), .text = raw, .key = key});
-  }
+  if (JsonToken scalar{.key = key}; ReadScalar(value, scalar)) return tokens.push_back(scalar);
+  if (value.raw_json_token().starts_with('{')) return Tokenize(value.get_object().value(), key, tokens, depth);
+  const size_t first = OpenContainer(JsonKind::kArray, key, tokens, depth);
+  for (ondemand::value item : value.get_array()) Tokenize(item, {}, tokens, depth + 1);
+  tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
 }
 
 BadValue ExplainSyntax(const simdjson::simdjson_error& error) {

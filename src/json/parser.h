@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <simdjson.h>
 
+#include "base/text.h"
 #include "json/tokens.h"
 
 // The layer over simdjson's On-Demand parser, which checks only the values that are asked for. Malformed JSON throws
@@ -31,7 +36,51 @@ class LineParser {
 };
 
 // The unescaped name of a member. Must be asked for before its value.
-std::string_view KeyOf(ondemand::field& member);
+inline std::string_view KeyOf(ondemand::field& member) {
+  const char* const start = member.key().raw();
+  const char* end = start;
+  while (*end != '"' && *end != '\\') ++end;
+  return *end == '"' ? std::string_view(start, end) : member.unescaped_key(false).value();
+}
+
+// A name that a member is expected to have. Testing for it is much faster than KeyOf.
+class ExpectedKey {
+ public:
+  explicit ExpectedKey(std::string_view name);
+
+  // False, too, when the name is written with an escape that it does not need.
+  bool Matches(const ondemand::field& member) const {
+    // The first word that differs ends the test, so it reads no further than the line's padding.
+    const char* raw = member.key().raw();
+    for (const auto& [bytes, mask] : words_) {
+      uint64_t word = 0;
+      std::memcpy(&word, raw, sizeof(word));
+      if ((word & mask) != bytes) return false;
+      raw += sizeof(word);
+    }
+    return true;
+  }
+
+ private:
+  std::vector<std::pair<uint64_t, uint64_t>> words_;  // The name as JSON writes it, with its closing quote.
+};
+
+// The kind of a number, true, false or null, given its text. Throws for any other.
+JsonKind KindOfAtom(std::string_view text);
+
+// Reads a value into `token` and returns true, unless it is an array or an object.
+[[gnu::always_inline]] inline bool ReadScalar(ondemand::value& value, JsonToken& token) {
+  const std::string_view raw = value.raw_json_token();
+  if (raw.starts_with('{') || raw.starts_with('[')) return false;
+  if (raw.starts_with('"')) {
+    token.kind = JsonKind::kString;
+    token.text = value.get_string();
+  } else {
+    token.text = !raw.empty() && raw.back() <= ' ' ? Trim(raw) : raw;
+    token.kind = KindOfAtom(token.text);
+  }
+  return true;
+}
 
 // Appends a value's tokens, checking all of its syntax.
 void Tokenize(ondemand::value value, std::string_view key, JsonTokens& tokens, int depth = 0);

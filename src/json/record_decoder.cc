@@ -14,9 +14,13 @@ namespace {
                  std::string(column));
 }
 
-void Validate(const JsonToken& value, const SchemaNode& schema) {
-  if (schema.checks_type_only ? HasType(value, schema.types) : Satisfies(value, schema)) return;
+[[noreturn, gnu::cold]] void RejectInvalid(const JsonToken& value, const SchemaNode& schema) {
   RejectViolation(ExplainViolation(value, schema), value.key);
+}
+
+inline void Validate(const JsonToken& value, const SchemaNode& schema) {
+  if (!(schema.checks_type_only ? HasType(value, schema.types) : Satisfies(value, schema)))
+    RejectInvalid(value, schema);
 }
 
 }  // namespace
@@ -26,6 +30,7 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
   for (size_t index = 0; index < properties_.size(); ++index) {
     properties_[index].is_key = layout.roles[index].is_key;
     by_name_[properties_[index].name] = index;
+    keys_.emplace_back(properties_[index].name);
   }
   if (checks == nullptr) return;
   const auto has_column = [this](const std::string& name) { return by_name_.contains(name); };
@@ -46,32 +51,43 @@ RecordDecoder::RecordDecoder(const RecordShape& shape) : shape_(shape) {
 }
 
 void RecordDecoder::Add(ondemand::object record) {
-  filled_ = expected_ = 0;
+  filled_ = 0;
   if (shape_.whole_record_check_ != nullptr) {
     tokens_.clear();
     Tokenize(record, {}, tokens_);
     Validate(tokens_.front(), *shape_.whole_record_check_);
-    for (const JsonToken& member : tokens_.front()) Put(member);
+    for (const JsonToken& member : tokens_.front()) Put(member, ColumnNamed(member.key));
   } else {
+    // Properties nearly always come in the schema's order.
+    const size_t column_count = builders_.size();
+    size_t column = 0;
     for (ondemand::field member : record) {
-      const std::string_view key = KeyOf(member);
-      tokens_.clear();
-      Tokenize(member.value(), key, tokens_);
-      Put(tokens_.front());
+      JsonToken scalar;
+      if (column < column_count && shape_.keys_[column].Matches(member)) {
+        scalar.key = shape_.properties_[column].name;
+      } else {
+        column = ColumnNamed(scalar.key = KeyOf(member));
+      }
+      const bool is_scalar = ReadScalar(member.value(), scalar);
+      if (!is_scalar) {
+        tokens_.clear();
+        Tokenize(member.value(), scalar.key, tokens_);
+      }
+      Put(is_scalar ? scalar : tokens_.front(), column++);
     }
   }
   if (filled_ < builders_.size()) FillAbsent();
   ++rows_;
 }
 
-void RecordDecoder::Put(const JsonToken& member) {
-  size_t column = expected_;
-  if (column == builders_.size() || shape_.properties_[column].name != member.key) {
-    const auto known = shape_.by_name_.find(member.key);
-    if (known == shape_.by_name_.end()) return PutUndeclared(member);
-    column = known->second;
-  }
-  expected_ = column + 1;
+// The number of columns, for a property that has none.
+size_t RecordDecoder::ColumnNamed(std::string_view name) const {
+  const auto known = shape_.by_name_.find(name);
+  return known == shape_.by_name_.end() ? builders_.size() : known->second;
+}
+
+inline void RecordDecoder::Put(const JsonToken& member, size_t column) {
+  if (column == builders_.size()) return PutUndeclared(member);
   const RecordShape::Property& property = shape_.properties_[column];
   if (property.check != nullptr) Validate(member, *property.check);
   if (property.is_time_of_day && member.kind == JsonKind::kString && !IsTimeOfDay(member.text)) {
@@ -107,7 +123,7 @@ void RecordDecoder::RejectValue(const JsonToken& value, Misfit misfit, size_t co
                  shape_.properties_[column].name);
 }
 
-void RecordDecoder::Append(const JsonToken& value, ColumnBuilder& builder, size_t column) {
+inline void RecordDecoder::Append(const JsonToken& value, ColumnBuilder& builder, size_t column) {
   if (value.kind == JsonKind::kNull) return builder.AppendNull();
   std::string_view text = value.text;
   if (value.is_container()) {

@@ -35,6 +35,7 @@ class RecordShape {
   friend class RecordDecoder;
 
   std::vector<Property> properties_;
+  std::vector<ExpectedKey> keys_;
   std::unordered_map<std::string_view, size_t> by_name_;
   SchemaPtr schema_;
   const SchemaNode* whole_record_check_ = nullptr;  // Set when the columns' own checks would not be enough.
@@ -58,18 +59,18 @@ class RecordDecoder {
   BatchPtr Finish(int64_t rows);
 
  private:
-  void Put(const JsonToken& member);
+  size_t ColumnNamed(std::string_view name) const;
+  [[gnu::always_inline]] void Put(const JsonToken& member, size_t column);
   void PutUndeclared(const JsonToken& member);
   void FillAbsent();
   void Append(const JsonToken& value, ColumnBuilder& builder, size_t column);
   void AppendNested(const JsonToken& value, ColumnBuilder& builder, size_t column);
-  [[noreturn]] void RejectValue(const JsonToken& value, Misfit misfit, size_t column) const;
+  [[noreturn, gnu::cold]] void RejectValue(const JsonToken& value, Misfit misfit, size_t column) const;
 
   const RecordShape& shape_;
   std::vector<ColumnBuilder> builders_;
   int64_t rows_ = 0;
-  size_t filled_ = 0;    // Columns that have a value for the record in hand.
-  size_t expected_ = 0;  // The column that the next property is likely to be.
+  size_t filled_ = 0;  // Columns that have a value for the record in hand.
   JsonTokens tokens_;
   std::string scratch_;
   std::set<std::string, std::less<>> undeclared_;

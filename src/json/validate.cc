@@ -56,7 +56,7 @@ class Validator {
 
   bool CheckMember(const JsonToken& member, const SchemaNode& schema, Evaluated* evaluated) {
     if (evaluated != nullptr) evaluated->push_back(&member);
-    if (Check(member, schema)) return true;
+    if ((schema.checks_type_only && HasType(member, schema.types)) || Check(member, schema)) return true;
     if (why_ != nullptr && !member.key.empty()) *why_ = std::format("{}: {}", Excerpt(member.key), *why_);
     return false;
   }

@@ -8,7 +8,7 @@
 namespace lakeload {
 namespace {
 
-constexpr size_t kChunkBytes = 2 << 20;
+constexpr size_t kChunkBytes = 1 << 20;
 constexpr size_t kMaxRecordBytes = 256 << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
@@ -20,9 +20,16 @@ size_t AfterLastNewline(std::string_view text) {
 }
 
 int64_t CountNewlines(std::string_view text) {
+  // Blocks of a fixed size, whose counts fit a byte, let the compiler use vector instructions.
+  constexpr size_t kBlockBytes = 240;
   int64_t count = 0;
-  for (size_t at = text.find('\n'); at != std::string_view::npos; at = text.find('\n', at + 1)) ++count;
-  return count;
+  for (; text.size() >= kBlockBytes; text.remove_prefix(kBlockBytes)) {
+    uint8_t in_block = 0;
+#pragma GCC unroll 15
+    for (size_t at = 0; at < kBlockBytes; ++at) in_block += text[at] == '\n' ? 1 : 0;
+    count += in_block;
+  }
+  return count + std::ranges::count(text, '\n');
 }
 
 std::string AtLine(std::string_view name, int64_t line) { return std::format("{}, line {}", name, line); }
