@@ -9,7 +9,7 @@ from pathlib import Path
 from tools.build import RELEASE, build
 from tools.lint import lint, reformat
 from tools.provision import python_environment
-from tools.shell import CORES, StepError, run, say
+from tools.shell import CORES, ROOT, StepError, run, say
 
 USAGE = """\
 usage: ./dev COMMAND
@@ -33,13 +33,14 @@ def _test(arguments: list[str]) -> None:
     build("lakeload", "lakeload_faulty", *([] if arguments else ["lakeload_unit_tests"]))
     if not arguments:
         run(RELEASE / "lakeload_unit_tests", "--gtest_brief=1")
-    run(python, "-m", "pytest", f"-n{CORES}", *(arguments or ["tests/e2e"]))
+    run(python, "-m", "pytest", f"-n{CORES}", *(arguments or ["tests/e2e", "tests/behaviour"]))
 
 
 def _bench(arguments: list[str]) -> None:
     python = python_environment("bench", "bench/requirements.txt") / "python"
     build("lakeload")
-    run(python, "-m", "bench", *arguments)
+    os.chdir(ROOT)
+    os.execv(python, [python, "-m", "bench", *arguments])
 
 
 COMMANDS: dict[str, Callable[[list[str]], None]] = {

@@ -1,0 +1,64 @@
+"""Timing whole processes."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Contender:
+    name: str
+    command: Sequence[str | Path]
+    output: Path  # A folder that each run starts with empty, or as a copy of `start_from`.
+    start_from: Path | None = None
+    # For a peer that times its own work and prints the seconds, which leaves out Python's start and imports.
+    times_itself: bool = False
+    seconds: list[float] = field(default_factory=list)
+    peak_mib: float = 0
+    stdout: str = ""
+
+    @property
+    def median_seconds(self) -> float:
+        return statistics.median(self.seconds)
+
+    def run(self) -> None:
+        shutil.rmtree(self.output, ignore_errors=True)
+        if self.start_from:
+            shutil.copytree(self.start_from, self.output)
+        self.output.mkdir(parents=True, exist_ok=True)
+        os.sync()
+        with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+            start = time.perf_counter()
+            process = subprocess.Popen(self.command, stdout=stdout, stderr=stderr)
+            _, status, usage = os.wait4(process.pid, 0)
+            elapsed = time.perf_counter() - start
+            process.returncode = os.waitstatus_to_exitcode(status)
+            stdout.seek(0)
+            stderr.seek(0)
+            self.stdout = stdout.read()
+            if process.returncode != 0:
+                raise SystemExit(f"{self.name} failed:\n{stderr.read()[-2000:]}")
+        self.seconds.append(float(self.stdout.split()[-1]) if self.times_itself else elapsed)
+        self.peak_mib = max(self.peak_mib, usage.ru_maxrss / 1024)
+
+
+def race(contenders: Sequence[Contender], rounds: int) -> None:
+    """Runs them in turns, so that a slow minute on the machine falls on all alike."""
+    for _ in range(rounds):
+        for contender in contenders:
+            contender.run()
+
+
+def print_table(title: str, contenders: Sequence[Contender]) -> None:
+    """The first contender is the one that the others are compared with."""
+    print(f"\n{title}\n\n| | Seconds (median) | Range | Times as long | Peak MiB |\n|---|--:|--:|--:|--:|")
+    for each in contenders:
+        ratio = each.median_seconds / contenders[0].median_seconds
+        spread = f"{min(each.seconds):.2f} to {max(each.seconds):.2f}" if len(each.seconds) > 1 else "one run"
+        print(f"| {each.name} | {each.median_seconds:.2f} | {spread} | {ratio:.2f} | {each.peak_mib:.0f} |", flush=True)
