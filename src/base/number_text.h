@@ -48,6 +48,32 @@ class NumberText {
   int64_t point_ = 0;
 };
 
+// The commonest kind of number: JSON's grammar, no exponent, and at most 18 digits. Its value is digits / 10^places.
+struct ShortNumber {
+  int64_t digits = 0;
+  int places = 0;
+
+  // Nothing for any other text, and for a negative zero.
+  [[gnu::always_inline]] static std::optional<ShortNumber> Parse(std::string_view text) {
+    const bool negative = text.starts_with('-');
+    text.remove_prefix(negative ? 1 : 0);
+    if (text.empty() || text.size() > 18) return std::nullopt;
+    ShortNumber number;
+    for (size_t at = 0; at < text.size(); ++at) {
+      if (const unsigned digit = static_cast<unsigned char>(text[at]) - '0'; digit <= 9) {
+        number.digits = number.digits * 10 + digit;
+      } else if (text[at] == '.' && number.places == 0 && at > 0 && at + 1 < text.size()) {
+        number.places = static_cast<int>(text.size() - at - 1);
+      } else {
+        return std::nullopt;
+      }
+    }
+    if ((text[0] == '0' && text.size() > 1 && text[1] != '.') || (negative && number.digits == 0)) return std::nullopt;
+    if (negative) number.digits = -number.digits;
+    return number;
+  }
+};
+
 // JSON's grammar, which allows no plus sign, leading zero or bare point.
 bool IsJsonNumber(std::string_view text);
 

@@ -22,22 +22,28 @@ constexpr std::array<uint8_t, 256> kEscapeClasses = [] {
 
 char LowerChar(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-void AppendUnicodeEscape(uint32_t unit, std::string& out) {
-  out += "\\u";
-  for (int shift = 12; shift >= 0; shift -= 4) out += "0123456789abcdef"[(unit >> shift) & 0xF];
+char* WriteUnicodeEscape(uint32_t unit, char* out) {
+  *out++ = '\\';
+  *out++ = 'u';
+  for (int shift = 12; shift >= 0; shift -= 4) *out++ = "0123456789abcdef"[(unit >> shift) & 0xF];
+  return out;
 }
 
-// Escapes the multi-byte character that starts `utf8`, and returns its length.
-size_t AppendEscapedCharacter(std::string_view utf8, std::string& out) {
-  const std::string_view character = FirstCodePoints(utf8, 1);
-  uint32_t code = static_cast<unsigned char>(character[0]) & (0x7FU >> std::min<size_t>(character.size(), 4));
-  for (const char c : character.substr(1)) code = (code << 6) | (static_cast<unsigned char>(c) & 0x3FU);
-  if (code > 0xFFFF) {
-    AppendUnicodeEscape(0xD800 + ((code - 0x10000) >> 10), out);
-    code = 0xDC00 + (code & 0x3FF);
+char* WriteEscaped(std::string_view character, char* out) {
+  constexpr std::string_view kSpecial = "\"\\\b\f\n\r\t";
+  constexpr std::string_view kShortEscapes = "\"\\bfnrt";
+  uint32_t code = static_cast<unsigned char>(character[0]);
+  if (code < 0x80) {
+    const size_t special = kSpecial.find(character[0]);
+    if (special == std::string_view::npos) return WriteUnicodeEscape(code, out);
+    *out++ = '\\';
+    *out++ = kShortEscapes[special];
+    return out;
   }
-  AppendUnicodeEscape(code, out);
-  return character.size();
+  code &= 0x7FU >> std::min<size_t>(character.size(), 4);
+  for (const char c : character.substr(1)) code = (code << 6) | (static_cast<unsigned char>(c) & 0x3FU);
+  if (code <= 0xFFFF) return WriteUnicodeEscape(code, out);
+  return WriteUnicodeEscape(0xDC00 + (code & 0x3FF), WriteUnicodeEscape(0xD800 + ((code - 0x10000) >> 10), out));
 }
 
 }  // namespace
@@ -128,29 +134,28 @@ std::string PercentDecode(std::string_view text) {
   return decoded;
 }
 
-void AppendJsonString(std::string_view utf8, std::string& out, JsonEscapes escapes) {
-  constexpr std::string_view kSpecial = "\"\\\b\f\n\r\t";
-  constexpr std::string_view kShortEscapes = "\"\\bfnrt";
+char* WriteJsonString(std::string_view utf8, char* out, JsonEscapes escapes) {
   const uint8_t wanted = escapes == JsonEscapes::kAllButAscii ? kEscapedAlways | kEscapedForAscii : kEscapedAlways;
-  out += '"';
-  while (true) {
-    size_t plain = 0;
-    while (plain < utf8.size() && (kEscapeClasses[static_cast<unsigned char>(utf8[plain])] & wanted) == 0) ++plain;
-    out.append(utf8.data(), plain);
-    if (plain == utf8.size()) break;
-    utf8.remove_prefix(plain);
-    size_t length = 1;
-    if (const size_t special = kSpecial.find(utf8[0]); special != std::string_view::npos) {
-      out += '\\';
-      out += kShortEscapes[special];
-    } else if (static_cast<unsigned char>(utf8[0]) < 0x80) {
-      AppendUnicodeEscape(static_cast<unsigned char>(utf8[0]), out);
+  *out++ = '"';
+  for (size_t at = 0; at < utf8.size();) {
+    const auto byte = static_cast<unsigned char>(utf8[at]);
+    if ((kEscapeClasses[byte] & wanted) == 0) [[likely]] {
+      *out++ = utf8[at++];
     } else {
-      length = AppendEscapedCharacter(utf8, out);
+      const std::string_view character = byte < 0x80 ? utf8.substr(at, 1) : FirstCodePoints(utf8.substr(at), 1);
+      out = WriteEscaped(character, out);
+      at += character.size();
     }
-    utf8.remove_prefix(length);
   }
-  out += '"';
+  *out++ = '"';
+  return out;
+}
+
+void AppendJsonString(std::string_view utf8, std::string& out) {
+  const size_t before = out.size();
+  out.resize_and_overwrite(before + JsonStringRoom(utf8), [&](char* text, size_t /*room*/) {
+    return WriteJsonString(utf8, text + before, JsonEscapes::kMinimal) - text;
+  });
 }
 
 }  // namespace lakeload

@@ -32,6 +32,9 @@ std::string PercentEncode(std::string_view text, std::string_view keep = "");
 std::string PercentDecode(std::string_view text);
 
 enum class JsonEscapes : uint8_t { kMinimal, kAllButAscii };
-void AppendJsonString(std::string_view utf8, std::string& out, JsonEscapes escapes = JsonEscapes::kMinimal);
+// Writes the quoted string at `out`, which must have JsonStringRoom bytes free, and returns its end.
+char* WriteJsonString(std::string_view utf8, char* out, JsonEscapes escapes);
+inline size_t JsonStringRoom(std::string_view utf8) { return 6 * utf8.size() + 2; }
+void AppendJsonString(std::string_view utf8, std::string& out);
 
 }  // namespace lakeload

@@ -60,6 +60,7 @@ class TimeScanner {
   [[gnu::always_inline]] int Number(int digits) {
     if (std::ssize(rest_) < digits) return -1;
     int value = 0;
+#pragma GCC unroll 4
     for (int index = 0; index < digits; ++index) {
       if (!IsDigit(rest_[index])) return -1;
       value = value * 10 + (rest_[index] - '0');
@@ -101,7 +102,7 @@ class TimeScanner {
 
 }  // namespace
 
-std::optional<ParsedTime> ParseDateTime(std::string_view text) {
+[[gnu::flatten]] std::optional<ParsedTime> ParseDateTime(std::string_view text) {
   TimeScanner scanner(text);
   const std::optional<int64_t> days = scanner.Date();
   if (!days) return std::nullopt;

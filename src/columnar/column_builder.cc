@@ -1,6 +1,7 @@
 #include "columnar/column_builder.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -15,6 +16,12 @@
 
 namespace lakeload {
 namespace {
+
+constexpr std::array<int64_t, 19> kPowersOfTen = [] {
+  std::array<int64_t, 19> powers = {1};
+  for (size_t index = 1; index < powers.size(); ++index) powers[index] = powers[index - 1] * 10;
+  return powers;
+}();
 
 constexpr Misfit kNotANumber = "is not a number";
 constexpr Misfit kOutOfRange = "is out of range";
@@ -90,6 +97,32 @@ Misfit ColumnBuilder::AppendText(std::string_view text) {
   }
   validity_.Push(uint8_t{1});
   return nullptr;
+}
+
+bool ColumnBuilder::TryToAppend(ShortNumber number) {
+  if (id_ == arrow::Type::INT64 && number.places == 0) {
+    values_.Push(number.digits);
+  } else if (id_ == arrow::Type::DOUBLE && std::abs(number.digits) < kPowersOfTen[15]) {
+    // Both are exact as doubles, so the quotient is the nearest one.
+    values_.Push(static_cast<double>(number.digits) / static_cast<double>(kPowersOfTen[number.places]));
+  } else if (id_ == arrow::Type::DECIMAL128) {
+    const auto& decimal = static_cast<const arrow::DecimalType&>(*type_);
+    const int shift = decimal.scale() - number.places;
+    const int room = decimal.precision() - shift;
+    if (shift < 0 || shift > 18 || (room < 18 && std::abs(number.digits) >= kPowersOfTen[room])) return false;
+    values_.Push(Int128{number.digits} * kPowersOfTen[shift]);
+  } else {
+    return false;
+  }
+  validity_.Push(uint8_t{1});
+  return true;
+}
+
+bool ColumnBuilder::TryToAppend(bool value) {
+  if (id_ != arrow::Type::BOOL) return false;
+  values_.Push(value);
+  validity_.Push(uint8_t{1});
+  return true;
 }
 
 inline Misfit ColumnBuilder::PushValue(std::string_view text) {

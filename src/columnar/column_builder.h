@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/number_text.h"
 #include "model/source.h"
 #include "model/types.h"
 
@@ -40,6 +41,10 @@ class ColumnBuilder {
 
   // `text` must be UTF-8. Appends nothing when it does not fit.
   [[nodiscard]] Misfit AppendText(std::string_view text);
+
+  // Short cuts that append just what AppendText would. They append nothing, and give false, when in any doubt.
+  [[nodiscard]] bool TryToAppend(ShortNumber number);
+  [[nodiscard]] bool TryToAppend(bool value);
 
   // A nested value is appended through the children and then closed. A struct has a child for each field, which all
   // get one value; a list has one child; a map has two, for keys and values.

@@ -18,6 +18,20 @@ namespace {
   RejectViolation(ExplainViolation(value, schema), value.key);
 }
 
+// A decimal column holds only multiples of its last place, so such a multipleOf needs no check of its own.
+uint8_t FreeTypes(const SchemaNode& schema, const arrow::DataType& column) {
+  if (schema.checks_type_only) return schema.types;
+  if (schema.has_rules_for_every_type()) return 0;
+  const auto is_implied = [&](const SchemaNode::Limit& limit) {
+    if (limit.keyword != "multipleOf" || column.id() != arrow::Type::DECIMAL128) return false;
+    const std::string last_place = std::format("1e-{}", static_cast<const arrow::DecimalType&>(column).scale());
+    return NumberText::Parse(last_place)->IsMultipleOf(limit.number);
+  };
+  uint8_t free_types = TypeBit(JsonKind::kNull) | TypeBit(JsonKind::kBoolean);
+  if (std::ranges::all_of(schema.limits, is_implied)) free_types |= TypeBit(JsonKind::kNumber) | kIntegerTypeBit;
+  return free_types & schema.types;
+}
+
 inline void Validate(const JsonToken& value, const SchemaNode& schema) {
   if (!(schema.checks_type_only ? HasType(value, schema.types) : Satisfies(value, schema)))
     RejectInvalid(value, schema);
@@ -39,7 +53,10 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
     return;
   }
   undeclared_check_ = checks->additional_properties;
-  for (Property& property : properties_) property.check = checks->properties.at(property.name);
+  for (int index = 0; Property& property : properties_) {
+    property.check = checks->properties.at(property.name);
+    property.free_types = FreeTypes(*property.check, *schema_->field(index++)->type());
+  }
   for (const std::string& name : checks->required) properties_[by_name_[name]].is_required = true;
 }
 
@@ -64,6 +81,11 @@ void RecordDecoder::Add(ondemand::object record) {
     for (ondemand::field member : record) {
       JsonToken scalar;
       if (column < column_count && shape_.keys_[column].Matches(member)) {
+        if (TryToPut(member.value(), column)) {
+          ++column;
+          ++filled_;
+          continue;
+        }
         scalar.key = shape_.properties_[column].name;
       } else {
         column = ColumnNamed(scalar.key = KeyOf(member));
@@ -84,6 +106,23 @@ void RecordDecoder::Add(ondemand::object record) {
 size_t RecordDecoder::ColumnNamed(std::string_view name) const {
   const auto known = shape_.by_name_.find(name);
   return known == shape_.by_name_.end() ? builders_.size() : known->second;
+}
+
+// The short way for a null, a boolean or a short number that needs no check. False leaves the value unread, for Put.
+inline bool RecordDecoder::TryToPut(ondemand::value& value, size_t column) {
+  const std::string_view raw = value.raw_json_token();
+  ColumnBuilder& builder = builders_[column];
+  if (raw.starts_with('"') || builder.length() > rows_) return false;
+  const auto is_free = [&](uint8_t types) { return (shape_.properties_[column].free_types & types) != 0; };
+  if (const std::optional<ShortNumber> number = ShortNumber::Parse(raw)) {
+    return is_free(TypeBit(JsonKind::kNumber) | (number->places == 0 ? kIntegerTypeBit : 0)) &&
+           builder.TryToAppend(*number);
+  }
+  if (raw == "true" || raw == "false")
+    return is_free(TypeBit(JsonKind::kBoolean)) && builder.TryToAppend(raw == "true");
+  if (raw != "null" || !is_free(TypeBit(JsonKind::kNull))) return false;
+  builder.AppendNull();
+  return true;
 }
 
 inline void RecordDecoder::Put(const JsonToken& member, size_t column) {

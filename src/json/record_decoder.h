@@ -24,6 +24,7 @@ class RecordShape {
     bool is_key = false;
     bool is_required = false;
     const SchemaNode* check = nullptr;
+    uint8_t free_types = kAnyTypeBits;  // Those whose every value passes the check, if the column can hold it.
   };
 
   // `properties` has the names, rules and formats of the layout's columns, in its order. `checks`, which may be null,
@@ -60,6 +61,7 @@ class RecordDecoder {
 
  private:
   size_t ColumnNamed(std::string_view name) const;
+  [[gnu::always_inline]] bool TryToPut(ondemand::value& value, size_t column);
   [[gnu::always_inline]] void Put(const JsonToken& member, size_t column);
   void PutUndeclared(const JsonToken& member);
   void FillAbsent();

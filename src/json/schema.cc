@@ -82,10 +82,9 @@ std::string DescribeTypeBits(uint8_t bits) {
 }
 
 bool SchemaNode::IsCheckedPropertyByProperty() const {
-  return (types & TypeBit(JsonKind::kObject)) != 0 && allowed_values.empty() && !property_count.is_limited() &&
+  return (types & TypeBit(JsonKind::kObject)) != 0 && !has_rules_for_every_type() && !property_count.is_limited() &&
          pattern_properties.empty() && property_names == nullptr && dependents.empty() &&
-         unevaluated_properties == nullptr && all_of.empty() && any_of.empty() && one_of.empty() &&
-         must_not == nullptr && condition == nullptr;
+         unevaluated_properties == nullptr;
 }
 
 CompiledSchema::CompiledSchema(const JsonToken& schema, std::string name) : document_(schema), name_(std::move(name)) {

@@ -35,6 +35,13 @@ struct SchemaNode {
   using Pattern = std::shared_ptr<const re2::RE2>;
   using Nodes = std::vector<const SchemaNode*>;
 
+  // Most steps of a search then compare only lengths.
+  struct ShortestFirst {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const {
+      return a.size() != b.size() ? a.size() < b.size() : a < b;
+    }
+  };
   struct Limit {
     std::string_view keyword;
     std::string_view text;
@@ -64,7 +71,7 @@ struct SchemaNode {
   const SchemaNode* unevaluated_items = nullptr;
 
   Range property_count;
-  std::map<std::string, const SchemaNode*, std::less<>> properties;
+  std::map<std::string, const SchemaNode*, ShortestFirst> properties;
   std::vector<std::pair<Pattern, const SchemaNode*>> pattern_properties;
   const SchemaNode* additional_properties = nullptr;
   const SchemaNode* property_names = nullptr;
@@ -79,6 +86,11 @@ struct SchemaNode {
   const SchemaNode* condition = nullptr;
   const SchemaNode* then = nullptr;
   const SchemaNode* otherwise = nullptr;
+
+  bool has_rules_for_every_type() const {
+    return !allowed_values.empty() || !all_of.empty() || !any_of.empty() || !one_of.empty() || must_not != nullptr ||
+           condition != nullptr;
+  }
 
   // Whether checking an object's properties one by one, with `required` and `additional_properties`, says it all.
   bool IsCheckedPropertyByProperty() const;

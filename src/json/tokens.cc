@@ -2,11 +2,30 @@
 
 #include <algorithm>
 #include <format>
+#include <span>
 
 #include "base/number_text.h"
 #include "base/text.h"
 
 namespace lakeload {
+
+namespace {
+
+char* WriteJsonText(const JsonToken& value, char* out) {
+  if (value.kind == JsonKind::kString) return WriteJsonString(value.text, out, JsonEscapes::kAllButAscii);
+  if (!value.is_container()) return std::ranges::copy(value.text, out).out;
+  const bool is_object = value.kind == JsonKind::kObject;
+  *out++ = is_object ? '{' : '[';
+  for (const JsonToken& member : value) {
+    if (&member != &value + 1) out = std::copy_n(", ", 2, out);
+    if (is_object) out = std::copy_n(": ", 2, WriteJsonString(member.key, out, JsonEscapes::kAllButAscii));
+    out = WriteJsonText(member, out);
+  }
+  *out++ = is_object ? '}' : ']';
+  return out;
+}
+
+}  // namespace
 
 size_t JsonToken::CountMembers() const {
   size_t count = 0;
@@ -29,22 +48,12 @@ std::string BadValue::At(std::string_view where) const {
 }
 
 void AppendJsonText(const JsonToken& value, std::string& out) {
-  if (value.kind == JsonKind::kString) return AppendJsonString(value.text, out, JsonEscapes::kAllButAscii);
-  if (!value.is_container()) {
-    out += value.text;
-    return;
-  }
-  const bool is_object = value.kind == JsonKind::kObject;
-  out += is_object ? '{' : '[';
-  for (const JsonToken& member : value) {
-    if (&member != &value + 1) out += ", ";
-    if (is_object) {
-      AppendJsonString(member.key, out, JsonEscapes::kAllButAscii);
-      out += ": ";
-    }
-    AppendJsonText(member, out);
-  }
-  out += is_object ? '}' : ']';
+  size_t room = 0;
+  for (const JsonToken& token : std::span(&value, value.span))
+    room += JsonStringRoom(token.key) + JsonStringRoom(token.text) + 4;
+  const size_t before = out.size();
+  out.resize_and_overwrite(before + room,
+                           [&](char* text, size_t /*room*/) { return WriteJsonText(value, text + before) - text; });
 }
 
 std::string JsonText(const JsonToken& value) {

@@ -62,7 +62,12 @@ class MessageParser {
   }
 
   static void TakeName(ondemand::value value, std::string_view key, std::optional<std::string_view>& name) {
-    if (name || value.get_string().get(name.emplace()) != simdjson::SUCCESS || name->empty()) {
+    // Unescaping is rarely needed, and costs a copy.
+    const std::string_view raw = value.raw_json_token();
+    if (!name && raw.size() > 2 && raw.starts_with('"') && raw.ends_with('"') &&
+        std::ranges::none_of(raw, [](char c) { return c == '\\'; })) {
+      name = std::string_view(raw.data() + 1, raw.size() - 2);
+    } else if (name || value.get_string().get(name.emplace()) != simdjson::SUCCESS || name->empty()) {
       throw BadValue(std::format("the message must have one \"{}\", a string that is not empty. Correct the tap", key));
     }
   }
@@ -73,7 +78,7 @@ class MessageParser {
   }
 
   // Decodes the record on the way, if the members that say what it is come before it, as they nearly always do.
-  Envelope ReadEnvelope() {
+  [[gnu::flatten]] Envelope ReadEnvelope() {
     Envelope envelope;
     for (ondemand::field member : parser_.Start(result_.rest.line())) {
       const std::string_view key = KeyOf(member);
