@@ -16,7 +16,8 @@ inline std::string Dump(const Json& json) { return json.dump(-1, ' ', false, Jso
 template <typename T>
 T MemberOr(const Json& object, const char* name, T fallback) {
   const auto member = object.find(name);
-  return member == object.end() || member->is_null() ? fallback : member->template get<T>();
+  if (member == object.end() || member->is_null()) return fallback;
+  return member->template get<T>();
 }
 
 }  // namespace lakeload

@@ -11,7 +11,7 @@ namespace {
 inline std::string_view TakeDigits(std::string_view& text) {
   size_t count = 0;
   while (count < text.size() && IsDigit(text[count])) ++count;
-  const std::string_view digits(text.data(), count);
+  const std::string_view digits(text.begin(), text.begin() + count);
   text.remove_prefix(count);
   return digits;
 }

@@ -4,6 +4,7 @@
 #include <exception>
 
 #include <parquet/arrow/writer.h>
+#include <parquet/metadata.h>
 
 #include "base/error.h"
 #include "columnar/statistics.h"

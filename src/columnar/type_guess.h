@@ -27,7 +27,7 @@ class TypeGuess {
   TypePtr Result() const;
 
  private:
-  enum Kind : uint16_t {
+  enum Kind : uint8_t {
     kText = 1,
     kBoolean = 2,
     kInteger = 4,  // Of 64 bits.
@@ -40,7 +40,7 @@ class TypeGuess {
 
   TypePtr NumberType() const;
 
-  uint16_t kinds_ = 0;
+  uint8_t kinds_ = 0;
   bool fits_double_ = true;
   bool is_finite_ = true;
   bool has_point_ = false;

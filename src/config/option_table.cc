@@ -16,7 +16,7 @@ Enum ParseChoice(const Names& names, const std::string& value) {
 }
 
 // An empty value is most often a shell variable that was never set.
-const std::string& NotEmpty(const std::string& value) {
+std::string NotEmpty(std::string value) {
   if (value.empty()) Fail(ErrorKind::kUsage, "the value is empty");
   if (Json::parse(Dump(value)) != value) Fail(ErrorKind::kUsage, "the value is not UTF-8 text");
   return value;

@@ -17,10 +17,10 @@ const TypePtr& CheckpointRowType() {
   static const TypePtr type = [] {
     using arrow::field;
     using arrow::struct_;
-    const TypePtr text = arrow::utf8();
-    const TypePtr integer = arrow::int32();
-    const TypePtr big = arrow::int64();
-    const TypePtr flag = arrow::boolean();
+    const TypePtr& text = arrow::utf8();
+    const TypePtr& integer = arrow::int32();
+    const TypePtr& big = arrow::int64();
+    const TypePtr& flag = arrow::boolean();
     const TypePtr texts = ListOf(text);
     const TypePtr pairs = MapOf(text, text);
     const FieldPtr vector = field(

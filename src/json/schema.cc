@@ -18,6 +18,7 @@ const Names kTypeNames = {"null", "boolean", "number", "string", "array", "objec
                              keyword.key.empty() ? "an entry" : keyword.key, wanted, Excerpt(JsonText(keyword))));
 }
 
+const JsonToken& Expect(JsonToken&&, JsonKind) = delete;
 const JsonToken& Expect(const JsonToken& keyword, JsonKind kind) {
   if (keyword.kind != kind) RejectKeyword(keyword, "of type " + DescribeTypeBits(TypeBit(kind)));
   return keyword;

@@ -46,7 +46,8 @@ class Faults {
   std::string ActionAt(const std::string& step) {
     const std::scoped_lock lock(mutex_);
     trace_ << step << '\n' << std::flush;
-    return steps_left_ > 0 && re2::RE2::PartialMatch(step, pattern_) && --steps_left_ == 0 ? action_ : "";
+    if (steps_left_ == 0 || !re2::RE2::PartialMatch(step, pattern_)) return "";
+    return --steps_left_ == 0 ? action_ : "";
   }
 
   std::mutex mutex_;

@@ -16,6 +16,13 @@ namespace {
 
 namespace csv = arrow::csv;
 
+bool HasEmptyRow(const arrow::RecordBatch& rows) {
+  const arrow::ArrayVector& columns = rows.columns();
+  return std::ranges::any_of(std::views::iota(int64_t{0}, rows.num_rows()), [&](int64_t row) {
+    return std::ranges::all_of(columns, [row](const ArrayPtr& column) { return column->IsNull(row); });
+  });
+}
+
 // A chunk split into fields by Arrow's parser.
 class CsvBlock {
  public:
@@ -24,12 +31,7 @@ class CsvBlock {
       : chunk_(std::move(chunk)), name_(name), options_(options), columns_(columns) {
     CheckEncoding();
     std::optional<csv::InvalidRow> invalid;
-    csv::ParseOptions reporting = options;
-    reporting.invalid_row_handler = [&](const csv::InvalidRow& row) {
-      invalid.emplace(row);
-      return csv::InvalidRowResult::Error;
-    };
-    fields_ = std::make_shared<csv::BlockParser>(reporting, columns, -1,
+    fields_ = std::make_shared<csv::BlockParser>(SkippingBlankLines(invalid), columns, -1,
                                                  columns < 0 ? 1 : std::numeric_limits<int32_t>::max());
     uint32_t parsed_bytes = 0;
     const arrow::Status status = fields_->ParseFinal(chunk_.text, &parsed_bytes);
@@ -60,7 +62,8 @@ class CsvBlock {
   std::string AtRow(int64_t row) const {
     uint32_t offset = 0;
     if (row + header_rows() > 0) {
-      Check(csv::BlockParser(options_, columns_, -1, static_cast<int32_t>(row + header_rows()))
+      std::optional<csv::InvalidRow> none;
+      Check(csv::BlockParser(SkippingBlankLines(none), columns_, -1, static_cast<int32_t>(row + header_rows()))
                 .Parse(chunk_.text, &offset));
     }
     return AtOffset(offset);
@@ -73,6 +76,17 @@ class CsvBlock {
 
  private:
   int64_t header_rows() const { return chunk_.is_first && columns_ >= 0 ? 1 : 0; }
+
+  // Any other row with the wrong number of fields stops the parser, and is put in `invalid`.
+  csv::ParseOptions SkippingBlankLines(std::optional<csv::InvalidRow>& invalid) const {
+    csv::ParseOptions options = options_;
+    options.invalid_row_handler = [&invalid](const csv::InvalidRow& row) {
+      if (Trim(row.text).empty()) return csv::InvalidRowResult::Skip;
+      invalid.emplace(row);
+      return csv::InvalidRowResult::Error;
+    };
+    return options;
+  }
 
   void CheckEncoding() const {
     if (simdjson::validate_utf8(chunk_.text)) return;
@@ -108,7 +122,7 @@ class CsvReader : public RowReader {
       std::vector<TypeGuess> guesses(header_.size());
       for (const int32_t column : unsettled) {
         block.ForEachField(column, [&guess = guesses[column]](std::string_view text, bool /*is_null*/) {
-          if (!text.empty() && !guess.is_text()) guess.SeeField(text);
+          if (!guess.is_text() && !text.empty()) guess.SeeField(Trim(text));
         });
       }
       return std::pair(std::move(guesses), block.rows());
@@ -128,6 +142,7 @@ class CsvReader : public RowReader {
         columns.push_back(Convert(block, column, *layout.schema->field(column), layout.roles[column]));
       }
       const BatchPtr rows = arrow::RecordBatch::Make(layout.schema, block.rows(), std::move(columns));
+      if (HasEmptyRow(*rows)) Warn("{} has rows of nothing but delimiters, which are loaded as NULLs", file_.name());
       return std::pair(rows, std::move(block));
     };
     ParseInOrder(Chunks(&progress.bytes_read), options_.run.memory_bytes, convert, [&](const auto& rows_and_block) {
@@ -159,7 +174,19 @@ class CsvReader : public RowReader {
 
   CsvBlock Split(const TextChunk& chunk) const {
     if (chunk.is_last) CheckLastQuote(chunk);
-    return {chunk, file_.name(), dialect_, static_cast<int32_t>(header_.size())};
+    CsvBlock block(chunk, file_.name(), dialect_, field_count_);
+    for (auto column = static_cast<int32_t>(header_.size()); column < field_count_; ++column) {
+      int64_t row = 0;
+      block.ForEachField(column, [&](std::string_view text, bool /*is_null*/) {
+        if (!Trim(text).empty()) {
+          Fail(ErrorKind::kBadInput,
+               "{}: field {} holds \"{}\", but the header gives it no name. The first line must name every column",
+               block.AtRow(row), column + 1, Excerpt(text));
+        }
+        ++row;
+      });
+    }
+    return block;
   }
 
   // The one candidate that the header has outside quotes; a comma wins over the others.
@@ -194,6 +221,9 @@ class CsvReader : public RowReader {
     for (int32_t column = 0; column < block.columns(); ++column) {
       block.ForEachField(column, [&](std::string_view name, bool /*is_null*/) { header.emplace_back(Trim(name)); });
     }
+    field_count_ = block.columns();
+    // Exporters often end every line with the delimiter.
+    while (header.size() > 1 && header.back().empty()) header.pop_back();
     return header;
   }
 
@@ -214,6 +244,7 @@ class CsvReader : public RowReader {
   const Options& options_;
   csv::ParseOptions dialect_ = csv::ParseOptions::Defaults();
   Names header_;
+  int32_t field_count_ = 0;  // With the nameless fields after the header's last name.
 };
 
 }  // namespace

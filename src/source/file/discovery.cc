@@ -98,6 +98,7 @@ class Discovery {
       loads_.erase(loads_.begin(), first);
     }
     std::vector<FileLoad> loads;
+    loads.reserve(loads_.size());
     for (auto& [id, load] : loads_) loads.push_back({id.empty() ? given : id, std::move(load.tables)});
     return loads;
   }
