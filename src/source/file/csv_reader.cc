@@ -7,6 +7,7 @@
 #include <simdjson.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "columnar/column_builder.h"
 #include "source/file/row_reader.h"
 #include "source/text/chunks.h"
