@@ -1,0 +1,149 @@
+"""A table with a Delta feature that lakeload does not handle is refused by that name, and left as it was."""
+
+import json
+import shutil
+
+import pyarrow as pa
+import pytest
+from deltalake import write_deltalake
+
+from harness.feeding import feed_csv
+from harness.table_folder import actions, commit_path, contents
+
+ROW = "id,v\n1,new\n"
+
+
+def create(lake, **options):
+    write_deltalake(lake.path("t"), pa.table({"id": [1], "v": ["old"]}), **options)
+
+
+def commit(lake, **action):
+    commit_path(lake.path("t"), 1).write_text(json.dumps(action) + "\n")
+
+
+def assert_refused(lake, feature, *flags, text=ROW):
+    before = contents(lake.folder)
+    assert f"Delta feature {feature}" in feed_csv(lake, text, *flags, code=1).table["error"]
+    assert contents(lake.folder) == before
+
+
+@pytest.fixture
+def copy_public(lake, public_data):
+    return lambda name: shutil.copytree(public_data / "delta-tables" / name, lake.path("t"))
+
+
+@pytest.mark.parametrize("flags", [("--mode", "append"), ("--key", "id"), ("--mode", "overwrite", "--force")], ids=str)
+def test_a_partitioned_table_is_refused_in_every_mode(lake, flags):
+    create(lake, partition_by=["v"])
+    assert_refused(lake, "partitioning (by v)", *flags)
+
+
+def test_a_check_constraint_is_refused(lake):
+    create(lake)
+    lake.delta("t").alter.add_constraint({"positive": "id > 0"})
+    assert_refused(lake, "checkConstraints", "--mode", "append")
+
+
+@pytest.mark.parametrize(
+    ("feature", "metadata"),
+    [
+        ("invariants", {"delta.invariants": '{"expression":{"expression":"id > 0"}}'}),
+        ("generatedColumns", {"delta.generationExpression": "length(v)"}),
+        ("identityColumns", {"delta.identity.start": 1, "delta.identity.step": 1}),
+    ],
+)
+def test_a_column_with_a_rule_of_its_own_is_refused(lake, feature, metadata):
+    create(lake)
+    (table,) = actions(lake.path("t"), 0, "metaData")
+    schema = json.loads(table["schemaString"])
+    schema["fields"][0]["metadata"] = metadata
+    commit(lake, metaData=table | {"schemaString": json.dumps(schema)})
+    assert_refused(lake, f"{feature} (on column id)", "--mode", "append")
+
+
+@pytest.mark.parametrize(
+    ("feature", "protocol"),
+    [
+        ("teleport", {"minReaderVersion": 3, "readerFeatures": ["teleport"], "writerFeatures": ["teleport"]}),
+        ("teleport", {"writerFeatures": ["teleport"]}),
+        ("rowTracking", {"writerFeatures": ["rowTracking"]}),
+        ("icebergCompatV2", {"writerFeatures": ["icebergCompatV2"]}),
+        ("reader version 4", {"minReaderVersion": 4}),
+        ("writer version 8", {"minWriterVersion": 8}),
+    ],
+)
+def test_an_unknown_feature_or_protocol_version_is_refused(lake, feature, protocol):
+    create(lake)
+    commit(lake, protocol={"minReaderVersion": 1, "minWriterVersion": 7} | protocol)
+    assert_refused(lake, feature, "--mode", "append")
+
+
+@pytest.mark.parametrize(
+    ("feature", "setting", "flags"),
+    [
+        ("appendOnly", "delta.appendOnly", ("--key", "id")),
+        ("appendOnly", "delta.appendOnly", ("--mode", "overwrite")),
+        ("appendOnly", "delta.appendOnly", ("--mode", "append", "--full-refresh")),
+        ("changeDataFeed", "delta.enableChangeDataFeed", ("--key", "id")),
+    ],
+)
+def test_a_feature_that_bars_changing_rows_still_lets_rows_be_appended(lake, feature, setting, flags):
+    create(lake, configuration={setting: "true"})
+    assert_refused(lake, feature, *flags)
+    feed_csv(lake, ROW, "--mode", "append")
+    assert lake.rows("t") == [(1, "new"), (1, "old")]
+
+
+def test_a_table_that_allows_deletion_vectors_but_has_none_is_loaded(lake):
+    create(lake, configuration={"delta.enableDeletionVectors": "true"})
+    feed_csv(lake, ROW, "--key", "id")
+    assert lake.rows("t") == [(1, "new")]
+
+
+def test_a_zoneless_time_column_is_not_added_to_someone_elses_table(lake):
+    create(lake)
+    flags = ("--mode", "append", "--schema-policy", "evolve")
+    assert_refused(lake, "timestampNtz", *flags, text="id,v,at\n2,new,2024-01-02T03:04:05\n")
+
+
+def test_a_not_null_column_takes_no_null(lake):
+    schema = pa.schema([("id", pa.int64()), pa.field("v", pa.string(), nullable=False)])
+    write_deltalake(lake.path("t"), pa.table({"id": [1], "v": ["old"]}, schema))
+    for text in ("id,v\n2,\n", "id\n2\n"):
+        assert "NOT NULL" in feed_csv(lake, text, "--mode", "append", code=1).table["error"]
+    feed_csv(lake, ROW, "--key", "id")
+    assert lake.rows("t") == [(1, "new")]
+
+
+@pytest.mark.parametrize(
+    ("name", "feature"),
+    [
+        ("basic-decimal-table", "partitioning"),
+        ("cdf-table", "partitioning"),
+        ("data-reader-escaped-chars", "partitioning"),
+        ("data-reader-timestamp_ntz", "partitioning"),
+        ("v1-multi-part-partitioned-struct-stats-only", "partitioning"),
+        ("dv-partitioned-with-checkpoint", "deletionVectors"),
+        ("table-with-columnmapping-mode-name", "columnMapping"),
+        ("v2-checkpoint-json", "v2Checkpoint"),
+    ],
+)
+def test_a_table_from_spark_with_such_a_feature_is_refused(lake, copy_public, name, feature):
+    copy_public(name)
+    assert_refused(lake, feature, "--mode", "append", text="id\n1\n")
+
+
+def test_a_table_with_liquid_clustering_is_shown_but_not_written(lake, copy_public):
+    copy_public("table_with_liquid_clustering")
+    assert sorted(lake.run("show", "t", "--format", "csv").stdout.split()) == [*"0123456789", "id"]
+    before = contents(lake.folder)
+    assert "liquid" in feed_csv(lake, "id\n1\n", "--mode", "append", code=1).table["error"]
+    assert contents(lake.folder) == before
+
+
+def test_a_plain_table_from_spark_is_continued_from_its_checkpoint(lake, copy_public):
+    copy_public("basic-with-inserts-deletes-checkpoint")
+    run = feed_csv(lake, "id\n4\n5\n65\n", "--key", "id")
+    assert (run.counts, run.table["version"]) == ({"read": 3, "inserted": 1, "skipped": 2}, 14)
+    stated = [number for number in range(66) if number % 10 < 5 or number >= 50]
+    assert lake.rows("t") == [(number,) for number in sorted([*stated, 5])]
