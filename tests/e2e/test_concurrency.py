@@ -120,7 +120,9 @@ def test_a_load_whose_table_is_dropped_and_made_again_stays_out_of_the_new_one(l
 
 def test_a_file_that_changes_while_it_is_read_exits_75_and_lands_nothing(lake, write):
     feed_csv(lake, "id\n0\n")
-    with paused_load(lake, "1:^create ", write("t.csv", "id\n1\n")) as resume:
+    lake.load(write("u.csv", "id\n0\n"))
+    # Opening the second table comes between reading the first file and the end of the input.
+    with paused_load(lake, "1:^get default/u/", write("t.csv", "id\n1\n"), write("u.csv", "id\n0\n")) as resume:
         write("t.csv", "id\n1\n2\n")
         resume(code=75)
     assert lake.rows("t") == [(0,)]
