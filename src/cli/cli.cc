@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <map>
+#include <span>
 
 #include <CLI/CLI.hpp>
 #include <arrow/util/thread_pool.h>
@@ -68,7 +69,11 @@ class CommandLine {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
       const std::string command = app_.get_subcommands().empty() ? "" : app_.get_subcommands()[0]->get_name() + " ";
-      Fail(ErrorKind::kUsage, "{}. `lakeload {}--help` lists what is accepted", error.what(), command);
+      const Error usage(ErrorKind::kUsage,
+                        std::format("{}. `lakeload {}--help` lists what is accepted", error.what(), command));
+      if (load_->parsed() && std::ranges::contains(std::span(argv, argc), std::string_view("--json")))
+        PrintFailureAsJson(usage);
+      throw Error(usage);
     }
     if (load_->parsed()) {
       RunLoad(load_request_, [this] { return Settings(); }, wrap_store);

@@ -58,6 +58,8 @@ void PrintReport(const LoadReport& report, bool show, Destination& destination) 
 
 }  // namespace
 
+void PrintFailureAsJson(const Error& error) { PrintResult(ReportAsJson({.error = error})); }
+
 void RunLoad(const LoadRequest& request, const std::function<Options()>& read_settings,
              const StoreWrapper& wrap_store) {
   bool failure_is_reported = false;
@@ -73,7 +75,7 @@ void RunLoad(const LoadRequest& request, const std::function<Options()>& read_se
       PrintReport(report, request.show, *destination);
     });
   } catch (const std::exception& failure) {
-    if (request.json && !failure_is_reported) PrintResult(ReportAsJson({.error = Error::From(failure)}));
+    if (request.json && !failure_is_reported) PrintFailureAsJson(Error::From(failure));
     throw;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
 #include <arrow/extension_type.h>
 #include <arrow/util/utf8.h>
@@ -57,15 +58,22 @@ class Caster {
   static ArrayPtr Unwrapped(const ArrayPtr& array, const arrow::DataType& wanted) {
     const arrow::DataType& type = *array->type();
     switch (type.id()) {
-      case arrow::Type::DICTIONARY:
-        return Unwrap(arrow::compute::Cast(*array, static_cast<const arrow::DictionaryType&>(type).value_type()));
+      case arrow::Type::DICTIONARY: {
+        const auto& encoded = static_cast<const arrow::DictionaryArray&>(*array);
+        // Arrow cannot pick from views.
+        ArrayPtr values = encoded.dictionary();
+        if (arrow::is_binary_view_like(values->type_id()))
+          values = Unwrap(arrow::compute::Cast(*values, StorableType(*values->type())));
+        return Unwrap(arrow::compute::Take(*values, *encoded.indices()));
+      }
       case arrow::Type::LARGE_LIST:
       case arrow::Type::FIXED_SIZE_LIST:
         return Unwrap(arrow::compute::Cast(*array, arrow::list(type.field(0))));
       case arrow::Type::EXTENSION: {
         const ArrayPtr& storage = static_cast<const arrow::ExtensionArray&>(*array).storage();
-        const bool is_uuid = static_cast<const arrow::ExtensionType&>(type).extension_name() == "arrow.uuid";
-        return is_uuid && wanted.id() != arrow::Type::BINARY ? UuidsAsText(*storage) : storage;
+        const std::string name = static_cast<const arrow::ExtensionType&>(type).extension_name();
+        if (name == "arrow.bool8") return Unwrap(arrow::compute::Cast(*storage, arrow::boolean()));
+        return name == "arrow.uuid" && wanted.id() != arrow::Type::BINARY ? UuidsAsText(*storage) : storage;
       }
       default:
         return nullptr;

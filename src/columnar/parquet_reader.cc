@@ -57,6 +57,16 @@ ParquetReader::ParquetReader(std::shared_ptr<arrow::io::RandomAccessFile> file, 
   Check(builder.Open(std::move(file), properties), fault_, where);
   file_ = Unwrap(builder.properties(arrow_properties)->Build(), fault_, where);
   Check(file_->GetSchema(&schema_), fault_, where);
+  // Arrow gives INT96 no zone, but Spark and Hive, which write it, mean instants.
+  for (int index = 0; const parquet::arrow::SchemaField& field : file_->manifest().schema_fields) {
+    if (field.is_leaf() &&
+        file_->manifest().descr->Column(field.column_index)->physical_type() == parquet::Type::INT96 &&
+        field.field->type()->Equals(*TimestampNtzType())) {
+      schema_ = Unwrap(schema_->SetField(index, field.field->WithType(TimestampType())));
+      instants_.push_back(field.field->name());
+    }
+    ++index;
+  }
 }
 
 ParquetReader::ParquetReader(ParquetReader&&) noexcept = default;
@@ -105,6 +115,12 @@ BatchPtr ParquetReader::Next() {
   if (!batch) {
     if (rows_read_ != rows()) Fail(fault_, "{} is damaged: it holds {} of its {} rows", name_, rows_read_, rows());
     return nullptr;
+  }
+  for (const std::string& name : instants_) {
+    const int index = batch->schema()->GetFieldIndex(name);
+    if (index < 0) continue;
+    batch = Unwrap(batch->SetColumn(index, arrow::field(name, TimestampType()),
+                                    Unwrap(batch->column(index)->View(TimestampType()))));
   }
   if (wanted_) batch = Shape(*batch);
   rows_read_ += batch->num_rows();

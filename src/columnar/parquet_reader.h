@@ -8,6 +8,7 @@
 #include <arrow/io/interfaces.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "model/types.h"
 
 namespace parquet::arrow {
@@ -43,6 +44,7 @@ class ParquetReader {
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   SchemaPtr schema_;
+  Names instants_;  // The INT96 columns.
   SchemaPtr wanted_;
   std::vector<int> wanted_at_;  // Each wanted column's place in a batch as it is read, or -1.
   int64_t rows_read_ = 0;

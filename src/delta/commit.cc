@@ -48,7 +48,13 @@ bool Conflicts(const Json& action, const Transaction& transaction) {
 std::optional<int64_t> Commit(const Log& log, int64_t base_version, const Transaction& transaction) {
   const std::string text = CommitText(transaction, base_version);
   for (int64_t version = base_version + 1;; ++version) {
-    if (Claim(log.store(), log.CommitPath(version), text)) return version;
+    if (log.WasDropped()) return std::nullopt;
+    if (Claim(log.store(), log.CommitPath(version), text)) {
+      if (!log.WasDropped()) return version;
+      // A folder cannot be locked against being dropped, so the commit has gone into what took its place.
+      log.store().Delete(log.CommitPath(version));
+      return std::nullopt;
+    }
     const std::optional<std::vector<Json>> winner = log.ReadCommit(version);
     if (!winner || std::ranges::any_of(*winner, [&](const Json& action) { return Conflicts(action, transaction); })) {
       return std::nullopt;

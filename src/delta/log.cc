@@ -121,6 +121,15 @@ void Log::Refresh() {
   latest_commit_ = latest_ ? store_.Get(CommitPath(latest_->version)) : std::nullopt;
 }
 
+bool Log::WasDropped() const {
+  if (!latest_ || !latest_commit_) return false;
+  if (const std::optional<std::string> commit = store_.Get(CommitPath(latest_->version)))
+    return commit != latest_commit_;
+  // Cleaning up a log leaves a later checkpoint.
+  const LogListing listing = ReadListing(store_.List(log_folder()));
+  return !listing.has_v2_checkpoint && listing.checkpoints.lower_bound(latest_->version) == listing.checkpoints.end();
+}
+
 Snapshot Log::At(int64_t version) const {
   std::optional<Snapshot> snapshot = Load(version);
   if (!snapshot) Fail(ErrorKind::kRetry, "{} was dropped while it was being read", store_.Locate(folder_));

@@ -25,6 +25,9 @@ class Log {
   void Refresh();
   const std::optional<Snapshot>& latest() const { return latest_; }
 
+  // Whether the log that `latest` was read from is gone, with or without another in its place.
+  bool WasDropped() const;
+
   // Throws if the log does not reach back, or forward, that far.
   Snapshot At(int64_t version) const;
 

@@ -19,10 +19,11 @@ size_t OpenContainer(JsonKind kind, std::string_view key, JsonTokens& tokens, in
 }  // namespace
 
 ondemand::object LineParser::Start(std::string_view line) {
-  document_ = parser_.iterate(line.data(), line.size(), line.size() + kJsonPaddingBytes);
   if (!line.starts_with('{')) {
+    if (!simdjson::validate_utf8(line)) throw simdjson::simdjson_error(simdjson::UTF8_ERROR);
     throw BadValue(std::format("expected one JSON object on each line, but this one starts with: {}", Excerpt(line)));
   }
+  document_ = parser_.iterate(line.data(), line.size(), line.size() + kJsonPaddingBytes);
   return document_.get_object();
 }
 

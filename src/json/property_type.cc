@@ -35,6 +35,15 @@ std::optional<int64_t> BoundedWholeDigits(const JsonToken& schema) {
   return digits;
 }
 
+// As the bounds of MySQL's BIGINT UNSIGNED do.
+bool ExceedsBigint(const JsonToken* schema) {
+  const std::optional<NumberText> lowest = NumberKeyword(*schema, "minimum");
+  const std::optional<NumberText> highest = NumberKeyword(*schema, "maximum");
+  // BIGINT's own bounds print as these once they have been through a double.
+  return (lowest && lowest->Compare(*NumberText::Parse("-9223372036854776000")) < 0) ||
+         (highest && highest->Compare(*NumberText::Parse("9223372036854776000")) > 0);
+}
+
 // Null when 38 digits are too few.
 TypePtr DecimalFromStep(const JsonToken& schema, const NumberText& step) {
   const int64_t whole_digits = BoundedWholeDigits(schema).value_or(kAssumedWholeDigits);
@@ -81,7 +90,7 @@ PropertyType TypeOfProperty(const JsonToken& schema) {
   for (const JsonToken* branch : branches) {
     const JsonToken* type = branch->Find("type");
     const JsonToken* format = branch->Find("format");
-    const uint8_t bits = type != nullptr ? TypeBitsOf(*type) : 0;
+    const uint8_t bits = type != nullptr ? TypeBitsOf(*type) : kAnyTypeBits;
     const bool is_decimal =
         format != nullptr && (format->text == "singer.decimal" || format->text == "x-singer.decimal");
     types |= is_decimal && (bits & kString) != 0 ? (bits & ~kString) | kNumber : bits;
@@ -91,7 +100,9 @@ PropertyType TypeOfProperty(const JsonToken& schema) {
   }
   types &= ~TypeBit(JsonKind::kNull);
 
-  if (types == kIntegerTypeBit) return {.type = arrow::int64()};
+  if (types == kIntegerTypeBit)
+    return {.type = std::ranges::any_of(branches, ExceedsBigint) ? arrow::decimal128(kMaxDecimalDigits, 0)
+                                                                 : arrow::int64()};
   if (types == TypeBit(JsonKind::kBoolean)) return {.type = arrow::boolean()};
   if ((types & ~kIntegerTypeBit) == kNumber) {
     if (!promises_digits) return {.type = arrow::float64()};

@@ -40,14 +40,14 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, const LoadId& 
 
 bool TableLoad::Wants(Input* input) {
   if (input == nullptr) return judge_->skip_reason().empty();
-  const auto [entry, is_new] = wanted_.try_emplace(input, false);
-  if (!is_new) return entry->second;
-  if (std::string reason = judge_->FileSkipReason(*input); !reason.empty()) {
-    skip_reason_ = std::move(reason);
-    return false;
+  if (const auto known = wanted_.find(input); known != wanted_.end()) return known->second;
+  const std::string reason = judge_->FileSkipReason(*input);
+  if (reason.empty()) {
+    accepted_.push_back(input);
+  } else {
+    skip_reason_ = reason;
   }
-  accepted_.push_back(input);
-  return entry->second = true;
+  return wanted_[input] = reason.empty();
 }
 
 bool TableLoad::IsSkipped() const { return !judge_->skip_reason().empty() || (accepted_.empty() && !wanted_.empty()); }

@@ -202,6 +202,7 @@ TypePtr StorableType(const arrow::DataType& type) {
       return StorableType(*static_cast<const arrow::DictionaryType&>(type).value_type());
     case Type::EXTENSION: {
       const auto& extension = static_cast<const arrow::ExtensionType&>(type);
+      if (extension.extension_name() == "arrow.bool8") return arrow::boolean();
       return extension.extension_name() == "arrow.uuid" ? arrow::utf8() : StorableType(*extension.storage_type());
     }
     case Type::LIST:

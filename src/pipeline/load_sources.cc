@@ -15,7 +15,7 @@ void LoadSources(const Names& sources, Destination& destination, const Options& 
     }
   }
   Loader loader(destination, options, progress, report);
-  for (const FileLoad& load : DiscoverLoads(sources, options)) {
+  for (const FileLoad& load : DiscoverLoads(sources, options, [](const std::string&) { return nullptr; })) {
     if (options.run.replace_load && load.load_id.empty()) {
       Fail(ErrorKind::kUsage, "--replace-load needs to know which load to replace. Name it with --load-id");
     }

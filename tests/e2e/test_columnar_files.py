@@ -100,12 +100,10 @@ def test_every_type_lands_exactly(lake, load, name, key):
 @pytest.mark.parametrize(
     ("array", "expected"),
     [
-        (pa.array([[1, 2]], pa.list_view(pa.int64())), [1, 2]),
-        (pa.RunEndEncodedArray.from_arrays([1], ["a"]), "a"),
         (pa.array([1], pa.int8()).cast(pa.bool8()), True),
         (pa.array([Decimal(1200)], pa.decimal128(3, -2)), 1200),
     ],
-    ids=["list view", "run ends", "bool8", "negative scale"],
+    ids=["bool8", "negative scale"],
 )
 def test_an_encoding_that_only_arrow_has_lands_as_its_values(lake, load, array, expected):
     load({"v": array})
@@ -139,8 +137,24 @@ def test_nanoseconds_are_refused_by_row(lake, load, name, array):
     assert lake.tables() == []
 
 
-@pytest.mark.parametrize("name", ["t.parquet", "t.arrow"])
-@pytest.mark.parametrize("first", [[0.5, 1.0], None], ids=["full", "null"])
+@pytest.mark.parametrize(
+    ("array", "name", "reason"),
+    [
+        (pa.array([[1, 2]], pa.list_view(pa.int64())), "t.arrow", "column v: Delta has no type for list_view"),
+        (pa.RunEndEncodedArray.from_arrays([1], ["a"]), "t.arrow", "column v: Delta has no type for run_end_encoded"),
+        (
+            pa.array([None, [1, 2]], pa.list_(pa.int8(), 2)),
+            "t.parquet",
+            "t.parquet: Expected all lists to be of size=2",
+        ),
+    ],
+)
+def test_a_layout_that_cannot_be_read_is_refused(lake, load, array, name, reason):
+    assert reason in load({"v": array}, name=name, code=1).stderr
+    assert lake.tables() == []
+
+
+@pytest.mark.parametrize(("name", "first"), [("t.parquet", [0.5, 1.0]), ("t.arrow", [0.5, 1.0]), ("t.arrow", None)])
 def test_lists_of_a_fixed_size_land_as_arrays(lake, load, name, first):
     load({"n": [1, 2], "v": pa.array([first, [1.5, 2.5]], pa.list_(pa.float32(), 2))}, name=name)
     assert lake.rows("t") == [(1, first), (2, [1.5, 2.5])]

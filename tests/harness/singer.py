@@ -5,7 +5,9 @@ import json
 
 def schema(stream, properties, key=(), **keywords):
     """A property is a whole JSON Schema, or the name of a type that may also be null."""
-    properties = {name: {"type": [each, "null"]} if isinstance(each, str) else each for name, each in properties.items()}
+    properties = {
+        name: {"type": [each, "null"]} if isinstance(each, str) else each for name, each in properties.items()
+    }
     body = {"type": "object", "properties": properties, **keywords}
     return json.dumps({"type": "SCHEMA", "stream": stream, "schema": body, "key_properties": list(key)}) + "\n"
 

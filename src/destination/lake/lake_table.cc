@@ -15,6 +15,7 @@ namespace lakeload {
 namespace {
 
 constexpr const char* kMadeByProperty = "lakeload.created";
+constexpr const char* kAbandonOperation = "ABANDON LOAD";
 
 delta::Change ChangeOf(const WriteRule& rule) {
   if (rule.mode == Mode::kUpsert) return delta::Change::kMerge;
@@ -88,7 +89,7 @@ class LakeTable : public Table {
       delta::CheckWritable(snapshot(), name_, delta::Change::kNone, *load.columns);
       const std::optional<int64_t> version =
           delta::Commit(log_, snapshot().version,
-                        {.operation = "ABANDON LOAD",
+                        {.operation = kAbandonOperation,
                          .note = NoteOf(load, {}),
                          .app_versions = {{app_id(), load.number}, {abandoned_app_id(), load.number}}});
       return version.transform([](int64_t at) { return Outcome{.abandoned = true, .version = at}; });
@@ -166,6 +167,7 @@ class LakeTable : public Table {
       const Json note = MemberOr(MemberOr(actions->front(), "commitInfo", Json()), "lakeload", Json());
       if (MemberOr<int64_t>(note, "load", 0) != load.number) continue;
       outcome.counts = Counts::FromJson(note.at("counts"));
+      outcome.abandoned = actions->front()["commitInfo"].value("operation", "") == kAbandonOperation;
       outcome.version = version;
       return outcome;
     }

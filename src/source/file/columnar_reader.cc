@@ -33,7 +33,14 @@ OpenBatches OpenArrow(InputFile& file) {
   }
   Check(bytes->Seek(0), kFault, where);
   const auto reader = Unwrap(arrow::ipc::RecordBatchStreamReader::Open(bytes), kFault, where);
-  return {reader->schema(), [reader, where] { return Unwrap(reader->Next(), kFault, where); }};
+  return {reader->schema(), [reader, bytes, where, &file] {
+            BatchPtr batch = Unwrap(reader->Next(), kFault, where);
+            if (!batch && Unwrap(bytes->Tell()) < Unwrap(bytes->GetSize())) {
+              Fail(kFault, "{}: more follows the end of its Arrow stream. Save each stream as a file of its own",
+                   file.name());
+            }
+            return batch;
+          }};
 }
 
 class ColumnarReader : public RowReader {

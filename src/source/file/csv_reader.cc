@@ -31,6 +31,7 @@ class CsvBlock {
   CsvBlock(TextChunk chunk, const std::string& name, const csv::ParseOptions& options, int32_t columns)
       : chunk_(std::move(chunk)), name_(name), options_(options), columns_(columns) {
     CheckEncoding();
+    CheckQuotes();
     std::optional<csv::InvalidRow> invalid;
     fields_ = std::make_shared<csv::BlockParser>(SkippingBlankLines(invalid), columns, -1,
                                                  columns < 0 ? 1 : std::numeric_limits<int32_t>::max());
@@ -87,6 +88,29 @@ class CsvBlock {
       return csv::InvalidRowResult::Error;
     };
     return options;
+  }
+
+  // Arrow's parser goes on with the field after its closing quote, so one stray quote can swallow the rows up to the
+  // next.
+  void CheckQuotes() const {
+    const std::string_view text = chunk_.text;
+    const auto parts_fields = [&](size_t at) {
+      return text[at] == options_.delimiter || text[at] == '\n' || text[at] == '\r';
+    };
+    for (size_t open = text.find('"'); open != std::string_view::npos;) {
+      size_t end = open + 1;
+      if (open == 0 || parts_fields(open - 1)) {
+        for (end = open; end < text.size() && text[end] == '"'; ++end)
+          end = std::min(text.find('"', end + 1), text.size());
+        if (end < text.size() && !parts_fields(end)) {
+          Fail(ErrorKind::kBadInput,
+               "{}: a quoted field goes on after its closing quote. Double each quote inside a field, and quote the "
+               "whole field",
+               AtOffset(open));
+        }
+      }
+      open = text.find('"', end);
+    }
   }
 
   void CheckEncoding() const {
@@ -198,10 +222,14 @@ class CsvReader : public RowReader {
         *ChunkReader(file_.Open(), file_.name(), [](std::string_view text) { return text.size(); }).Next();
     std::string found;
     bool quoted = false;
-    const std::string_view header = LineCursor(start).line();
-    for (const char c : header) {
+    const std::string_view text = start.text.substr(std::min(start.text.find_first_not_of("\r\n"), start.text.size()));
+    if (text.starts_with("sep=") && text.find_first_of("\r\n") == 5) {
+      Fail(ErrorKind::kBadInput, "{}: this is Excel's hint of the delimiter, where the header must be. Remove the line",
+           AtLine(file_.name(), 1));
+    }
+    for (const char c : text) {
       quoted ^= c == '"';
-      if (!quoted && c == '\r') break;
+      if (!quoted && (c == '\r' || c == '\n')) break;
       if (!quoted && std::string_view(",;\t|").contains(c) && !found.contains(c)) found += c;
     }
     if (found.size() > 1 && (!found.contains(',') || found.contains(';') || found.contains('\t'))) {

@@ -4,8 +4,9 @@
 #include <cstring>
 #include <filesystem>
 #include <set>
+#include <span>
 
-#include <glob.h>
+#include <fnmatch.h>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -48,28 +49,22 @@ std::string FolderName(const fs::path& path) {
   return Conform(folder.filename().native());
 }
 
-Names Glob(const std::string& pattern) {
-  glob_t found{};
-  glob(pattern.c_str(), 0, nullptr, &found);
-  Names paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  std::ranges::sort(paths, NameOrder());
-  return paths;
-}
-
 class Discovery {
  public:
-  explicit Discovery(const Options& options) : options_(options) {}
+  Discovery(const Options& options, const RemoteTrees& remote) : options_(options), remote_(remote) {}
 
   void AddSource(const std::string& source) {
     const size_t before = met_;
-    const fs::file_status status = fs::status(source);
-    if (source == "-" || fs::is_other(status)) {
+    FileTree* remote = remote_(source);
+    tree_ = remote != nullptr ? remote : &LocalFiles();
+    const std::optional<FileEntry> entry = tree_->Find(source);
+    if (source == "-" || (entry && entry->kind == FileEntry::Kind::kOther)) {
       AddPipe(source);
-    } else if (fs::is_directory(status)) {
+    } else if (entry && entry->kind == FileEntry::Kind::kFolder) {
       AddFolder(source, source, FolderName(source));
-    } else if (fs::exists(status)) {
-      AddFile(source, source, Conform(fs::path(WithoutCompression(source)).stem().native()), /*was_named=*/true);
+    } else if (entry) {
+      AddFile(source, *entry, source, Conform(fs::path(WithoutCompression(source)).stem().native()),
+              /*was_named=*/true);
     } else if (source.find_first_of(kWildcards) != std::string::npos) {
       AddGlob(source);
     } else {
@@ -120,36 +115,54 @@ class Discovery {
     stem.erase(stem.find_last_not_of("_-. 0123456789") + 1);
     const bool says_nothing = stem.empty() || stem == "part" || stem.contains('=');
     const std::string table = says_nothing ? FolderName(root) : Conform(fs::path(stem).stem().native());
-    for (const std::string& path : Glob(pattern)) {
-      if (!IsHidden(fs::path(path).filename())) AddEntry(path, root, table);
+    const Names steps = Split(fs::path(fixed).has_parent_path() ? pattern.substr(fixed.rfind('/') + 1) : pattern, '/');
+    AddMatches(fs::path(fixed).parent_path(), steps, root, table);
+  }
+
+  // "**" stands for any number of folders.
+  void AddMatches(const fs::path& folder, std::span<const std::string> steps, const fs::path& root,
+                  const std::string& table) {
+    const bool is_last = std::ranges::all_of(steps.subspan(1), &std::string::empty);
+    const bool is_deep = steps[0] == "**" && !is_last;
+    if (is_deep || steps[0].empty()) AddMatches(folder, steps.subspan(1), root, table);
+    for (const FileEntry& entry : ListInOrder(folder.empty() ? "." : folder)) {
+      const bool is_folder = entry.kind == FileEntry::Kind::kFolder;
+      if (entry.name != steps[0] && (IsHidden(entry.name) || fnmatch(steps[0].c_str(), entry.name.c_str(), 0) != 0))
+        continue;
+      if (is_last && (is_folder || steps.size() == 1)) AddEntry(folder / entry.name, entry, root, table);
+      if (!is_last && is_folder) AddMatches(folder / entry.name, steps.subspan(is_deep ? 0 : 1), root, table);
     }
   }
 
-  void AddEntry(const fs::path& path, const fs::path& root, const std::string& table) {
-    if (fs::is_directory(path)) return AddFolder(path, root, table);
-    if (!fs::is_regular_file(path))
-      Fail(ErrorKind::kUsage, "{} is not a plain file, or is a broken link. Remove it", path.native());
-    AddFile(path, root, table, /*was_named=*/false);
-  }
-
-  void AddFolder(const fs::path& folder, const fs::path& root, const std::string& table) {
-    if (fs::exists(folder / "_delta_log")) {
+  std::vector<FileEntry> ListInOrder(const fs::path& folder) {
+    std::vector<FileEntry> entries = tree_->List(folder);
+    if (std::ranges::contains(entries, std::string_view("_delta_log"), &FileEntry::name)) {
       Fail(ErrorKind::kUsage,
            "{} is a Delta table, whose folder also holds rows that it no longer has. Export its rows first",
            folder.native());
     }
-    std::set<std::string, NameOrder> names;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) names.insert(entry.path().filename());
+    std::ranges::sort(entries, NameOrder(), &FileEntry::name);
+    return entries;
+  }
+
+  void AddEntry(const fs::path& path, const FileEntry& entry, const fs::path& root, const std::string& table) {
+    if (entry.kind == FileEntry::Kind::kFolder) return AddFolder(path, root, table);
+    if (entry.kind != FileEntry::Kind::kFile)
+      Fail(ErrorKind::kUsage, "{} is not a plain file, or is a broken link. Remove it", path.native());
+    AddFile(path, entry, root, table, /*was_named=*/false);
+  }
+
+  void AddFolder(const fs::path& folder, const fs::path& root, const std::string& table) {
     const size_t before = met_;
-    for (const std::string& name : names) {
-      if (!IsHidden(name)) AddEntry(folder / name, root, table);
+    for (const FileEntry& entry : ListInOrder(folder)) {
+      if (!IsHidden(entry.name)) AddEntry(folder / entry.name, entry, root, table);
     }
     if (met_ == before && folder.filename().native().starts_with(kLoadFolderPrefix)) {
       Warn("{} holds no file yet, so it is left for a later run", folder.native());
     }
   }
 
-  void AddFile(const fs::path& path, const fs::path& root, std::string table, bool was_named) {
+  void AddFile(const fs::path& path, const FileEntry& entry, const fs::path& root, std::string table, bool was_named) {
     const std::optional<Format> format = options_.source.format.or_else([&] { return FormatOfName(path); });
     if (!format && was_named) {
       Fail(ErrorKind::kUsage, "the name of {} does not say what it holds. Give --format, one of: {}", path.native(),
@@ -167,7 +180,10 @@ class Discovery {
       }
       above /= step;
     }
-    FoundFile file{.path = path, .format = *format};
+    const bool is_remote = tree_ != &LocalFiles();
+    const fs::path real = is_remote ? path.lexically_normal() : fs::canonical(path);
+    FoundFile file{
+        .path = is_remote ? real : path, .format = *format, .remote = is_remote ? tree_ : nullptr, .entry = entry};
     for (const fs::path& step : path.lexically_relative(root).parent_path()) {
       const size_t equals = step.native().find('=');
       if (equals == std::string::npos || step.native().starts_with(kLoadFolderPrefix)) continue;
@@ -176,7 +192,7 @@ class Discovery {
       file.folder_columns.emplace_back(PercentDecode(step.native().substr(0, equals)),
                                        is_null ? std::nullopt : std::optional(value));
     }
-    if (seen_.insert(fs::canonical(path)).second) {
+    if (seen_.insert(real).second) {
       Add(load_id, table, std::move(file));
     } else {
       ++met_;
@@ -190,6 +206,8 @@ class Discovery {
   }
 
   const Options& options_;
+  const RemoteTrees& remote_;
+  FileTree* tree_ = nullptr;  // That of the source in hand.
   std::map<std::string, FileLoad, NameOrder> loads_;
   std::set<fs::path> seen_;
   size_t met_ = 0;
@@ -197,8 +215,8 @@ class Discovery {
 
 }  // namespace
 
-std::vector<FileLoad> DiscoverLoads(const Names& sources, const Options& options) {
-  Discovery discovery(options);
+std::vector<FileLoad> DiscoverLoads(const Names& sources, const Options& options, const RemoteTrees& remote) {
+  Discovery discovery(options, remote);
   try {
     for (const std::string& source : sources) discovery.AddSource(source);
   } catch (const fs::filesystem_error& error) {

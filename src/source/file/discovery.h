@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "model/options.h"
+#include "store/file_tree.h"
 
 // Turns the paths, folders and globs that the user gave into loads.
 namespace lakeload {
@@ -15,6 +17,8 @@ struct FoundFile {
   std::string path;
   Format format = Format::kCsv;
   bool is_pipe = false;
+  FileTree* remote = nullptr;  // Null for a file of this machine.
+  FileEntry entry;
   size_t sequence = 0;  // Its place among all the files, in the order in which they arrive.
   // From folders named COLUMN=VALUE, in which Spark and Hive keep values that they leave out of the files.
   std::vector<std::pair<std::string, std::optional<std::string>>> folder_columns;
@@ -25,7 +29,10 @@ struct FileLoad {
   std::map<std::string, std::vector<FoundFile>> tables;  // By the name that the source gives the table.
 };
 
+// The tree that a source lies in, or null if it is on this machine.
+using RemoteTrees = std::function<FileTree*(const std::string& source)>;
+
 // One load, or one for each "load_id=..." folder, in order. Throws a usage error for a source that gives no file.
-std::vector<FileLoad> DiscoverLoads(const Names& sources, const Options& options);
+std::vector<FileLoad> DiscoverLoads(const Names& sources, const Options& options, const RemoteTrees& remote);
 
 }  // namespace lakeload

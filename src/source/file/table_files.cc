@@ -85,10 +85,13 @@ void ReadTableFiles(const std::string& table_name, const std::vector<const Sourc
   progress.step = "finding types";
   std::vector<SurveyedFile> surveyed;
   std::map<std::string, TypeGuess> guesses;
+  std::map<std::string, TypePtr> stated;  // The first that a file itself gives.
   for (const SourceFile* file : wanted) {
     surveyed.push_back(SurveyFile(*file, table, options));
-    for (const SurveyedColumn& column : surveyed.back().survey.columns)
+    for (const SurveyedColumn& column : surveyed.back().survey.columns) {
       guesses[Conform(column.name)].Merge(column.guess);
+      if (column.type) stated.emplace(Conform(column.name), column.type);
+    }
   }
   progress.step = "reading";
   for (const SurveyedFile& file : surveyed) {
@@ -102,7 +105,8 @@ void ReadTableFiles(const std::string& table_name, const std::vector<const Sourc
     std::vector<SourceColumn> columns;
     for (const SurveyedColumn& column : file.survey.columns) {
       const bool is_guessed = !column.type && !table.SettledType(column.name);
-      columns.push_back({column.name, is_guessed ? guesses[Conform(column.name)].Result() : column.type});
+      const TypePtr guess = is_guessed ? guesses[Conform(column.name)].Result() : column.type;
+      columns.push_back({column.name, is_guessed && !guess ? stated[Conform(column.name)] : guess});
     }
     LoadFile(file, table.Declare(columns, name), table, sink, progress);
   }

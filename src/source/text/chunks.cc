@@ -22,6 +22,7 @@ size_t AfterLastNewline(std::string_view text) {
 int64_t CountNewlines(std::string_view text) {
   // Blocks of a fixed size, whose counts fit a byte, let the compiler use vector instructions.
   constexpr size_t kBlockBytes = 240;
+  if (!text.contains('\n')) return std::ranges::count(text, '\r');
   int64_t count = 0;
   for (; text.size() >= kBlockBytes; text.remove_prefix(kBlockBytes)) {
     uint8_t in_block = 0;

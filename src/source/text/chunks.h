@@ -29,6 +29,7 @@ struct TextChunk {
 using RecordBoundary = std::function<size_t(std::string_view)>;
 size_t AfterLastNewline(std::string_view text);
 
+// Text with no line feed is taken to end its lines with carriage returns.
 int64_t CountNewlines(std::string_view text);
 std::string AtLine(std::string_view name, int64_t line);
 

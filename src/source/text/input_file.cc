@@ -48,6 +48,10 @@ class InputFile::Stream : public ByteStream {
         content_(stored_) {
     if (const arrow::Compression::type compression = CompressionOf(file.path_);
         compression != arrow::Compression::UNCOMPRESSED) {
+      if (Unwrap(stored_->GetSize()) == 0) {
+        Fail(ErrorKind::kBadInput,
+             "{} has no bytes, which no compressed file lacks, so it was cut off. Produce it again", file_.name_);
+      }
       codec_ = Unwrap(arrow::util::Codec::Create(compression));
       content_ = Unwrap(arrow::io::CompressedInputStream::Make(codec_.get(), stored_));
     }
@@ -75,7 +79,7 @@ class InputFile::Stream : public ByteStream {
   InputFile& file_;
   std::atomic<int64_t>* bytes_read_;
   std::unique_ptr<arrow::util::Codec> codec_;
-  std::shared_ptr<arrow::io::InputStream> stored_;
+  std::shared_ptr<arrow::io::RandomAccessFile> stored_;
   std::shared_ptr<arrow::io::InputStream> content_;
   Digester digester_;
   int64_t position_ = 0;
