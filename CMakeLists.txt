@@ -52,6 +52,7 @@ endfunction()
 add_library(lakeload_core STATIC)
 # One unit, so that the path from JSON to columns is inlined across its files.
 lakeload_part(rows base columnar json)
+target_compile_options(lakeload_rows PRIVATE $<$<CONFIG:Release>:-O3>)
 
 lakeload_part(cli cli config pipeline)
 lakeload_part(lake delta destination/lake)

@@ -12,6 +12,40 @@ namespace chrono = std::chrono;
 
 constexpr int64_t kMicrosPerSecond = 1'000'000;
 
+// Whether the text starts with this shape, in which "0" stands for any digit.
+template <size_t kSize>
+[[gnu::always_inline]] inline bool HasShape(const char* text, const char (&shape)[kSize]) {
+  bool fits = true;
+#pragma GCC unroll 16
+  for (size_t at = 0; at + 1 < kSize; ++at) fits &= shape[at] == '0' ? IsDigit(text[at]) : text[at] == shape[at];
+  return fits;
+}
+
+int TwoDigits(const char* text) { return (text[0] - '0') * 10 + (text[1] - '0'); }
+
+// The short way for "2026-01-31", and for that with "T23:59:59", six places or none, and "Z" or "+00:00". False leaves
+// the text to the scanner.
+bool ParseCommonForm(std::string_view text, ParsedTime& time) {
+  if (text.size() < 10 || !HasShape(text.data(), "0000-00-00")) return false;
+  const int year = TwoDigits(&text[0]) * 100 + TwoDigits(&text[2]);
+  const chrono::year_month_day date = chrono::year(year) / TwoDigits(&text[5]) / TwoDigits(&text[8]);
+  if (year == 0 || !date.ok()) return false;
+  time.micros = chrono::sys_days(date).time_since_epoch().count() * kMicrosPerDay;
+  if (text.size() == 10) return true;
+  if (text.size() < 20 || !HasShape(&text[10], "T00:00:00")) return false;
+  const int hour = TwoDigits(&text[11]);
+  const int minute = TwoDigits(&text[14]);
+  const int second = TwoDigits(&text[17]);
+  time.micros += ((hour * 60 + minute) * 60 + second) * kMicrosPerSecond;
+  text.remove_prefix(19);
+  if (text.size() > 7 && HasShape(text.data(), ".000000")) {
+    time.micros += (TwoDigits(&text[1]) * 100 + TwoDigits(&text[3])) * 100 + TwoDigits(&text[5]);
+    text.remove_prefix(7);
+  }
+  time.has_clock = time.has_zone = true;
+  return hour < 24 && minute < 60 && second < 60 && (text == "Z" || text == "+00:00");
+}
+
 class TimeScanner {
  public:
   explicit TimeScanner(std::string_view text) : rest_(text) {}
@@ -57,10 +91,10 @@ class TimeScanner {
 
  private:
   // -1 unless exactly that many digits come next.
-  [[gnu::always_inline]] int Number(int digits) {
+  int Number(int digits) {
     if (std::ssize(rest_) < digits) return -1;
     int value = 0;
-#pragma GCC unroll 4
+
     for (int index = 0; index < digits; ++index) {
       if (!IsDigit(rest_[index])) return -1;
       value = value * 10 + (rest_[index] - '0');
@@ -102,7 +136,8 @@ class TimeScanner {
 
 }  // namespace
 
-[[gnu::flatten]] std::optional<ParsedTime> ParseDateTime(std::string_view text) {
+std::optional<ParsedTime> ParseDateTime(std::string_view text) {
+  if (ParsedTime time; ParseCommonForm(text, time)) return time;
   TimeScanner scanner(text);
   const std::optional<int64_t> days = scanner.Date();
   if (!days) return std::nullopt;

@@ -6,7 +6,6 @@
 
 #include <CLI/CLI.hpp>
 #include <arrow/util/thread_pool.h>
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
@@ -28,10 +27,8 @@ void PrepareProcess() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  // Arrow's default allocator keeps twice the memory. The system's, told to keep freed blocks, reuses warm pages.
-  setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*replace=*/0);
-  mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  // Arrow's default allocator keeps twice the memory, and spends longer on fresh pages.
+  setenv("ARROW_DEFAULT_MEMORY_POOL", "jemalloc", /*replace=*/0);
   Check(arrow::SetCpuThreadPoolCapacity(CoreCount()));
 }
 

@@ -41,12 +41,17 @@ std::string ExplainMisfit(std::string_view value, Misfit misfit, const arrow::Fi
 
 // Room that is never touched costs no memory, while each move costs a copy.
 void ColumnBuilder::Bytes::Grow(int64_t count) {
-  Check(builder_.Resize(
-      builder_.length() + count + 1 + std::min<int64_t>(7 * builder_.length(), 1 << 20) + builder_.length() / 2,
-      false));
+  capacity_ = length_ + count + 64 + std::min<int64_t>(7 * length_, 1 << 20) + length_ / 2;
+  std::shared_ptr<arrow::Buffer> larger = Unwrap(arrow::AllocateBuffer(capacity_));
+  std::copy_n(data_, length_, larger->mutable_data());
+  buffer_ = std::move(larger);
+  data_ = buffer_->mutable_data();
 }
 
-std::shared_ptr<arrow::Buffer> ColumnBuilder::Bytes::Finish() { return Unwrap(builder_.Finish(false)); }
+std::shared_ptr<arrow::Buffer> ColumnBuilder::Bytes::Finish() {
+  if (!buffer_) Grow(0);
+  return arrow::SliceBuffer(buffer_, 0, length_);
+}
 
 std::shared_ptr<arrow::Buffer> ColumnBuilder::Bytes::FinishAsBits() const {
   std::shared_ptr<arrow::Buffer> bits = Unwrap(arrow::AllocateEmptyBitmap(length()));
@@ -90,11 +95,10 @@ void ColumnBuilder::CloseNested() {
 
 Misfit ColumnBuilder::AppendText(std::string_view text) {
   if (id_ == arrow::Type::STRING) {
-    values_.Append(text.data(), std::ssize(text));
-    PushOffset();
-  } else if (const Misfit misfit = PushValue(text.starts_with(' ') || text.ends_with(' ') ? Trim(text) : text)) {
-    return misfit;
+    AppendString(text);
+    return nullptr;
   }
+  if (const Misfit misfit = PushValue(text.starts_with(' ') || text.ends_with(' ') ? Trim(text) : text)) return misfit;
   validity_.Push(uint8_t{1});
   return nullptr;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,13 @@ class ColumnBuilder {
   // `text` must be UTF-8. Appends nothing when it does not fit.
   [[nodiscard]] Misfit AppendText(std::string_view text);
 
+  // For a string column, which holds any UTF-8.
+  [[gnu::always_inline]] void AppendString(std::string_view text) {
+    values_.Append(text.data(), std::ssize(text));
+    offsets_.Push(static_cast<int32_t>(values_.length()));
+    validity_.Push(uint8_t{1});
+  }
+
   // Short cuts that append just what AppendText would. They append nothing, and give false, when in any doubt.
   [[nodiscard]] bool TryToAppend(ShortNumber number);
   [[nodiscard]] bool TryToAppend(bool value);
@@ -59,18 +67,19 @@ class ColumnBuilder {
  private:
   class Bytes {
    public:
-    int64_t length() const { return builder_.length(); }
-    const uint8_t* data() const { return builder_.data(); }
+    int64_t length() const { return length_; }
+    const uint8_t* data() const { return data_; }
     [[gnu::always_inline]] void Append(const void* bytes, int64_t count) {
-      if (builder_.length() + count >= builder_.capacity()) [[unlikely]]
+      if (length_ + count >= capacity_) [[unlikely]]
         Grow(count);
-      builder_.UnsafeAppend(bytes, count);
+      std::memcpy(data_ + length_, bytes, count);
+      length_ += count;
     }
     template <typename T>
     [[gnu::always_inline]] void Push(T value) {
       Append(&value, sizeof(value));
     }
-    void Truncate(int64_t count) { builder_.Rewind(count); }
+    void Truncate(int64_t count) { length_ = count; }
     std::shared_ptr<arrow::Buffer> Finish();
     // One bit for each byte.
     std::shared_ptr<arrow::Buffer> FinishAsBits() const;
@@ -78,7 +87,11 @@ class ColumnBuilder {
    private:
     [[gnu::noinline]] void Grow(int64_t count);
 
-    arrow::BufferBuilder builder_;
+    // Not Arrow's BufferBuilder, which would clear the room that was never used.
+    std::shared_ptr<arrow::Buffer> buffer_;
+    uint8_t* data_ = nullptr;
+    int64_t length_ = 0;
+    int64_t capacity_ = 0;
   };
 
   bool has_offsets() const { return width_ == 0 && id_ != arrow::Type::STRUCT; }

@@ -21,11 +21,11 @@ bool HasNonFinite(const arrow::Array& array) {
   return false;
 }
 
-std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Schema& schema) {
+std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Schema& schema, Codec codec) {
   parquet::WriterProperties::Builder builder;
-  builder.compression(arrow::Compression::ZSTD)
-      ->compression_level(1)
+  builder.compression(codec == Codec::kZstd ? arrow::Compression::ZSTD : arrow::Compression::SNAPPY)
       ->enable_store_decimal_as_integer()
+      ->write_batch_size(8192)
       ->max_row_group_length(std::numeric_limits<int32_t>::max())
       // A column with more distinct values than this gains little from a dictionary, and pays for trying.
       ->dictionary_pagesize_limit(64 << 10)
@@ -71,11 +71,11 @@ class ParquetWriter::Sink : public arrow::io::OutputStream {
   int64_t position_ = 0;
 };
 
-ParquetWriter::ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema)
+ParquetWriter::ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec)
     : schema_(std::move(schema)), sink_(std::make_shared<Sink>(std::move(output))) {
-  auto writer =
-      parquet::arrow::FileWriter::Open(*schema_, arrow::default_memory_pool(), sink_, WriterPropertiesFor(*schema_),
-                                       parquet::ArrowWriterProperties::Builder().set_use_threads(true)->build());
+  auto writer = parquet::arrow::FileWriter::Open(
+      *schema_, arrow::default_memory_pool(), sink_, WriterPropertiesFor(*schema_, codec),
+      parquet::ArrowWriterProperties::Builder().set_use_threads(true)->build());
   Guard(writer.status());
   writer_ = std::move(writer).ValueUnsafe();
 }

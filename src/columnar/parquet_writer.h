@@ -16,11 +16,14 @@ class FileWriter;
 
 namespace lakeload {
 
+// Snappy, Delta's default, takes half the time; zstd makes files of little more than half the size.
+enum class Codec : uint8_t { kSnappy, kZstd };
+
 // Encodes one Parquet file, its columns side by side on all cores. A writer that is dropped before Close leaves a
 // file with no footer, which nothing can mistake for a whole one.
 class ParquetWriter {
  public:
-  ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema);
+  ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec = Codec::kSnappy);
   ~ParquetWriter();
 
   const SchemaPtr& schema() const { return schema_; }

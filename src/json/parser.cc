@@ -10,9 +10,21 @@ namespace {
 
 constexpr int kMaxJsonDepth = 200;
 
+[[gnu::always_inline]] inline void TokenizeMember(ondemand::value& value, std::string_view key, JsonTokens& tokens,
+                                                  int depth) {
+  // Filled in place: copying a token that was just written in parts stalls the processor.
+  JsonToken& token = tokens.emplace_back();
+  token.key = key;
+  if (ReadScalar(value, token)) return;
+  tokens.pop_back();
+  TokenizeContainer(value, key, tokens, depth);
+}
+
 size_t OpenContainer(JsonKind kind, std::string_view key, JsonTokens& tokens, int depth) {
   if (depth >= kMaxJsonDepth) throw BadValue(std::format("values are nested more than {} deep", kMaxJsonDepth));
-  tokens.push_back({.kind = kind, .key = key});
+  JsonToken& token = tokens.emplace_back();
+  token.kind = kind;
+  token.key = key;
   return tokens.size() - 1;
 }
 
@@ -39,11 +51,11 @@ void LineParser::CheckEnd() {
 ExpectedKey::ExpectedKey(std::string_view name) {
   std::string quoted;
   AppendJsonString(name, quoted);
-  for (size_t at = 1; at < quoted.size(); at += sizeof(uint64_t)) {
-    auto& [bytes, mask] = words_.emplace_back();
-    const size_t count = std::min(quoted.size() - at, sizeof(bytes));
-    std::memcpy(&bytes, &quoted[at], count);
-    std::memset(&mask, 0xFF, count);
+  if (const size_t count = quoted.size() - 1; count <= sizeof(bytes_)) {
+    std::memcpy(bytes_.data(), &quoted[1], count);
+    std::memset(masks_.data(), 0xFF, count);
+  } else {
+    bytes_[0] = 1;
   }
 }
 
@@ -61,16 +73,15 @@ void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens,
   const size_t first = OpenContainer(JsonKind::kObject, key, tokens, depth);
   for (ondemand::field member : object) {
     const std::string_view name = KeyOf(member);
-    Tokenize(member.value(), name, tokens, depth + 1);
+    TokenizeMember(member.value(), name, tokens, depth + 1);
   }
   tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
 }
 
-void Tokenize(ondemand::value value, std::string_view key, JsonTokens& tokens, int depth) {
-  if (JsonToken scalar{.key = key}; ReadScalar(value, scalar)) return tokens.push_back(scalar);
+void TokenizeContainer(ondemand::value& value, std::string_view key, JsonTokens& tokens, int depth) {
   if (value.raw_json_token().starts_with('{')) return Tokenize(value.get_object().value(), key, tokens, depth);
   const size_t first = OpenContainer(JsonKind::kArray, key, tokens, depth);
-  for (ondemand::value item : value.get_array()) Tokenize(item, {}, tokens, depth + 1);
+  for (ondemand::value item : value.get_array()) TokenizeMember(item, {}, tokens, depth + 1);
   tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -48,21 +49,22 @@ class ExpectedKey {
  public:
   explicit ExpectedKey(std::string_view name);
 
-  // False, too, when the name is written with an escape that it does not need.
+  // False, too, when the name is written with an escape that it does not need, or is over 31 bytes long.
   bool Matches(const ondemand::field& member) const {
-    // The first word that differs ends the test, so it reads no further than the line's padding.
-    const char* raw = member.key().raw();
-    for (const auto& [bytes, mask] : words_) {
-      uint64_t word = 0;
-      std::memcpy(&word, raw, sizeof(word));
-      if ((word & mask) != bytes) return false;
-      raw += sizeof(word);
-    }
-    return true;
+    // With no branch to mispredict. It reads no further than the line's padding.
+    std::array<uint64_t, kWords> raw;
+    std::memcpy(raw.data(), member.key().raw(), sizeof(raw));
+    uint64_t differences = 0;
+#pragma GCC unroll 4
+    for (size_t word = 0; word < kWords; ++word) differences |= (raw[word] & masks_[word]) ^ bytes_[word];
+    return differences == 0;
   }
 
  private:
-  std::vector<std::pair<uint64_t, uint64_t>> words_;  // The name as JSON writes it, with its closing quote.
+  static constexpr size_t kWords = 4;
+
+  std::array<uint64_t, kWords> bytes_{};  // The name as JSON writes it, with its closing quote.
+  std::array<uint64_t, kWords> masks_{};
 };
 
 // The kind of a number, true, false or null, given its text. Throws for any other.
@@ -83,7 +85,7 @@ JsonKind KindOfAtom(std::string_view text);
 }
 
 // Appends a value's tokens, checking all of its syntax.
-void Tokenize(ondemand::value value, std::string_view key, JsonTokens& tokens, int depth = 0);
+void TokenizeContainer(ondemand::value& value, std::string_view key, JsonTokens& tokens, int depth = 0);
 void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens, int depth = 0);
 
 BadValue ExplainSyntax(const simdjson::simdjson_error& error);

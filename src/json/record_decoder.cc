@@ -45,6 +45,7 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
     properties_[index].is_key = layout.roles[index].is_key;
     by_name_[properties_[index].name] = index;
     keys_.emplace_back(properties_[index].name);
+    if (properties_[index].is_time_of_day) properties_[index].free_types &= ~TypeBit(JsonKind::kString);
   }
   if (checks == nullptr) return;
   const auto has_column = [this](const std::string& name) { return by_name_.contains(name); };
@@ -55,7 +56,7 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
   undeclared_check_ = checks->additional_properties;
   for (int index = 0; Property& property : properties_) {
     property.check = checks->properties.at(property.name);
-    property.free_types = FreeTypes(*property.check, *schema_->field(index++)->type());
+    property.free_types &= FreeTypes(*property.check, *schema_->field(index++)->type());
   }
   for (const std::string& name : checks->required) properties_[by_name_[name]].is_required = true;
 }
@@ -81,19 +82,19 @@ void RecordDecoder::Add(ondemand::object record) {
     for (ondemand::field member : record) {
       JsonToken scalar;
       if (column < column_count && shape_.keys_[column].Matches(member)) {
-        if (TryToPut(member.value(), column)) {
-          ++column;
-          ++filled_;
-          continue;
-        }
         scalar.key = shape_.properties_[column].name;
       } else {
         column = ColumnNamed(scalar.key = KeyOf(member));
       }
+      if (column < column_count && TryToPut(member.value(), column)) {
+        ++column;
+        ++filled_;
+        continue;
+      }
       const bool is_scalar = ReadScalar(member.value(), scalar);
       if (!is_scalar) {
         tokens_.clear();
-        Tokenize(member.value(), scalar.key, tokens_);
+        TokenizeContainer(member.value(), scalar.key, tokens_);
       }
       Put(is_scalar ? scalar : tokens_.front(), column++);
     }
@@ -108,19 +109,27 @@ size_t RecordDecoder::ColumnNamed(std::string_view name) const {
   return known == shape_.by_name_.end() ? builders_.size() : known->second;
 }
 
-// The short way for a null, a boolean or a short number that needs no check. False leaves the value unread, for Put.
+// The short way for a scalar that needs no check. False leaves the value unread, for Put.
 inline bool RecordDecoder::TryToPut(ondemand::value& value, size_t column) {
   const std::string_view raw = value.raw_json_token();
   ColumnBuilder& builder = builders_[column];
-  if (raw.starts_with('"') || builder.length() > rows_) return false;
+  if (raw.empty() || builder.length() > rows_) return false;
   const auto is_free = [&](uint8_t types) { return (shape_.properties_[column].free_types & types) != 0; };
-  if (const std::optional<ShortNumber> number = ShortNumber::Parse(raw)) {
-    return is_free(TypeBit(JsonKind::kNumber) | (number->places == 0 ? kIntegerTypeBit : 0)) &&
+  if (raw[0] == '"') {
+    if (builder.id() != arrow::Type::STRING || !is_free(TypeBit(JsonKind::kString))) return false;
+    builder.AppendString(value.get_string());
+    return true;
+  }
+  if (raw[0] <= '9') {
+    const std::optional<ShortNumber> number = ShortNumber::Parse(raw);
+    return number && is_free(TypeBit(JsonKind::kNumber) | (number->places == 0 ? kIntegerTypeBit : 0)) &&
            builder.TryToAppend(*number);
   }
-  if (raw == "true" || raw == "false")
-    return is_free(TypeBit(JsonKind::kBoolean)) && builder.TryToAppend(raw == "true");
-  if (raw != "null" || !is_free(TypeBit(JsonKind::kNull))) return false;
+  const auto is = [raw]<size_t kSize>(const char (&word)[kSize]) {
+    return raw.size() == kSize - 1 && std::memcmp(raw.data(), word, kSize - 1) == 0;
+  };
+  if (is("true") || is("false")) return is_free(TypeBit(JsonKind::kBoolean)) && builder.TryToAppend(is("true"));
+  if (!is("null") || !is_free(TypeBit(JsonKind::kNull))) return false;
   builder.AppendNull();
   return true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <limits>
@@ -39,7 +40,7 @@ struct SchemaNode {
   struct ShortestFirst {
     using is_transparent = void;
     bool operator()(std::string_view a, std::string_view b) const {
-      return a.size() != b.size() ? a.size() < b.size() : a < b;
+      return a.size() != b.size() ? a.size() < b.size() : std::ranges::lexicographical_compare(a, b);
     }
   };
   struct Limit {

@@ -180,7 +180,20 @@ class Validator {
 
 }  // namespace
 
-bool Satisfies(const JsonToken& value, const SchemaNode& schema) { return Validator(nullptr).Check(value, schema); }
+bool Satisfies(const JsonToken& value, const SchemaNode& schema) {
+  // The short way for the commonest nested schema, which only lists its properties.
+  if (value.kind == JsonKind::kObject && schema.required.empty() && schema.additional_properties == nullptr &&
+      schema.IsCheckedPropertyByProperty()) {
+    for (const JsonToken& member : value) {
+      const auto rule = schema.properties.find(member.key);
+      if (rule == schema.properties.end()) continue;
+      if (!(rule->second->checks_type_only ? HasType(member, rule->second->types) : Satisfies(member, *rule->second)))
+        return false;
+    }
+    return true;
+  }
+  return Validator(nullptr).Check(value, schema);
+}
 
 std::string ExplainViolation(const JsonToken& value, const SchemaNode& schema) {
   std::string why;

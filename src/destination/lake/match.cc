@@ -37,6 +37,12 @@ struct Survey {
   std::vector<bool> may_match;
 };
 
+bool IsAscendingBigint(const arrow::ArrayVector& key) {
+  if (key.size() != 1 || key[0]->type_id() != arrow::Type::INT64 || key[0]->null_count() > 0) return false;
+  const std::span values(key[0]->data()->GetValues<int64_t>(1), key[0]->length());
+  return std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+}
+
 Survey SurveyKeys(const MergeJob& job) {
   const SchemaPtr key_columns = job.ColumnsNamed(job.rule.key);
   std::vector<Json> statistics;
@@ -51,7 +57,10 @@ Survey SurveyKeys(const MergeJob& job) {
     std::string previous;
     job.Read(job.staged[file], key_columns, [&](const arrow::RecordBatch& batch, int64_t first_row) {
       const arrow::ArrayVector& columns = batch.columns();
-      for (int64_t row = 0; row < batch.num_rows(); ++row) {
+      // With no file to rule out, the ends of a batch that is known to ascend speak for all of it.
+      const bool ends_suffice = statistics.empty() && (!ascend || IsAscendingBigint(columns));
+      const int64_t step = ends_suffice ? std::max<int64_t>(batch.num_rows() - 1, 1) : 1;
+      for (int64_t row = 0; row < batch.num_rows(); row += step) {
         key.clear();
         for (size_t column = 0; column < columns.size(); ++column) {
           const size_t start = key.size();

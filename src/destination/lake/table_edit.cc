@@ -34,7 +34,7 @@ BatchPtr RowsWhere(const arrow::RecordBatch& batch, int64_t first_row, const Row
 }  // namespace
 
 std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key) {
-  const auto new_name = [part = 0]() mutable { return std::format("part-{:05}-{}.zstd.parquet", part++, NewUuid()); };
+  const auto new_name = [part = 0]() mutable { return std::format("part-{:05}-{}.snappy.parquet", part++, NewUuid()); };
   return std::make_unique<FileSeries>(log.store(), log.folder(), new_name, key);
 }
 

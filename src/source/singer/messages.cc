@@ -1,5 +1,6 @@
 #include "source/singer/messages.h"
 
+#include <cstring>
 #include <format>
 #include <map>
 
@@ -9,6 +10,18 @@ namespace lakeload {
 namespace {
 
 using Stop = ParsedMessages::Stop;
+
+enum class Part : uint8_t { kType, kStream, kRecord, kOther };
+
+Part PartOf(ondemand::field& member) {
+  // The line's padding makes these reads safe.
+  const char* raw = member.key().raw();
+  if (std::memcmp(raw, "type\"", 5) == 0) return Part::kType;
+  if (std::memcmp(raw, "stream\"", 7) == 0) return Part::kStream;
+  if (std::memcmp(raw, "record\"", 7) == 0) return Part::kRecord;
+  const std::string_view key = KeyOf(member);
+  return key == "type" ? Part::kType : key == "stream" ? Part::kStream : key == "record" ? Part::kRecord : Part::kOther;
+}
 
 class MessageParser {
  public:
@@ -64,8 +77,7 @@ class MessageParser {
   static void TakeName(ondemand::value value, std::string_view key, std::optional<std::string_view>& name) {
     // Unescaping is rarely needed, and costs a copy.
     const std::string_view raw = value.raw_json_token();
-    if (!name && raw.size() > 2 && raw.starts_with('"') && raw.ends_with('"') &&
-        std::ranges::none_of(raw, [](char c) { return c == '\\'; })) {
+    if (!name && raw.size() > 2 && raw.starts_with('"') && raw.ends_with('"') && !raw.contains('\\')) {
       name = std::string_view(raw.data() + 1, raw.size() - 2);
     } else if (name || value.get_string().get(name.emplace()) != simdjson::SUCCESS || name->empty()) {
       throw BadValue(std::format("the message must have one \"{}\", a string that is not empty. Correct the tap", key));
@@ -78,13 +90,15 @@ class MessageParser {
   }
 
   // Decodes the record on the way, if the members that say what it is come before it, as they nearly always do.
-  [[gnu::flatten]] Envelope ReadEnvelope() {
+  Envelope ReadEnvelope() {
     Envelope envelope;
     for (ondemand::field member : parser_.Start(result_.rest.line())) {
-      const std::string_view key = KeyOf(member);
-      if (key == "type" || key == "stream") {
-        TakeName(member.value(), key, key == "type" ? envelope.type : envelope.stream);
-      } else if (key == "record") {
+      const Part part = PartOf(member);
+      if (part == Part::kType) {
+        TakeName(member.value(), "type", envelope.type);
+      } else if (part == Part::kStream) {
+        TakeName(member.value(), "stream", envelope.stream);
+      } else if (part == Part::kRecord) {
         if (std::exchange(envelope.has_record, true)) throw BadValue("the message has two records. Correct the tap");
         OpenStream* stream = envelope.type == "RECORD" && envelope.stream ? Find(*envelope.stream) : nullptr;
         if (stream != nullptr) Decode(member.value(), *stream);
@@ -106,6 +120,10 @@ class MessageParser {
     const Envelope envelope = ReadEnvelope();
     if (!envelope.type) {
       throw BadValue("the line has no \"type\", so it is no Singer message. For plain rows, use --format jsonl");
+    }
+    if (envelope.record_is_decoded) {
+      last_->records.lines.push_back(result_.rest.number());
+      return true;
     }
     const std::string_view type = *envelope.type;
     if (type == "STATE") return TakeState();
@@ -129,10 +147,8 @@ class MessageParser {
     }
     if (stream == nullptr) return StopAt(Stop::kUnknownStream, *envelope.stream);
     if (!envelope.has_record) throw BadValue("the RECORD message has no \"record\". Correct the tap");
-    if (!envelope.record_is_decoded) {
-      for (ondemand::field member : parser_.Restart()) {
-        if (KeyOf(member) == "record") Decode(member.value(), *stream);
-      }
+    for (ondemand::field member : parser_.Restart()) {
+      if (PartOf(member) == Part::kRecord) Decode(member.value(), *stream);
     }
     stream->records.lines.push_back(result_.rest.number());
     return true;

@@ -8,7 +8,7 @@
 namespace lakeload {
 namespace {
 
-constexpr size_t kChunkBytes = 1 << 20;
+constexpr size_t kChunkBytes = 2 << 20;
 constexpr size_t kMaxRecordBytes = 256 << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 

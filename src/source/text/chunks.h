@@ -33,7 +33,7 @@ size_t AfterLastNewline(std::string_view text);
 int64_t CountNewlines(std::string_view text);
 std::string AtLine(std::string_view name, int64_t line);
 
-// Cuts a stream into chunks of about a megabyte, without any byte-order mark.
+// Cuts a stream into chunks of about two megabytes, without any byte-order mark.
 class ChunkReader {
  public:
   ChunkReader(std::unique_ptr<ByteStream> stream, std::string name, RecordBoundary boundary = AfterLastNewline)
@@ -60,7 +60,7 @@ class ChunkReader {
 template <typename Parse, typename Consume>
 void ParseInOrder(ChunkReader reader, int64_t memory_bytes, const Parse& parse, const Consume& consume) {
   using Work = OrderedWork<std::invoke_result_t<Parse, const TextChunk&>>;
-  const auto window = std::clamp<int64_t>(memory_bytes / (16 << 20), 2, 2 + 3 * int64_t{CoreCount()});
+  const auto window = std::clamp<int64_t>(memory_bytes / (32 << 20), 2, 2 + 2 * int64_t{CoreCount()});
   Work work(window, [&]() -> typename Work::Task {
     std::optional<TextChunk> chunk = reader.Next();
     if (!chunk) return nullptr;
