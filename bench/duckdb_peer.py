@@ -22,7 +22,8 @@ def main(source: str, target: str) -> None:
     start = time.perf_counter()
     connection.execute(
         f"""COPY (SELECT record.* FROM read_json($source, format = 'newline_delimited',
-                columns = {{type: 'VARCHAR', record: '{RECORD}'}}) WHERE type = 'RECORD') TO $target (FORMAT parquet)""",
+                columns = {{type: 'VARCHAR', record: '{RECORD}'}})
+            WHERE type = 'RECORD') TO $target (FORMAT parquet)""",
         {"source": source, "target": target},
     )
     print(time.perf_counter() - start)

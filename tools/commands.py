@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tools.build import RELEASE, build
+from tools.engines import engine_variables, engines_python
 from tools.lint import lint, reformat
 from tools.provision import python_environment
 from tools.shell import CORES, ROOT, StepError, run, say
@@ -14,12 +15,15 @@ from tools.shell import CORES, ROOT, StepError, run, say
 USAGE = """\
 usage: ./dev COMMAND
 
-  run ARGS        build the program and run `lakeload ARGS`
-  build           leave build/release/lakeload
-  test [ARGS]     run the unit and end-to-end tests; with ARGS, only pytest with those arguments
-  lint [PATH...]  run every linter; with PATHs, clang-tidy looks only there
-  format          rewrite the code as the linters want it laid out
-  bench [ARGS]    measure lakeload beside its peers (`./dev bench --help`)
+  run ARGS               build the program and run `lakeload ARGS`
+  build                  leave build/release/lakeload
+  test [ARGS]            run the unit and end-to-end tests; with ARGS, only pytest with those arguments
+  test engines [ARGS]    run the suites that need Spark
+  test workspace [ARGS]  run the behaviour suite in a real Databricks workspace (docs/databricks.md)
+  warehouse              serve the stand-in warehouse on loopback, and print the variables that reach it
+  lint [PATH...]         run every linter; with PATHs, clang-tidy looks only there
+  format                 rewrite the code as the linters want it laid out
+  bench [ARGS]           measure lakeload beside its peers (`./dev bench --help`)
 """
 
 
@@ -28,7 +32,33 @@ def _run(arguments: list[str]) -> None:
     os.execv(RELEASE / "lakeload", ["lakeload", *arguments])
 
 
+def _test_engines(arguments: list[str]) -> None:
+    python, variables = engines_python(), engine_variables()
+    build("lakeload", "lakeload_faulty")
+    suites = arguments or ["tests/engines", "tests/behaviour"]
+    # Each worker has a Spark of its own.
+    run(python, "-m", "pytest", f"-n{min(CORES, 4)}", *suites, "--destination=standin", env=variables)
+
+
+def _test_workspace(arguments: list[str]) -> None:
+    needed = ("LAKELOAD_TEST_CATALOG", "DATABRICKS_HOST", "DATABRICKS_WAREHOUSE_ID")
+    if missing := [name for name in needed if not os.environ.get(name)]:
+        raise StepError(f"these tests write to a real workspace; set {', '.join(missing)} to allow it")
+    build("lakeload", "lakeload_faulty")
+    run(engines_python(), "-m", "pytest", f"-n{CORES}", "tests/behaviour", "--destination=workspace", *arguments)
+
+
+def _warehouse(arguments: list[str]) -> None:
+    python, variables = engines_python(), engine_variables()
+    command = [str(python), "-m", "warehouse", "--jars", variables["LAKELOAD_SPARK_JARS"], *arguments]
+    os.execve(python, command, {**os.environ, **variables, "PYTHONPATH": str(ROOT / "tests")})
+
+
 def _test(arguments: list[str]) -> None:
+    if arguments[:1] == ["engines"]:
+        return _test_engines(arguments[1:])
+    if arguments[:1] == ["workspace"]:
+        return _test_workspace(arguments[1:])
     python = python_environment("tests", "tests/requirements.txt") / "python"
     build("lakeload", "lakeload_faulty", *([] if arguments else ["lakeload_unit_tests"]))
     if not arguments:
@@ -47,6 +77,7 @@ COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "run": _run,
     "build": lambda targets: build("lakeload", *targets),
     "test": _test,
+    "warehouse": _warehouse,
     "lint": lambda paths: lint([Path(path).resolve() for path in paths]),
     "format": lambda _: reformat(),
     "bench": _bench,
