@@ -12,6 +12,7 @@ find_package(Arrow REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(re2 REQUIRED)
 find_package(GTest REQUIRED)
@@ -22,7 +23,8 @@ target_include_directories(lakeload_settings INTERFACE src tests)
 target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJECT_VERSION}" JSON_USE_IMPLICIT_CONVERSIONS=0)
 target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 target_link_libraries(lakeload_settings INTERFACE
-  Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2 ${XXHASH_LIBRARY})
+  Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2
+  CURL::libcurl ${XXHASH_LIBRARY})
 
 # One precompiled header serves every target.
 file(GENERATE OUTPUT headers.cc CONTENT "")
@@ -55,6 +57,7 @@ lakeload_part(rows base columnar json)
 target_compile_options(lakeload_rows PRIVATE $<$<CONFIG:Release>:-O3>)
 
 lakeload_part(cli cli config pipeline)
+lakeload_part(databricks destination/databricks)
 lakeload_part(lake delta destination/lake)
 lakeload_part(load load model store)
 lakeload_part(source source)

@@ -4,6 +4,34 @@ from pathlib import Path
 import pytest
 
 from harness.destinations import Lake
+from harness.standin_process import running_standin
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--destination", choices=["lake", "standin", "workspace"], default="lake", help="for tests/behaviour"
+    )
+
+
+@pytest.fixture(scope="session")
+def shared_standin(tmp_path_factory):
+    with running_standin(tmp_path_factory.mktemp("warehouse")) as running:
+        yield running
+
+
+@pytest.fixture
+def standin(shared_standin):
+    """The stand-in warehouse with no faults, default settings and empty logs. Tables and grants outlive a test."""
+    shared_standin.reset()
+    return shared_standin
+
+
+@pytest.fixture
+def unity(standin):
+    """A schema of the stand-in's, which does not exist yet."""
+    from harness.unity import Unity  # Only the slow suites have the SDK.
+
+    return Unity(standin.environment(), "main")
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ int64_t NowMillis() {
   return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
 }
 
+void SleepSeconds(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
 bool Backoff::Wait() {
   if (--attempts_left_ <= 0) return false;
   std::random_device random;

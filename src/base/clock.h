@@ -8,6 +8,8 @@ namespace lakeload {
 // Milliseconds since 1970.
 int64_t NowMillis();
 
+void SleepSeconds(double seconds);
+
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }

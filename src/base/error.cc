@@ -1,6 +1,10 @@
 #include "base/error.h"
 
+#include "base/secrets.h"
+
 namespace lakeload {
+
+Error::Error(ErrorKind kind, const std::string& message) : std::runtime_error(Redact(message)), kind_(kind) {}
 
 Error Error::From(const std::exception& exception) {
   if (const auto* error = dynamic_cast<const Error*>(&exception)) return *error;

@@ -15,6 +15,7 @@ enum class ErrorKind : uint8_t {
   kUsage,     // The command line or configuration is wrong.
   kBadInput,  // The data is wrong.
   kRefused,   // Going on would break a promise, or needs something that lakeload does not do.
+  kDenied,    // A privilege is missing.
   kStorage,   // A disk or service failed in a way that will not pass by itself.
   kCorrupt,   // A log or ledger cannot be understood.
   kRetry,     // The same command may well succeed next time.
@@ -25,7 +26,8 @@ enum class ErrorKind : uint8_t {
 // weigh, such as a lost race, are return values instead.
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  // Secrets in the message are masked.
+  Error(ErrorKind kind, const std::string& message);
 
   // Gives a library's exception a kind; an Error stays as it is.
   static Error From(const std::exception& exception);

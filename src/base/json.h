@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include <nlohmann/json.hpp>
@@ -11,6 +12,11 @@ using Json = nlohmann::ordered_json;
 
 // One line. Bytes that are not UTF-8, as a file's name may hold, become U+FFFD.
 inline std::string Dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+template <typename T>
+Json JsonOrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 // The member's value, or `fallback` when it is absent or null.
 template <typename T>

@@ -9,8 +9,9 @@ namespace lakeload {
 
 using Names = std::vector<std::string>;
 
-// These three know ASCII only.
+// These four know ASCII only.
 std::string Lower(std::string_view text);
+std::string Upper(std::string_view text);
 bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 std::string_view Trim(std::string_view text);
 

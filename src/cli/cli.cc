@@ -12,9 +12,11 @@
 #include "base/log.h"
 #include "base/threads.h"
 #include "cli/abandon_command.h"
+#include "cli/check_command.h"
 #include "cli/load_command.h"
 #include "cli/show_command.h"
 #include "config/option_table.h"
+#include "config/singer_settings.h"
 
 namespace lakeload {
 namespace {
@@ -45,6 +47,17 @@ class CommandLine {
     load_->add_flag("--json", load_request_.json, "Print one line of JSON for each load")->group("Output");
     load_->add_flag("--show", load_request_.show, "Print the first rows of each table afterwards")->group("Output");
 
+    check_->add_option("source", load_request_.sources, "As for load; leave it out to check --table or --schema");
+    AddSettings(*check_, /*destination_only=*/false);
+    check_->add_flag("--json", load_request_.json, "Print the findings as one line of JSON")->group("Output");
+
+    singer_->add_option("--config", singer_settings_, "JSON file of settings; may be repeated")
+        ->required()
+        ->option_text("FILE")
+        ->allow_extra_args(false);
+    singer_->add_option("--input", singer_input_, "File of Singer messages (default: standard input)")
+        ->option_text("FILE");
+
     show_->add_option("table", show_request_.table, "SCHEMA.NAME; leave it out to list the tables");
     show_->add_option("--format", show_request_.format, "How to print (default: table)")
         ->check(CLI::IsMember({"table", "jsonl", "csv"}));
@@ -74,10 +87,15 @@ class CommandLine {
     }
     if (load_->parsed()) {
       RunLoad(load_request_, [this] { return Settings(); }, wrap_store);
-    } else if (show_->parsed()) {
-      RunShow(show_request_, *OpenDestination(Settings(), wrap_store));
-    } else if (abandon_->parsed()) {
-      RunAbandon(TableName::Parse(abandoned_table_), *OpenDestination(Settings(), wrap_store));
+    } else if (singer_->parsed()) {
+      RunLoad({.sources = {singer_input_}}, [this] { return ReadSingerSettings(singer_settings_); }, wrap_store);
+    } else if (!app_.get_subcommands().empty()) {
+      const Options options = Settings();
+      const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
+      if (check_->parsed()) return RunCheck(load_request_, options, *destination) ? 0 : 1;
+      if (show_->parsed()) RunShow(show_request_, *destination);
+      if (abandon_->parsed())
+        RunAbandon(TableName::Parse(abandoned_table_, destination->default_schema()), *destination);
     } else {
       LogLine(app_.help());
       return 2;
@@ -114,10 +132,14 @@ class CommandLine {
 
   CLI::App app_{"Lands data in Delta Lake tables. Any run can be killed, repeated or fed out of order.", "lakeload"};
   CLI::App* load_ = app_.add_subcommand("load", "Load Singer streams or Parquet, Arrow, CSV and JSON Lines files");
+  CLI::App* singer_ = app_.add_subcommand("singer", "Run as a Singer target, configured by a settings file");
+  CLI::App* check_ = app_.add_subcommand("check", "Try the credentials and privileges that a load needs");
   CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
   CLI::App* abandon_ = app_.add_subcommand("abandon", "Give up a table's sealed load that cannot be applied");
   std::vector<std::pair<const OptionSpec*, const CLI::Option*>> given_;
   LoadRequest load_request_;
+  Names singer_settings_;
+  std::string singer_input_ = "-";
   ShowRequest show_request_;
   std::string abandoned_table_;
 };

@@ -19,8 +19,9 @@ std::string ReportAsJson(const LoadReport& report) {
                   {"status", kStatusNames[std::to_underlying(table.status)]},
                   {"error", failed ? Json(table.detail) : Json()}};
     entry.update(table.counts.ToJson());
-    entry["version"] = table.version ? Json(*table.version) : Json();
+    entry["version"] = JsonOrNull(table.version);
     entry["note"] = failed || table.detail.empty() ? Json() : Json(table.detail);
+    if (!table.sql.empty()) entry["sql"] = table.sql;
     json["tables"].push_back(std::move(entry));
   }
   json["error"] = report.error ? Json(report.error->what()) : Json();
@@ -34,21 +35,25 @@ std::string Summarize(const TableReport& table) {
   const std::string name = table.table.ToString();
   if (table.status == LoadStatus::kSkipped) return std::format("{}: skipped: {}", name, table.detail);
   if (table.status == LoadStatus::kPlanned) return std::format("{}: {}", name, table.detail);
-  if (!table.version) return std::format("{}: not created, as there are no rows to take its types from", name);
-  return std::format("{}: {} (version {})", name, table.counts.ToString(), *table.version);
+  if (!table.exists) return std::format("{}: not created, as there are no rows to take its types from", name);
+  return std::format("{}: {}{}", name, table.counts.ToString(),
+                     table.version ? std::format(" (version {})", *table.version) : "");
 }
 
-void PrintReport(const LoadReport& report, bool show, Destination& destination) {
+// `prints_sql` keeps stdout for statements that can be pasted.
+void PrintReport(const LoadReport& report, bool show, bool prints_sql, Destination& destination) {
   // What reads a Singer target's stdout takes each line of it for the state.
   const bool state_only = report.source_expects_checkpoints && !show;
   for (const TableReport& table : report.tables) {
     if (table.status == LoadStatus::kFailed) continue;
-    if (state_only) {
+    if (state_only || prints_sql) {
       LogLine(Summarize(table));
     } else {
       PrintResult(Summarize(table) + "\n");
     }
-    if (show && table.version) {
+    for (const std::string& statement : table.sql)
+      PrintResult(statement + (statement.starts_with("--") ? "\n\n" : ";\n\n"));
+    if (show && table.exists) {
       RunShow({.table = table.table.ToString(), .limit = 10}, destination);
       PrintResult("\n");
     }
@@ -72,7 +77,7 @@ void RunLoad(const LoadRequest& request, const std::function<Options()>& read_se
     LoadSources(request.sources, *destination, options, progress, [&](const LoadReport& report) {
       failure_is_reported = report.error.has_value();
       if (request.json) return PrintResult(ReportAsJson(report));
-      PrintReport(report, request.show, *destination);
+      PrintReport(report, request.show, options.run.dry_run && destination->speaks_sql(), *destination);
     });
   } catch (const std::exception& failure) {
     if (request.json && !failure_is_reported) PrintFailureAsJson(Error::From(failure));

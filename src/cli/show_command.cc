@@ -15,19 +15,11 @@ void ListTables(const ShowRequest& request, Destination& destination) {
   arrow::StringBuilder names;
   arrow::Int64Builder rows;
   arrow::Int64Builder versions;
-  for (const TableName& name : destination.ListTables()) {
+  for (const TableListing& table : destination.ListTables()) {
     if (names.length() == request.limit) break;
-    Check(names.Append(name.ToString()));
-    try {
-      const std::unique_ptr<Table> table = destination.OpenTable(name);
-      const int64_t version = table->Refresh().value().version;
-      Check(rows.Append(table->CountRows(std::nullopt)));
-      Check(versions.Append(version));
-    } catch (const Error& error) {
-      Warn("{}", error.what());
-      Check(rows.AppendNull());
-      Check(versions.AppendNull());
-    }
+    Check(names.Append(table.name.ToString()));
+    Check(rows.AppendOrNull(table.rows));
+    Check(versions.AppendOrNull(table.version));
   }
   if (names.length() == 0) return Info("there are no tables in {}", destination.Describe());
   const SchemaPtr schema =
@@ -42,7 +34,7 @@ void ListTables(const ShowRequest& request, Destination& destination) {
 
 void FailNoSuchTable(const TableName& name, Destination& destination) {
   Names known;
-  for (const TableName& table : destination.ListTables()) known.push_back(table.ToString());
+  for (const TableListing& table : destination.ListTables()) known.push_back(table.name.ToString());
   const std::string listed = known.size() > 20 ? "`lakeload show` lists those there" : "It has: " + Join(known);
   Fail(ErrorKind::kUsage, "there is no table {} in {}. {}", name.ToString(), destination.Describe(),
        known.empty() ? "It has none at all: check --dest" : listed);
@@ -50,19 +42,17 @@ void FailNoSuchTable(const TableName& name, Destination& destination) {
 
 void RunShow(const ShowRequest& request, Destination& destination) {
   if (request.table.empty()) return ListTables(request, destination);
-  const TableName name = TableName::Parse(request.table);
+  const TableName name = TableName::Parse(request.table, destination.default_schema());
   const std::unique_ptr<Table> table = destination.OpenTable(name);
   if (!table->Refresh()) FailNoSuchTable(name, destination);
 
   const bool is_for_people = request.format == "table";
-  const int64_t limit = request.limit.value_or(is_for_people ? kRowsInATable : std::numeric_limits<int64_t>::max());
+  const std::optional<int64_t> limit = is_for_people ? request.limit.value_or(kRowsInATable) : request.limit;
   const std::unique_ptr<RowPrinter> printer = NewRowPrinter(request.format, /*shows_types=*/true);
   int64_t printed = 0;
-  table->Scan(request.version, [&](const BatchPtr& batch) {
-    const BatchPtr rows = batch->Slice(0, limit - printed);
+  table->Scan(request.version, limit, [&](const BatchPtr& rows) {
     printer->Print(*rows);
     printed += rows->num_rows();
-    return printed < limit;
   });
   printer->Finish();
   if (!is_for_people) return;

@@ -10,7 +10,7 @@ namespace {
 // Sizes of rows in memory; files come to about a fifth of that.
 constexpr int64_t kEncodeBytes = 128 << 10;  // Enough to be worth handing to other cores.
 constexpr int64_t kRowGroupBytes = 32 << 20;
-constexpr int64_t kFileBytes = 256 << 20;
+constexpr size_t kFilesPublishedAtOnce = 4;
 
 // What a column costs besides its values: in a batch, and in an open file.
 constexpr int64_t kBatchColumnBytes = 512;
@@ -18,13 +18,11 @@ constexpr int64_t kFileColumnBytes = 128 << 10;
 
 }  // namespace
 
-FileSeries::FileSeries(Store& store, std::string folder, std::function<std::string()> new_name, Names key)
-    : store_(store), folder_(std::move(folder)), new_name_(std::move(new_name)), key_(std::move(key)) {}
-
 FileSeries::~FileSeries() {
   writer_.reset();
+  publishing_.clear();
   if (kept_) return;
-  for (const std::string& name : names_) DeleteQuietly(store_, folder_ + "/" + name);
+  for (const std::string& name : names_) DeleteQuietly(store_, settings_.folder + "/" + name);
 }
 
 void FileSeries::Write(const BatchPtr& rows) {
@@ -37,14 +35,15 @@ void FileSeries::Write(const BatchPtr& rows) {
   pending_bytes_ += Unwrap(arrow::util::ReferencedBufferSize(*rows)) + kBatchColumnBytes * rows->num_columns();
   if (pending_bytes_ < kEncodeBytes) return;
   EncodePending();
-  if (file_bytes_ >= kFileBytes) CloseFile();
+  if (file_bytes_ >= settings_.file_bytes) CloseFile();
 }
 
 void FileSeries::EncodePending() {
   if (pending_.empty()) return;
   if (!writer_) {
-    names_.push_back(new_name_());
-    writer_ = std::make_unique<ParquetWriter>(store_.Create(folder_ + "/" + names_.back()), schema_);
+    names_.push_back(settings_.new_name());
+    writer_ = std::make_unique<ParquetWriter>(store_.Create(settings_.folder + "/" + names_.back()), schema_,
+                                              settings_.codec);
   } else if (row_group_bytes_ >= kRowGroupBytes) {
     writer_->EndRowGroup();
     row_group_bytes_ = 0;
@@ -58,10 +57,16 @@ void FileSeries::EncodePending() {
 void FileSeries::CloseFile() {
   EncodePending();
   if (!writer_) return;
-  files_.push_back(writer_->Close(key_));
+  files_.push_back(writer_->Close(settings_.key));
   files_.back().path = names_.back();
-  writer_.reset();
+  AwaitPublishing(kFilesPublishedAtOnce - 1);
+  publishing_.push_back(std::async(
+      std::launch::async, [writer = std::move(writer_)]() mutable { std::exchange(writer, nullptr)->Publish(); }));
   row_group_bytes_ = file_bytes_ = 0;
+}
+
+void FileSeries::AwaitPublishing(size_t at_most) {
+  for (; publishing_.size() > at_most; publishing_.pop_front()) publishing_.front().get();
 }
 
 int64_t FileSeries::held_bytes() const {
@@ -72,6 +77,7 @@ void FileSeries::ReleaseMemory() { CloseFile(); }
 
 std::vector<StagedFile> FileSeries::Finish() {
   CloseFile();
+  AwaitPublishing(0);
   return files_;
 }
 

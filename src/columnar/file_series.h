@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
+#include <future>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,8 +17,16 @@ namespace lakeload {
 // Writes batches, in order, to as many Parquet files as their size and their changes of schema call for.
 class FileSeries : public Stager {
  public:
-  // Files go in `folder`, under the names that `new_name` gives, and are described by those names alone.
-  FileSeries(Store& store, std::string folder, std::function<std::string()> new_name, Names key);
+  struct Settings {
+    // Files go in `folder`, under the names that `new_name` gives, and are described by those names alone.
+    std::string folder;
+    std::function<std::string()> new_name;
+    Names key;
+    Codec codec = Codec::kSnappy;
+    int64_t file_bytes = 256 << 20;  // Of rows as they are in memory.
+  };
+
+  FileSeries(Store& store, Settings settings) : store_(store), settings_(std::move(settings)) {}
   ~FileSeries() override;
 
   void Write(const BatchPtr& rows) override;
@@ -28,11 +38,10 @@ class FileSeries : public Stager {
  private:
   void EncodePending();
   void CloseFile();
+  void AwaitPublishing(size_t at_most);
 
   Store& store_;
-  std::string folder_;
-  std::function<std::string()> new_name_;
-  Names key_;
+  Settings settings_;
   SchemaPtr schema_;
   arrow::RecordBatchVector pending_;
   int64_t pending_bytes_ = 0;
@@ -41,6 +50,7 @@ class FileSeries : public Stager {
   int64_t file_bytes_ = 0;
   Names names_;
   std::vector<StagedFile> files_;
+  std::deque<std::future<void>> publishing_;  // Files that are being synced or uploaded while the next is written.
   bool kept_ = false;
 };
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/size_statistics.h>
+#include <parquet/statistics.h>
 
 #include "base/text.h"
 #include "columnar/cast.h"
@@ -73,6 +75,22 @@ ParquetReader::ParquetReader(ParquetReader&&) noexcept = default;
 ParquetReader::~ParquetReader() = default;
 
 int64_t ParquetReader::rows() const { return file_->parquet_reader()->metadata()->num_rows(); }
+
+Names ParquetReader::NullFreeColumns() const {
+  const parquet::FileMetaData& footer = *file_->parquet_reader()->metadata();
+  Names names;
+  for (const parquet::arrow::SchemaField& field : file_->manifest().schema_fields) {
+    const auto is_null_free = [&](int group) {
+      const auto statistics = footer.RowGroup(group)->ColumnChunk(field.column_index)->statistics();
+      return statistics && statistics->HasNullCount() && statistics->null_count() == 0;
+    };
+    if (!field.field->nullable() ||
+        (field.is_leaf() && std::ranges::all_of(std::views::iota(0, footer.num_row_groups()), is_null_free))) {
+      names.push_back(field.field->name());
+    }
+  }
+  return names;
+}
 
 void ParquetReader::ReadAs(SchemaPtr wanted) { wanted_ = std::move(wanted); }
 

@@ -27,6 +27,8 @@ class ParquetReader {
 
   const SchemaPtr& schema() const { return schema_; }
   int64_t rows() const;
+  // Those that the footer shows to hold no NULL.
+  Names NullFreeColumns() const;
 
   // From now on batches have just these columns, found by name and cast exactly; those that the file lacks are null.
   // Call it before Next.

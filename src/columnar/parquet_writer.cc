@@ -100,9 +100,10 @@ void ParquetWriter::Write(const arrow::RecordBatch& batch) {
 
 void ParquetWriter::EndRowGroup() { Guard(writer_->NewBufferedRowGroup()); }
 
+void ParquetWriter::Publish() { sink_->Publish(); }
+
 StagedFile ParquetWriter::Close(const Names& key) {
   Guard(writer_->Close());
-  sink_->Publish();
   const parquet::FileMetaData& footer = *writer_->metadata();
   return {.rows = footer.num_rows(),
           .bytes = sink_->position(),

@@ -35,6 +35,8 @@ class ParquetWriter {
 
   // Describes the file, all but its path. Statistics cover the leading columns and `key`.
   StagedFile Close(const Names& key = {});
+  // Closes the output, after Close.
+  void Publish();
 
  private:
   class Sink;

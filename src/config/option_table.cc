@@ -88,6 +88,13 @@ int64_t ParseMemory(const std::string& value) {
   Fail(ErrorKind::kUsage, "\"{}\" is not a size of at least 16MiB, such as 512MiB or 2GiB", Excerpt(value));
 }
 
+int ParseRetention(const std::string& value) {
+  for (int days = 0; days <= 30; days = std::max(days + 1, 7)) {
+    if (value == std::to_string(days)) return days;
+  }
+  Fail(ErrorKind::kUsage, "\"{}\" is not 0, or a number of days from 7 to 30", Excerpt(value));
+}
+
 char ParseDelimiter(const std::string& value) {
   if (value == "\\t" || value == "tab") return '\t';
   if (value.size() == 1 && !std::string_view("\"\r\n").contains(value[0])) return value[0];
@@ -100,8 +107,17 @@ const std::vector<OptionSpec>& OptionTable() {
   using enum OptionSpec::Group;
   using Value = const std::string&;
   static const std::vector<OptionSpec> table = {
-      {"dest", kDestination, "PLACE", "Folder that holds the tables (default: $LAKELOAD_DEST, else ./lake)",
+      {"dest", kDestination, "PLACE",
+       "A folder, databricks://HOST/CATALOG or a JDBC URL (default: $LAKELOAD_DEST, else ./lake)",
        [](Options& to, Value value) { to.destination = NotEmpty(value); }},
+
+      {"warehouse", kDestination, "ID",
+       "Databricks: the SQL warehouse's id or HTTP path (default: $DATABRICKS_WAREHOUSE_ID)",
+       [](Options& to, Value value) { to.databricks.warehouse = NotEmpty(value); }},
+      {"profile", kDestination, "NAME", "Databricks: the profile in ~/.databrickscfg",
+       [](Options& to, Value value) { to.databricks.profile = NotEmpty(value); }},
+      {"staging", kDestination, "PLACE", "Databricks: /Volumes/... or bucket URL for staged files and ledgers",
+       [](Options& to, Value value) { to.databricks.staging = NotEmpty(value); }},
 
       {"format", kSource, "FORMAT", "singer, jsonl, csv, parquet or arrow (default: by extension; singer for a pipe)",
        [](Options& to, Value value) { to.source.format = ParseChoice<Format>(kFormatNames, value); }},
@@ -130,6 +146,15 @@ const std::vector<OptionSpec>& OptionTable() {
        true},
       {"allow-empty", kTable, "", "Let an input with no rows empty the table",
        [](Options& to, Value value) { to.table.allow_empty = value == "true"; }},
+
+      {"load-id-column", kTable, "NAME", "Store each row's load id in this column",
+       [](Options& to, Value value) { to.table.load_id_column = NotEmpty(value); }},
+      {"landing-table", kTable, "SCHEMA.NAME", "Databricks: keep every change in this table too; * is the table's name",
+       [](Options& to, Value value) { TableName::Parse(to.table.landing_table = NotEmpty(value)); }},
+      {"cluster-by", kTable, "A,B", "Databricks: clustering of a new table, or none (default: its key)",
+       [](Options& to, Value value) { AddNames(to.table.cluster_by, value); }, true},
+      {"retain-dropped", kTable, "DAYS", "Databricks: how long a new schema keeps dropped tables, 0 or 7 to 30",
+       [](Options& to, Value value) { to.databricks.retain_dropped_days = ParseRetention(value); }},
 
       {"load-id", kRun, "ID", "Name this load, so that it lands once however often it is run",
        [](Options& to, Value value) { to.run.load_id = NotEmpty(value); }},

@@ -48,6 +48,7 @@ class Ledger {
   void Finish(const Outcome& outcome);
 
   std::string Locate() const;
+  bool outlives_run() const { return place_.outlives_run; }
 
  private:
   std::string PathOf(int64_t number, std::string_view suffix) const;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/log.h"
+#include "base/threads.h"
 #include "base/time_text.h"
 #include "load/table_load.h"
 
@@ -37,13 +38,18 @@ class Loader::Run : public LoadSink {
       known->second->plan().CheckStream(stream);
       return *known->second;
     }
-    const std::string& schema = options_.table.schema.empty() ? stream.table.schema : options_.table.schema;
-    const TableName name =
-        TableName::Parse(options_.table.table.empty() ? stream.table.name : options_.table.table, schema);
+    const TableName name = TableOfStream(stream, options_.table, loader_.destination_.default_schema());
     if (const auto [first, is_first] = stream_of_table_.emplace(Lower(name.ToString()), stream.name); !is_first) {
       Fail(ErrorKind::kUsage,
            "streams {} and {} would both land in {}. Load them apart, or leave out --table and --schema", first->second,
            stream.name, name.ToString());
+    }
+    if (const std::optional<TableName> landing = LandingTableOf(name, options_.table);
+        landing && !stream_of_table_.emplace(Lower(landing->ToString()), stream.name).second) {
+      Fail(ErrorKind::kUsage,
+           "the landing table of {} would be {}, which this run writes already. Give each its own, as with "
+           "--landing-table 'raw.*'",
+           name.ToString(), landing->ToString());
     }
     opening_ = name;
     TableLoad& load = *loads_.emplace_back(
@@ -78,7 +84,7 @@ class Loader::Run : public LoadSink {
   // Says what became of every table, now that the load has failed.
   void ReportFailure(const Error& error) {
     LoadReport report{.load_id = id_.text,
-                      .tables = std::move(reports_),
+                      .tables = TakeReports(),
                       .source_expects_checkpoints = source_expects_checkpoints_,
                       .error = error};
     for (const std::unique_ptr<TableLoad>& load : loads_) {
@@ -90,9 +96,21 @@ class Loader::Run : public LoadSink {
     loader_.report_(report);
   }
 
-  bool has_landed_rows() const { return std::ranges::contains(reports_, LoadStatus::kLoaded, &TableReport::status); }
+  bool has_landed_rows() const {
+    return std::ranges::any_of(reports_, [](const std::optional<TableReport>& report) {
+      return report && report->status == LoadStatus::kLoaded;
+    });
+  }
 
  private:
+  std::vector<TableReport> TakeReports() {
+    std::vector<TableReport> made;
+    for (std::optional<TableReport>& report : std::exchange(reports_, {})) {
+      if (report) made.push_back(std::move(*report));
+    }
+    return made;
+  }
+
   void CommitIfDue(int64_t patience) {
     if (!commits_along_the_way_) return;
     int64_t rows = 0;
@@ -155,13 +173,15 @@ class Loader::Run : public LoadSink {
   void Commit(bool is_last) {
     loader_.progress_.step = "committing";
     // No table is touched until none can refuse.
-    for (const std::unique_ptr<TableLoad>& load : loads_) load->Prepare();
-    for (const std::unique_ptr<TableLoad>& load : loads_) {
-      if (load->HasWork() || (is_last && !has_committed_)) reports_.push_back(load->Commit(CoveredCheckpoint()));
-    }
+    const int width = loader_.destination_.commit_width();
+    ParallelFor(loads_.size(), width, [&](size_t index) { loads_[index]->Prepare(); });
+    reports_.resize(loads_.size());
+    ParallelFor(loads_.size(), width, [&, checkpoint = CoveredCheckpoint()](size_t index) {
+      if (loads_[index]->HasWork() || (is_last && !has_committed_)) reports_[index] = loads_[index]->Commit(checkpoint);
+    });
     const bool tells_source = !options_.run.dry_run && (checkpoint_is_new_ || id_.is_explicit);
     const LoadReport report{.load_id = id_.text,
-                            .tables = std::exchange(reports_, {}),
+                            .tables = TakeReports(),
                             .checkpoint = tells_source ? CoveredCheckpoint() : std::nullopt,
                             .source_expects_checkpoints = source_expects_checkpoints_};
     has_committed_ = true;
@@ -180,7 +200,7 @@ class Loader::Run : public LoadSink {
   std::map<std::string, TableLoad*> by_stream_;
   std::map<std::string, std::string> stream_of_table_;
   std::optional<TableName> opening_;
-  std::vector<TableReport> reports_;  // Of the commit in hand.
+  std::vector<std::optional<TableReport>> reports_;  // Of the commit in hand, by load.
   std::optional<Checkpoint> checkpoint_;
   bool source_expects_checkpoints_ = false;
   bool checkpoint_is_new_ = false;

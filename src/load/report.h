@@ -18,7 +18,9 @@ struct TableReport {
   LoadStatus status = LoadStatus::kFailed;
   std::string detail;  // Why it was skipped or failed, or what is planned.
   Counts counts;
+  bool exists = false;
   std::optional<int64_t> version;
+  Names sql;  // What a dry run would send.
 };
 
 struct LoadReport {

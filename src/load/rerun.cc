@@ -63,7 +63,7 @@ void RerunJudge::JudgeOverwrite() {
   const Manifest* latest = table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr;
   if (latest == nullptr || latest->rule.mode != Mode::kOverwrite || latest->inputs != RecordsOf(inputs_)) return;
   const std::optional<Outcome> outcome = table_.ledger()->OutcomeOf(latest->number);
-  if (outcome && outcome->version != table_.state()->version) return;
+  if (outcome && outcome->version && outcome->version != table_.state()->version) return;
   skip_reason_ = std::format("the same files were the table's latest load, {}", latest->load_id);
 }
 

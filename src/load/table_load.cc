@@ -3,12 +3,15 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/log.h"
+#include "columnar/cast.h"
+#include "columnar/value_text.h"
 
 namespace lakeload {
 namespace {
 
 // Each lost race means that another run has landed a load, so this bounds only a crowd that never thins.
 constexpr int kSealAttempts = 1000;
+constexpr int64_t kRowsWrittenOut = 1000;
 
 TablePlan OpenAndPlan(TrackedTable& table, const Options& options, const StreamHeader& stream) {
   if (options.run.dry_run) {
@@ -57,7 +60,7 @@ Layout TableLoad::Declare(const std::vector<SourceColumn>& columns, const std::s
   if (plan_.supplied().empty() && table_.state()) table_.table().CheckWritable(plan_.rule(), *table_.state()->schema);
   const size_t known = plan_.supplied().size();
   Layout layout = plan_.Declare(columns, where);
-  if (plan_.supplied().size() > known) table_.table().CheckWritable(plan_.rule(), *layout.schema);
+  if (plan_.supplied().size() > known) table_.table().CheckWritable(plan_.rule(), arrow::Schema(plan_.supplied()));
   return layout;
 }
 
@@ -65,9 +68,53 @@ void TableLoad::Write(const ChangeBatch& changes) {
   plan_.CheckChanges(changes);
   rows_ += changes.rows->num_rows();
   progress_.rows += changes.rows->num_rows();
-  if (options_.run.dry_run) return;
+  BatchPtr rows = changes.rows;
+  if (const std::string& name = plan_.rule().load_id_column; !name.empty()) {
+    rows =
+        Unwrap(rows->AddColumn(rows->num_columns(), FindField(plan_.supplied(), name), LoadIdColumn(rows->num_rows())));
+  }
+  if (options_.run.dry_run) {
+    if (rows_ <= kRowsWrittenOut) dry_rows_.push_back(rows);
+    return;
+  }
   if (!stager_) stager_ = table_.table().NewStager(id_.text, plan_.rule());
-  stager_->Write(changes.rows);
+  stager_->Write(rows);
+}
+
+ArrayPtr TableLoad::LoadIdColumn(int64_t rows) const {
+  const ArrayPtr text = Unwrap(arrow::MakeArrayFromScalar(arrow::StringScalar(id_.text), rows));
+  return CastExactly(text, *FindField(plan_.supplied(), plan_.rule().load_id_column), {},
+                     [&](int64_t) { return "the load id"; });
+}
+
+bool TableLoad::TakeInPlace(std::vector<PlacedFile> files) {
+  std::string obstacle;
+  bool paths_are_new = true;
+  for (PlacedFile& placed : files) {
+    for (const FieldPtr& field : placed.landing->fields()) {
+      const bool needs_values = !field->nullable() || std::ranges::contains(plan_.rule().order_by, field->name());
+      if (needs_values && !std::ranges::contains(placed.null_free, field->name())) {
+        obstacle = std::format("column {} of {} may hold NULLs", field->name(), placed.file.path);
+      }
+    }
+    paths_are_new &= table_.ledger() == nullptr || table_.ledger()->FromPath(placed.file.path) == nullptr;
+    if (plan_.rule().load_id_column.empty()) continue;
+    placed.file.columns.push_back(plan_.rule().load_id_column);
+    placed.file.in_place->constants.emplace_back(ValueText(*LoadIdColumn(1), 0));
+  }
+  // A replacement is no plain copy, so its paths may be known.
+  paths_are_new |= judge_->replaces() != 0 && plan_.rule().landing_table.empty();
+  if (obstacle.empty()) obstacle = table_.table().ObstacleToReading(files, plan_.rule(), paths_are_new);
+  if (!obstacle.empty()) {
+    Info("{}: the files are read through this machine, as {}", table_.name().ToString(), obstacle);
+    return false;
+  }
+  for (PlacedFile& placed : files) {
+    rows_ += placed.file.rows;
+    progress_.rows += placed.file.rows;
+    if (placed.file.rows > 0) files_.push_back(std::move(placed.file));
+  }
+  return true;
 }
 
 void TableLoad::Truncate(const Truncation& /*truncation*/) {
@@ -96,8 +143,9 @@ void TableLoad::Prepare() {
 void TableLoad::CheckAgainstTable() {
   if (!table_.state()) return;
   table_.table().CheckWritable(plan_.rule(), arrow::Schema(plan_.supplied()));
-  const bool empties_table = plan_.rule().replaces_table() && table_.state()->may_have_rows;
-  if (rows_ == 0 && (empties_table || judge_->replaces() != 0) && !options_.table.allow_empty) {
+  const bool needs_leave = rows_ == 0 && !options_.table.allow_empty;
+  const bool empties_table = needs_leave && plan_.rule().replaces_table() && table_.table().MayHaveRows();
+  if (empties_table || (needs_leave && judge_->replaces() != 0)) {
     Fail(ErrorKind::kRefused,
          "{}: the input has no rows, so this would empty the {}. If that is meant, add --allow-empty",
          table_.name().ToString(), empties_table ? "table" : "load that it replaces");
@@ -124,8 +172,8 @@ void TableLoad::Rejudge() {
 }
 
 Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) const {
-  return {.number = table_.ledger()->head() + 1,
-          .table_id = table_.state()->id,
+  return {.number = table_.state() ? table_.ledger()->head() + 1 : 1,
+          .table_id = table_.state() ? table_.state()->id : "",
           .attempt = NewUuid(),
           .load_id = id_.text,
           .load_id_is_explicit = id_.is_explicit,
@@ -151,6 +199,7 @@ bool TableLoad::Seal(const std::optional<Checkpoint>& checkpoint) {
     if (IsSkipped()) return false;
     CheckAgainstTable();
     const Manifest manifest = MakeManifest(checkpoint);
+    table_.table().BeforeSeal(manifest);
     if (stager_) stager_->SetKept(true);
     if (table_.ledger()->Seal(manifest)) return true;
     if (stager_) stager_->SetKept(false);
@@ -176,7 +225,18 @@ TableReport TableLoad::Report(LoadStatus status, std::string detail) const {
           .status = status,
           .detail = std::move(detail),
           .counts = {.read = status == LoadStatus::kSkipped ? 0 : rows_},
-          .version = table_.state().transform([](const TableState& state) { return state.version; })};
+          .exists = table_.state().has_value(),
+          .version = table_.state().and_then([](const TableState& state) { return state.version; })};
+}
+
+TableReport TableLoad::ReportPlan() const {
+  TableReport report = Report(LoadStatus::kPlanned, DescribeWork());
+  if (!HasWork()) return report;
+  const Manifest draft = MakeManifest(std::nullopt);
+  const bool can_replace = table_.state() && table_.ledger()->Pending() == nullptr;
+  report.sql = table_.table().Explain(draft, can_replace ? table_.ReplacementFor(draft) : std::nullopt,
+                                      rows_ <= kRowsWrittenOut && files_.empty() ? &dry_rows_ : nullptr);
+  return report;
 }
 
 TableReport TableLoad::ReportSkipped() const {
@@ -187,7 +247,7 @@ TableReport TableLoad::ReportSkipped() const {
 
 TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   if (IsSkipped()) return ReportSkipped();
-  if (options_.run.dry_run) return Report(LoadStatus::kPlanned, DescribeWork());
+  if (options_.run.dry_run) return ReportPlan();
   if (!HasWork()) return Report(LoadStatus::kLoaded, "");
   const bool existed = table_.state().has_value();
   if (!Seal(checkpoint)) return ReportSkipped();
@@ -203,7 +263,11 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
     Info("{}: skipped {} already loaded", table_.name().ToString(), Counted(left_out, "file"));
   }
   StartNextLoad();
-  return {.table = table_.name(), .status = LoadStatus::kLoaded, .counts = outcome.counts, .version = outcome.version};
+  return {.table = table_.name(),
+          .status = LoadStatus::kLoaded,
+          .counts = outcome.counts,
+          .exists = true,
+          .version = outcome.version};
 }
 
 void TableLoad::StartNextLoad() {

@@ -32,6 +32,7 @@ class TableLoad : public TableSink {
   TypePtr SettledType(const std::string& column) override { return plan_.SettledType(column); }
   Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where) override;
   void Write(const ChangeBatch& changes) override;
+  bool TakeInPlace(std::vector<PlacedFile> files) override;
   void Truncate(const Truncation& truncation) override;
   std::optional<Checkpoint> LastCheckpoint(const std::string& source) override;
 
@@ -57,11 +58,13 @@ class TableLoad : public TableSink {
   TableReport ReportSkipped() const;
 
  private:
+  ArrayPtr LoadIdColumn(int64_t rows) const;
   void CheckAgainstTable();
   void Rejudge();
   Manifest MakeManifest(const std::optional<Checkpoint>& checkpoint) const;
   bool Seal(const std::optional<Checkpoint>& checkpoint);
   std::string DescribeWork() const;
+  TableReport ReportPlan() const;
   void StartNextLoad();
 
   TrackedTable& table_;
@@ -77,6 +80,7 @@ class TableLoad : public TableSink {
   std::unique_ptr<Stager> stager_;
   std::vector<StagedFile> files_;
   int64_t rows_ = 0;
+  std::vector<BatchPtr> dry_rows_;  // A dry run's rows, while they are few.
 };
 
 }  // namespace lakeload

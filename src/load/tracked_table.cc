@@ -35,7 +35,7 @@ void TrackedTable::Look() {
   Fail(ErrorKind::kCorrupt,
        "{} is at version {}, but its ledger in {} says that load {} made version {}. Restore the table's log from a "
        "backup, or load into a new table",
-       name_.ToString(), now->version, ledger_->Locate(), latest->load_id, last->version);
+       name_.ToString(), now->version.value(), ledger_->Locate(), latest->load_id, last->version.value());
 }
 
 void TrackedTable::Recover() {
@@ -55,6 +55,7 @@ Outcome TrackedTable::Complete() {
     ledger_->Finish(outcome);
     return outcome;
   } catch (const std::exception& failure) {
+    if (!ledger_->outlives_run()) throw;
     const Error error = Error::From(failure);
     Fail(error.kind(),
          "{}. Load {} is sealed, so the next run on {} completes it; `lakeload abandon {}` gives it up instead",
@@ -76,12 +77,14 @@ std::optional<Replacement> TrackedTable::ReplacementFor(const Manifest& load) co
     return manifest->number;
   };
   std::map<int64_t, const Manifest*> by_place = {{place_of(&load), &load}};
+  Replacement replacement{.old_load = ledger_->Read(load.replaces),
+                          .first_outcome = ledger_->OutcomeOf(by_place.begin()->first).value()};
   for (int64_t number = load.number - 1; number >= by_place.begin()->first; --number) {
     if (ledger_->OutcomeOf(number).value().abandoned) continue;
     by_place.emplace(place_of(&ledger_->Read(number)), &ledger_->Read(number));
+    replacement.landed.push_back(ledger_->Read(number));
   }
-  Replacement replacement{.old_load = ledger_->Read(load.replaces),
-                          .base_version = ledger_->OutcomeOf(by_place.begin()->first).value().version - 1};
+  std::ranges::reverse(replacement.landed);
   for (const auto& [place, manifest] : by_place) replacement.loads.push_back(*manifest);
   return replacement;
 }

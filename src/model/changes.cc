@@ -18,6 +18,7 @@ constexpr std::pair<const char*, int64_t Counts::*> kCountFields[] = {
 
 Counts& Counts::operator+=(const Counts& other) {
   for (const auto& [name, field] : kCountFields) this->*field += other.*field;
+  purged_is_known &= other.purged_is_known;
   return *this;
 }
 
@@ -33,12 +34,14 @@ std::string Counts::ToString() const {
 Json Counts::ToJson() const {
   Json json;
   for (const auto& [name, field] : kCountFields) json[name] = this->*field;
+  if (!purged_is_known) json["purged"] = nullptr;
   return json;
 }
 
 Counts Counts::FromJson(const Json& json) {
-  Counts counts;
-  for (const auto& [name, field] : kCountFields) counts.*field = json.at(name).get<int64_t>();
+  Counts counts{.purged_is_known = !json.at("purged").is_null()};
+  for (const auto& [name, field] : kCountFields)
+    counts.*field = json.at(name).is_null() ? 0 : json.at(name).get<int64_t>();
   return counts;
 }
 

@@ -47,6 +47,8 @@ struct Counts {
   int64_t rejected = 0;
   int64_t purged = 0;  // Rows removed with no change to ask for it, as by an overwrite.
 
+  bool purged_is_known = true;  // A warehouse does not say how many rows an overwrite removed.
+
   bool Balances() const { return read == inserted + updated + deleted + skipped + rejected; }
   Counts& operator+=(const Counts& other);
 

@@ -9,19 +9,20 @@
 
 #include "model/manifest.h"
 #include "model/names.h"
+#include "model/source.h"
 #include "model/types.h"
 
 namespace lakeload {
 
+class FileTree;
 class Store;
 
 struct TableState {
   std::string id;  // A table that is dropped and made again has another.
   SchemaPtr schema;
-  int64_t version = 0;
-  int64_t last_applied = 0;  // The highest ledger number that the table itself knows of.
+  std::optional<int64_t> version;  // Unknown where finding it would cost a statement.
+  int64_t last_applied = 0;        // The highest ledger number that the table itself knows of.
   bool made_by_lakeload = false;
-  bool may_have_rows = false;
 };
 
 // Writes one load's changes as files, whose paths and physical form the destination chooses. The files are deleted
@@ -45,6 +46,7 @@ class Stager {
 struct LedgerPlace {
   Store& store;
   std::string folder;
+  bool outlives_run = true;
 };
 
 // A table, which need not exist. For one thread at a time; other processes may write it at any moment.
@@ -60,6 +62,19 @@ class Table {
 
   // Throws unless the replacement could be applied.
   virtual void CheckReplaceable(const Replacement& replacement) = 0;
+  virtual bool MayHaveRows() = 0;
+  // Why these files cannot be read where they lie; empty if they can. `paths_are_new` says that no earlier load of
+  // the table had any of them.
+  virtual std::string ObstacleToReading(const std::vector<PlacedFile>& /*files*/, const WriteRule& /*rule*/,
+                                        bool /*paths_are_new*/) {
+    return "the destination cannot reach them";
+  }
+  // The SQL that a load would take, where there is any. `rows` are all its rows, or null when they are many or in
+  // place.
+  virtual Names Explain(const Manifest& /*draft*/, const std::optional<Replacement>& /*replacement*/,
+                        const std::vector<BatchPtr>* /*rows*/) {
+    return {};
+  }
 
   // Makes the table, empty. Does nothing if another run has just made it.
   virtual void Create(const arrow::Schema& schema, const WriteRule& rule) = 0;
@@ -69,25 +84,53 @@ class Table {
 
   virtual std::unique_ptr<Stager> NewStager(const std::string& load_id, const WriteRule& rule) = 0;
 
+  // The last step before a load is sealed, which may still refuse it.
+  virtual void BeforeSeal(const Manifest& /*load*/) {}
   // Lands a sealed load in one commit. Harmless to repeat, even late: it then reports how the load ended before.
   virtual Outcome Apply(const Manifest& load, const std::optional<Replacement>& replacement) = 0;
 
   // Makes sure that a sealed load can no longer land. If it already has, reports that instead.
   virtual Outcome Abandon(const Manifest& load) = 0;
 
-  // Passes on the rows of a version, the latest by default, until `take` returns false. The first batch may be empty,
-  // and gives the columns even of an empty table.
-  virtual void Scan(std::optional<int64_t> version, const std::function<bool(const BatchPtr&)>& take) = 0;
-
+  // Passes on the first rows of a version, the latest by default. The first batch may be empty, and gives the columns
+  // even of an empty table.
+  virtual void Scan(std::optional<int64_t> version, std::optional<int64_t> limit,
+                    const std::function<void(const BatchPtr&)>& take) = 0;
   virtual int64_t CountRows(std::optional<int64_t> version) = 0;
 };
 
+struct TableListing {
+  TableName name;
+  std::optional<int64_t> rows;  // These two where they are cheap to find.
+  std::optional<int64_t> version;
+};
+
+struct Finding {
+  enum class Level : uint8_t { kFine, kWarning, kProblem };
+
+  Level level = Level::kFine;
+  std::string text;
+  Names remedy;  // Statements for an admin.
+};
+
+// Its tables may be used side by side, each by one thread.
 class Destination {
  public:
   virtual ~Destination() = default;
   // For messages; holds no secret.
   virtual std::string Describe() const = 0;
-  virtual std::vector<TableName> ListTables() = 0;
+  // For tables that are given none.
+  virtual std::string default_schema() const { return std::string(kDefaultSchema); }
+  virtual bool speaks_sql() const { return false; }
+  // How many tables are worth committing at once.
+  virtual int commit_width() const { return 1; }
+  // The tree that holds a source's files, if that is the destination's own storage. Otherwise null.
+  virtual FileTree* TreeOf(const std::string& /*source*/) { return nullptr; }
+
+  // Tries what loading these sources into these tables takes, and leaves things as it found them. A table with no
+  // name stands for any new table of its schema.
+  virtual std::vector<Finding> Check(const std::vector<TableName>& tables, const Names& sources) = 0;
+  virtual std::vector<TableListing> ListTables() = 0;
   virtual std::unique_ptr<Table> OpenTable(const TableName& name) = 0;
 };
 

@@ -18,6 +18,8 @@ struct WriteRule {
   Names key;
   Names order_by;
   bool purges_absent_keys = false;
+  std::string load_id_column;  // Holds the id of the load that wrote the row, and is left out when rows are compared.
+  std::string landing_table;   // SCHEMA.NAME of a table that keeps every change, and that the write reads.
 
   // Whether the table's rows afterwards are just those of the load.
   bool replaces_table() const { return mode == Mode::kOverwrite || purges_absent_keys; }
@@ -29,8 +31,17 @@ struct TableMemory {
   Names key;
   Names order_by;
   bool key_is_from_source = false;
+  std::string load_id_column;
 
   bool operator==(const TableMemory&) const = default;
+};
+
+// How to read a file that another tool wrote, where it lies.
+struct Placement {
+  int64_t modified_ms = 0;
+  std::string layout;                                 // The same for files whose own schemas are.
+  Names stored_names;                                 // The file's names for the first columns.
+  std::vector<std::optional<std::string>> constants;  // The text of the values of the other columns.
 };
 
 // An immutable Parquet file of changes.
@@ -39,7 +50,8 @@ struct StagedFile {
   int64_t rows = 0;
   int64_t bytes = 0;
   Names columns;
-  std::string statistics;  // In Delta's JSON form.
+  std::string statistics;  // In Delta's JSON form; empty for a file that is read in place.
+  std::optional<Placement> in_place;
 };
 
 struct InputRecord {
@@ -71,14 +83,16 @@ struct Manifest {
 struct Outcome {
   bool abandoned = false;
   Counts counts;
-  int64_t version = 0;  // The table's version that the load, or its abandonment, made.
+  std::optional<int64_t> version;  // The table's version that the load, or its abandonment, made, if that is known.
 };
 
 // What a destination needs in order to swap a load's rows.
 struct Replacement {
   Manifest old_load;
-  // The table is rebuilt from its rows at this version, by applying `loads` in order. The new load is among them.
-  int64_t base_version = 0;
+  // Every load that has landed since the first with this id, which comes first, and how that one ended.
+  std::vector<Manifest> landed;
+  Outcome first_outcome;
+  // The table is rebuilt from its rows before those, by applying these in order. The new load is among them.
   std::vector<Manifest> loads;
 };
 

@@ -43,6 +43,10 @@ struct TableOptions {
   std::vector<std::pair<std::string, TypePtr>> types;
   std::vector<std::pair<std::string, std::string>> renames;
   bool allow_empty = false;
+  std::string load_id_column;
+  std::string landing_table;  // As typed; "*" stands for the table's own name.
+  std::optional<Names> cluster_by;
+  bool adopts_any_table = false;  // Another writer's table is loaded with no word of how, as Singer targets do.
 };
 
 struct SourceOptions {
@@ -63,8 +67,25 @@ struct RunOptions {
   int64_t commit_seconds = 60;
 };
 
+// What is given here outranks the destination's URL, the environment and the profile.
+struct DatabricksOptions {
+  std::string host;
+  std::string warehouse;  // Its id or its HTTP path.
+  std::string catalog;
+  std::string profile;
+  std::string auth_type;
+  std::string token;
+  std::string client_id;
+  std::string client_secret;
+  std::string staging;
+  std::string default_volume = "lakeload_staging";
+  std::optional<int> retain_dropped_days;
+  bool may_go_inline = false;  // When the privilege for a volume is missing.
+};
+
 struct Options {
   std::string destination;
+  DatabricksOptions databricks;
   SourceOptions source;
   TableOptions table;
   RunOptions run;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/changes.h"
+#include "model/manifest.h"
 #include "model/names.h"
 #include "model/options.h"
 
@@ -46,6 +47,14 @@ struct Layout {
   std::vector<Role> roles;
 };
 
+// A Parquet file that lies where the destination may be able to read it.
+struct PlacedFile {
+  StagedFile file;
+  SchemaPtr stored;  // The file's own columns, which land as the first of `landing`.
+  SchemaPtr landing;
+  Names null_free;  // Of `landing`'s columns, those that are known to hold no NULL.
+};
+
 // Takes the changes of one table.
 class TableSink {
  public:
@@ -61,6 +70,8 @@ class TableSink {
   virtual Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where) = 0;
 
   virtual void Write(const ChangeBatch& changes) = 0;
+  // Offers all of a load's files, whose columns have been declared. False if their rows must be written after all.
+  virtual bool TakeInPlace(std::vector<PlacedFile> files) = 0;
   virtual void Truncate(const Truncation& truncation) = 0;
 
   // The checkpoint of the table's last load, if that came from `source`.

@@ -20,6 +20,17 @@ int64_t FirstNull(const arrow::Array& array) {
 
 }  // namespace
 
+TableName TableOfStream(const StreamHeader& stream, const TableOptions& options, const std::string& default_schema) {
+  const std::string& own_schema = stream.table.schema == kDefaultSchema ? default_schema : stream.table.schema;
+  return TableName::Parse(options.table.empty() ? stream.table.name : options.table,
+                          options.schema.empty() ? own_schema : options.schema);
+}
+
+std::optional<TableName> LandingTableOf(const TableName& table, const TableOptions& options) {
+  if (options.landing_table.empty()) return std::nullopt;
+  return TableName::Parse(Join(Split(options.landing_table, '*'), table.name), table.schema);
+}
+
 TablePlan::TablePlan(TableName name, const Options& options, const StreamHeader& stream,
                      std::optional<TableState> table, std::optional<TableMemory> remembered)
     : name_(std::move(name)),
@@ -54,7 +65,8 @@ void TablePlan::ChooseRule() {
          "--full-refresh to rebuild the table from this input",
          name_.ToString(), OrNone(before.key), OrNone(before.order_by), OrNone(memory_.key), OrNone(memory_.order_by));
   }
-  if (table_ && !table_->made_by_lakeload && !remembered_ && !asked.mode && memory_.key.empty()) {
+  if (table_ && !table_->made_by_lakeload && !remembered_ && !asked.mode && memory_.key.empty() &&
+      !asked.adopts_any_table) {
     Fail(ErrorKind::kUsage, "{} exists and lakeload has never loaded it. Say how to load it, with --mode or --key",
          name_.ToString());
   }
@@ -71,6 +83,9 @@ void TablePlan::ChooseRule() {
          mode == Mode::kUpsert ? "upsert" : "--order-by");
   }
   rule_ = mode == Mode::kAppend ? WriteRule() : WriteRule{mode, memory_.key, memory_.order_by};
+  memory_.load_id_column = asked.load_id_column.empty() ? before.load_id_column : LandingName(asked.load_id_column);
+  rule_.load_id_column = memory_.load_id_column;
+  if (const std::optional<TableName> landing = LandingTableOf(name_, asked)) rule_.landing_table = landing->ToString();
   if (options_.run.full_refresh) {
     rule_.purges_absent_keys = mode == Mode::kUpsert && same_rule;
     if (!rule_.purges_absent_keys) rule_.mode = Mode::kOverwrite;
@@ -190,13 +205,28 @@ Layout TablePlan::Declare(const std::vector<SourceColumn>& columns, const std::s
          "with --rename",
          where, name_.ToString(), Join(drift, "; "));
   }
+  layout.schema = arrow::schema(fields);
+  if (!rule_.load_id_column.empty()) {
+    fields.push_back(LoadIdField(fields, where));
+    taken_by.emplace(fields.back()->name(), nullptr);
+  }
   CheckCoverage(fields, where);
-
   for (const FieldPtr& known : supplied_) taken_by.erase(known->name());
   std::ranges::copy_if(fields, std::back_inserter(supplied_),
                        [&](const FieldPtr& field) { return taken_by.contains(field->name()); });
-  layout.schema = arrow::schema(std::move(fields));
   return layout;
+}
+
+FieldPtr TablePlan::LoadIdField(const arrow::FieldVector& declared, const std::string& where) {
+  const std::string& name = rule_.load_id_column;
+  if (FindField(declared, name)) {
+    Fail(ErrorKind::kUsage,
+         "{}: the input has a column {}, where {} stores the load id. Keep them apart with --rename {}=NEW_NAME", where,
+         name, name_.ToString(), name);
+  }
+  FieldPtr& field = fields_[Lower(name)];
+  if (!field) field = arrow::field(name, arrow::utf8());
+  return field;
 }
 
 void TablePlan::CheckCoverage(const arrow::FieldVector& fields, const std::string& where) const {
@@ -271,7 +301,7 @@ bool TablePlan::Rebase(std::optional<TableState> table, const std::optional<Tabl
   for (const FieldPtr& field : supplied_) {
     const FieldPtr stored = table->schema->GetFieldByName(field->name());
     if (stored ? !stored->Equals(*field) : FindField(now, field->name()) != nullptr) return false;
-    if (!stored && policy_ == SchemaPolicy::kFreeze) return false;
+    if (!stored && policy_ == SchemaPolicy::kFreeze && field->name() != rule_.load_id_column) return false;
   }
   SetTable(std::move(table));
   if (remembered == remembered_) return true;
@@ -279,7 +309,8 @@ bool TablePlan::Rebase(std::optional<TableState> table, const std::optional<Tabl
   const Mode planned_mode = rule_.mode;
   remembered_ = remembered;
   ChooseRule();
-  return rule_.mode == planned_mode && memory_.key == planned.key && memory_.order_by == planned.order_by;
+  return rule_.mode == planned_mode && memory_.key == planned.key && memory_.order_by == planned.order_by &&
+         memory_.load_id_column == planned.load_id_column;
 }
 
 }  // namespace lakeload

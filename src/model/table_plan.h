@@ -13,6 +13,10 @@
 
 namespace lakeload {
 
+TableName TableOfStream(const StreamHeader& stream, const TableOptions& options, const std::string& default_schema);
+// Nothing unless the options name one.
+std::optional<TableName> LandingTableOf(const TableName& table, const TableOptions& options);
+
 // Decides, for every destination alike, how a stream lands in a table: the mode, key and order, each column's name
 // and type, and what the table must gain. It does no I/O. Every refusal is thrown, and names the table.
 class TablePlan {
@@ -63,6 +67,7 @@ class TablePlan {
   const std::pair<std::string, std::string>* RenameOf(const std::string& column) const;
   const std::pair<std::string, TypePtr>* DeclarationOf(const std::string& column) const;
   FieldPtr Land(const SourceColumn& column, const std::string& where, Names& drift);
+  FieldPtr LoadIdField(const arrow::FieldVector& declared, const std::string& where);
   void CheckCoverage(const arrow::FieldVector& fields, const std::string& where) const;
 
   TableName name_;

@@ -135,9 +135,9 @@ TypePtr MapOf(TypePtr key, TypePtr value, bool nullable) {
   return arrow::map(std::move(key), arrow::field("value", std::move(value), nullable));
 }
 
-bool HasTimestampNtz(const arrow::DataType& type) {
-  return type.Equals(*TimestampNtzType()) ||
-         std::ranges::any_of(type.fields(), [](const FieldPtr& field) { return HasTimestampNtz(*field->type()); });
+bool HasType(const arrow::DataType& type, const arrow::DataType& wanted) {
+  return type.Equals(wanted) ||
+         std::ranges::any_of(type.fields(), [&](const FieldPtr& field) { return HasType(*field->type(), wanted); });
 }
 
 std::string TypeName(const arrow::DataType& type) {

@@ -25,8 +25,9 @@ const TypePtr& TimestampNtzType();
 TypePtr ListOf(TypePtr element, bool nullable = true);
 TypePtr MapOf(TypePtr key, TypePtr value, bool nullable = true);
 
-// Whether the type is, or holds somewhere inside, a timestamp with no zone.
-bool HasTimestampNtz(const arrow::DataType& type);
+// Whether the type is `wanted`, or holds it somewhere inside.
+bool HasType(const arrow::DataType& type, const arrow::DataType& wanted);
+inline bool HasTimestampNtz(const arrow::DataType& type) { return HasType(type, *TimestampNtzType()); }
 
 // The SQL name, such as "bigint", "decimal(12,2)" or "array<string>".
 std::string TypeName(const arrow::DataType& type);

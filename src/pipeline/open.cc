@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "destination/databricks/databricks.h"
 #include "destination/lake/lake.h"
 #include "store/local_store.h"
 
@@ -14,8 +15,24 @@ std::string SchemeOf(std::string_view place) {
 }
 
 std::unique_ptr<Destination> OpenDestination(const Options& options, const StoreWrapper& wrap) {
-  if (const std::string scheme = SchemeOf(options.destination); !scheme.empty()) {
-    Fail(ErrorKind::kUsage, "{}: is not a kind of destination that lakeload has. Give --dest a folder", scheme);
+  const std::string scheme = SchemeOf(Trim(options.destination));
+  if (scheme == "databricks" || scheme == "jdbc:databricks") return databricks::Open(options, wrap);
+  if (!scheme.empty() || options.destination.starts_with("databricks:") || options.destination.starts_with("jdbc:")) {
+    Fail(ErrorKind::kUsage,
+         "{}: is not a kind of destination that lakeload has. Give --dest a folder, databricks://HOST/CATALOG or "
+         "jdbc:databricks://HOST;...",
+         scheme.empty() ? "this" : scheme);
+  }
+  for (const auto& [flag, is_given] :
+       {std::pair("--landing-table", !options.table.landing_table.empty()),
+        std::pair("--cluster-by", !options.table.cluster_by.value_or(Names()).empty()),
+        std::pair("--staging", !options.databricks.staging.empty()),
+        std::pair("--warehouse", !options.databricks.warehouse.empty()),
+        std::pair("--profile", !options.databricks.profile.empty()),
+        std::pair("--retain-dropped", options.databricks.retain_dropped_days.has_value())}) {
+    if (is_given)
+      Fail(ErrorKind::kUsage, "{} is for Databricks, but the destination is the folder {}. Check --dest", flag,
+           options.destination);
   }
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::status(options.destination, ignored);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -60,6 +61,9 @@ class Store {
   // An object that is not there counts as deleted.
   virtual void Delete(const std::string& path) = 0;
 };
+
+// Stands between the program and every store that it opens. Tests inject faults with one.
+using StoreWrapper = std::function<std::shared_ptr<Store>(std::shared_ptr<Store>)>;
 
 // PutIfAbsent with the outcome settled by reading back: true if the object holds these bytes, which must therefore
 // be unique to the caller.

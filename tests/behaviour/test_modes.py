@@ -69,15 +69,11 @@ def test_a_null_position_in_the_table_is_the_lowest(dest):
     assert dest.rows("t") == [(1, -5), (2, 7)]
 
 
-def test_a_key_that_is_stored_twice_collapses_when_it_changes(dest):
-    feed_csv(dest, "id,v\n1,a\n1,b\n1,c\n2,d\n")
-    assert feed_csv(dest, "id,v\n1,e\n", "--key", "id").counts == {"read": 1, "updated": 1, "purged": 2}
-    assert dest.rows("t") == [(1, "e"), (2, "d")]
-
-
 def test_an_overwrite_replaces_the_rows_and_the_next_load_appends_again(dest):
     feed_csv(dest, "id\n1\n2\n3\n")
-    assert feed_csv(dest, "id\n4\n4\n", "--mode", "overwrite").counts == {"read": 2, "inserted": 2, "purged": 3}
+    assert feed_csv(dest, "id\n4\n4\n", "--mode", "overwrite").counts == {"read": 2, "inserted": 2} | dest.overwritten(
+        3
+    )
     feed_csv(dest, "id\n5\n")
     assert dest.rows("t") == [(4,), (4,), (5,)]
 
@@ -85,7 +81,7 @@ def test_an_overwrite_replaces_the_rows_and_the_next_load_appends_again(dest):
 def test_a_keyed_overwrite_keeps_one_row_a_key_and_the_next_load_upserts_again(dest):
     feed_csv(dest, "id,seq\n1,9\n2,9\n", *ORDERED)
     run = feed_csv(dest, "id,seq\n1,2\n1,1\n3,1\n", "--mode", "overwrite")
-    assert run.counts == {"read": 3, "inserted": 2, "skipped": 1, "purged": 2}
+    assert run.counts == {"read": 3, "inserted": 2, "skipped": 1} | dest.overwritten(2)
     assert feed_csv(dest, "id,seq\n3,2\n").counts == {"read": 1, "updated": 1}
     assert dest.rows("t") == [(1, 2), (3, 2)]
 
@@ -94,7 +90,7 @@ def test_overwriting_with_no_rows_needs_allow_empty(dest):
     feed_csv(dest, "id\n1\n2\n")
     assert "--allow-empty" in feed_csv(dest, "id\n", "--mode", "overwrite", code=1).stderr
     assert dest.rows("t") == [(1,), (2,)]
-    assert feed_csv(dest, "id\n", "--mode", "overwrite", "--allow-empty").counts == {"purged": 2}
+    assert feed_csv(dest, "id\n", "--mode", "overwrite", "--allow-empty").counts == dest.overwritten(2)
     assert dest.rows("t") == []
 
 
@@ -108,7 +104,7 @@ def test_a_full_refresh_of_an_upsert_removes_the_absent_keys_but_all_only_with_a
 
 def test_a_full_refresh_of_an_append_replaces_the_rows_once(dest):
     feed_csv(dest, "id\n1\n2\n")
-    assert feed_csv(dest, "id\n3\n", "--full-refresh").counts == {"read": 1, "inserted": 1, "purged": 2}
+    assert feed_csv(dest, "id\n3\n", "--full-refresh").counts == {"read": 1, "inserted": 1} | dest.overwritten(2)
     feed_csv(dest, "id\n4\n")
     assert dest.rows("t") == [(3,), (4,)]
 

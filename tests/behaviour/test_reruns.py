@@ -61,7 +61,7 @@ def test_an_overwrite_reads_all_of_its_files_or_none(dest, write):
     dest.load(*overwrite)
     assert dest.load(*overwrite).table["status"] == "skipped"
     write("t/b.csv", "id\n3\n")
-    assert dest.load(*overwrite).counts == {"read": 2, "inserted": 2, "purged": 2}
+    assert dest.load(*overwrite).counts == {"read": 2, "inserted": 2} | dest.overwritten(2)
     assert dest.rows("t") == [(1,), (3,)]
 
 
@@ -69,7 +69,7 @@ def test_an_overwrite_is_repeated_once_it_is_not_the_latest_load(dest, write):
     overwrite = (write("t.csv", "id\n1\n"), "--mode", "overwrite")
     dest.load(*overwrite)
     feed_csv(dest, "id\n2\n", "--mode", "append")
-    assert dest.load(*overwrite).counts == {"read": 1, "inserted": 1, "purged": 2}
+    assert dest.load(*overwrite).counts == {"read": 1, "inserted": 1} | dest.overwritten(2)
     assert dest.rows("t") == [(1,)]
 
 
@@ -118,7 +118,7 @@ def test_replacing_an_appended_load_swaps_its_rows_alone_and_once(dest, write):
     dest.load(write("t.csv", "id\n1\n2\n"), "--load-id", "n1")
     dest.load(write("t.csv", "id\n2\n"), "--load-id", "n2")
     replace = (write("t.csv", "id\n3\n"), "--load-id", "n1", "--replace-load")
-    assert dest.load(*replace).counts == {"read": 1, "inserted": 1, "purged": 2}
+    assert dest.load(*replace).counts == {"read": 1, "inserted": 1} | dest.overwritten(2)
     assert dest.load(*replace).table["status"] == "skipped"
     assert dest.rows("t") == [(2,), (3,)]
 

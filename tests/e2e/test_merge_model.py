@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness.feeding import feed_arrow
+from harness.feeding import feed_arrow, feed_csv
 
 # Each key type, and how to make a key of it from a small number.
 KEYS = {
@@ -119,3 +119,9 @@ def test_a_merge_larger_than_memory_spills_and_agrees_with_the_model(lake, tmp_p
     records = lake.records("t")
     assert len(records) == len(wanted)
     assert [row for row in records if row != wanted[row["k"]]] == []
+
+
+def test_a_key_that_is_stored_twice_collapses_when_it_changes(lake):
+    feed_csv(lake, "id,v\n1,a\n1,b\n1,c\n2,d\n")
+    assert feed_csv(lake, "id,v\n1,e\n", "--key", "id").counts == {"read": 1, "updated": 1, "purged": 2}
+    assert lake.rows("t") == [(1, "e"), (2, "d")]

@@ -15,6 +15,11 @@ class Destination(ABC):
     url: str
     schema: str
     env: dict | None = None
+    knows_purged_by_overwrite = True
+
+    def overwritten(self, rows):
+        """The count that this destination reports for the rows that an overwrite or a replacement removes."""
+        return {"purged": rows} if self.knows_purged_by_overwrite else {}
 
     def name(self, table):
         return f"{self.schema}.{table}"

@@ -1,5 +1,8 @@
 #include "destination/lake/lake.h"
 
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "destination/lake/lake_table.h"
 
@@ -12,11 +15,36 @@ class Lake : public Destination {
 
   std::string Describe() const override { return store_->Locate(""); }
 
-  std::vector<TableName> ListTables() override {
-    std::vector<TableName> tables;
+  std::vector<Finding> Check(const std::vector<TableName>& tables, const Names& /*sources*/) override {
+    std::vector<Finding> findings;
+    const auto attempt = [&](const std::string& what, const std::function<void()>& step) {
+      try {
+        step();
+        findings.push_back({.text = what});
+      } catch (const Error& error) {
+        findings.push_back({Finding::Level::kProblem, error.what()});
+      }
+    };
+    attempt(Describe() + " takes durable, exclusive writes", [&] {
+      const std::string probe = ".check-" + NewUuid();
+      Claim(*store_, probe, probe);
+      store_->Delete(probe);
+    });
+    for (const TableName& name : tables) {
+      if (name.name.empty()) continue;
+      attempt(name.ToString() + " can be loaded", [&] {
+        const std::unique_ptr<Table> table = OpenTable(name);
+        if (const std::optional<TableState> state = table->Refresh()) table->CheckWritable({}, *state->schema);
+      });
+    }
+    return findings;
+  }
+
+  std::vector<TableListing> ListTables() override {
+    std::vector<TableListing> tables;
     for (const std::string& schema : store_->List("")) {
       for (const std::string& name : store_->List(schema)) {
-        if (HoldsTable(std::format("{}/{}", schema, name))) tables.push_back({schema, name});
+        if (HoldsTable(std::format("{}/{}", schema, name))) tables.push_back(ListingOf({schema, name}));
       }
     }
     return tables;
@@ -30,6 +58,17 @@ class Lake : public Destination {
   }
 
  private:
+  TableListing ListingOf(const TableName& name) {
+    try {
+      const std::unique_ptr<Table> table = OpenTable(name);
+      const std::optional<TableState> state = table->Refresh();
+      if (state) return {name, table->CountRows(std::nullopt), state->version};
+    } catch (const Error& error) {
+      Warn("{}", error.what());
+    }
+    return {name};
+  }
+
   bool HoldsTable(const std::string& folder) {
     return std::ranges::any_of(store_->List(folder + "/_delta_log"),
                                [](const std::string& name) { return IsDigit(name[0]); });

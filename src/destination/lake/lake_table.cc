@@ -43,9 +43,10 @@ class LakeTable : public Table {
                       .schema = SchemaOf(snapshot()),
                       .version = snapshot().version,
                       .last_applied = snapshot().TransactionVersion(app_id()),
-                      .made_by_lakeload = snapshot().IsEnabled(kMadeByProperty),
-                      .may_have_rows = !snapshot().files.empty()};
+                      .made_by_lakeload = snapshot().IsEnabled(kMadeByProperty)};
   }
+
+  bool MayHaveRows() override { return !snapshot().files.empty(); }
 
   void CheckWritable(const WriteRule& rule, const arrow::Schema& columns) override {
     if (!log_.latest()) return;
@@ -96,16 +97,18 @@ class LakeTable : public Table {
     });
   }
 
-  void Scan(std::optional<int64_t> version, const std::function<bool(const BatchPtr&)>& take) override {
+  void Scan(std::optional<int64_t> version, std::optional<int64_t> limit,
+            const std::function<void(const BatchPtr&)>& take) override {
     const delta::Snapshot read = Readable(version);
     const SchemaPtr schema = SchemaOf(read);
-    if (!take(Unwrap(arrow::RecordBatch::MakeEmpty(schema)))) return;
+    take(Unwrap(arrow::RecordBatch::MakeEmpty(schema)));
+    int64_t rows_left = limit.value_or(std::numeric_limits<int64_t>::max());
     for (const delta::AddFile& file : read.LiveFiles()) {
+      if (rows_left <= 0) return;
       ParquetReader reader = log_.OpenData(file);
       reader.ReadAs(schema);
-      while (const BatchPtr batch = reader.Next()) {
-        if (!take(batch)) return;
-      }
+      for (BatchPtr batch; rows_left > 0 && (batch = reader.Next()); rows_left -= batch->num_rows())
+        take(batch->Slice(0, rows_left));
     }
   }
 
@@ -151,7 +154,7 @@ class LakeTable : public Table {
       }
       if (snapshot().TransactionVersion(app_id()) >= load.number) return ReadBack(load);
       if (const std::optional<Outcome> outcome = attempt()) {
-        CheckpointIfDue(outcome->version);
+        CheckpointIfDue(outcome->version.value());
         return *outcome;
       }
     } while (backoff.Wait());

@@ -7,6 +7,9 @@
 namespace lakeload {
 namespace {
 
+// Below zero when it is not known.
+int64_t BaseVersion(const Replacement& replacement) { return replacement.first_outcome.version.value_or(0) - 1; }
+
 bool ChangesRows(const Json& action) {
   return MemberOr(MemberOr(action, "add", Json()), "dataChange", false) ||
          MemberOr(MemberOr(action, "remove", Json()), "dataChange", false);
@@ -28,19 +31,19 @@ void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Re
          "--full-refresh",
          replacement.old_load.load_id, log.store().Locate(log.folder()), why);
   };
-  for (int64_t version = replacement.base_version; version <= log.latest()->version; ++version) {
+  for (int64_t version = BaseVersion(replacement); version <= log.latest()->version; ++version) {
     const std::optional<std::vector<Json>> actions = version < 0 ? std::nullopt : log.ReadCommit(version);
     if (!actions) refuse("the table's log no longer reaches back to it");
     const auto is_ours = [&](const Json& action) {
       return MemberOr<std::string>(MemberOr(action, "txn", Json()), "appId", "") == app_id;
     };
-    if (version > replacement.base_version && std::ranges::any_of(*actions, ChangesRows) &&
+    if (version > BaseVersion(replacement) && std::ranges::any_of(*actions, ChangesRows) &&
         std::ranges::none_of(*actions, is_ours)) {
       refuse(std::format("another writer has changed rows since, in version {}", version));
     }
   }
   Names needed;
-  for (const delta::AddFile& file : log.At(replacement.base_version).LiveFiles()) needed.push_back(file.path());
+  for (const delta::AddFile& file : log.At(BaseVersion(replacement)).LiveFiles()) needed.push_back(file.path());
   for (const Manifest& load : replacement.loads) {
     for (const StagedFile& file : load.files) needed.push_back(file.path);
   }
@@ -53,7 +56,7 @@ Rebuild PlanRebuild(const delta::Log& log, const Replacement& replacement) {
   Rebuild rebuild;
   for (const Manifest& load : replacement.loads) rebuild.loads.push_back(&load);
   if (!CanSwapFiles(*log.latest(), replacement)) {
-    rebuild.start = log.At(replacement.base_version).LiveFiles();
+    rebuild.start = log.At(BaseVersion(replacement)).LiveFiles();
     return rebuild;
   }
   rebuild.start = log.latest()->LiveFiles();

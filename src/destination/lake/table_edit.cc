@@ -35,7 +35,7 @@ BatchPtr RowsWhere(const arrow::RecordBatch& batch, int64_t first_row, const Row
 
 std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key) {
   const auto new_name = [part = 0]() mutable { return std::format("part-{:05}-{}.snappy.parquet", part++, NewUuid()); };
-  return std::make_unique<FileSeries>(log.store(), log.folder(), new_name, key);
+  return std::make_unique<FileSeries>(log.store(), FileSeries::Settings{log.folder(), new_name, key});
 }
 
 void TableEdit::SetKept(bool kept) {

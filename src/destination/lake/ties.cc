@@ -19,7 +19,9 @@ void HashRows(const MergeJob& job, const delta::AddFile& file, const std::vector
   if (records.empty()) return;
   auto next = records.begin();
   std::string bytes;
-  job.Read(file, job.staged_schema, [&](const arrow::RecordBatch& batch, int64_t first_row) {
+  Names compared = job.staged_schema->field_names();
+  std::erase(compared, job.rule.load_id_column);
+  job.Read(file, job.ColumnsNamed(compared), [&](const arrow::RecordBatch& batch, int64_t first_row) {
     const arrow::ArrayVector& columns = batch.columns();
     for (; next != records.end() && row_of(*next) < first_row + batch.num_rows(); ++next) {
       bytes.clear();

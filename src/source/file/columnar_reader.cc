@@ -49,7 +49,14 @@ class ColumnarReader : public RowReader {
 
   FileSurvey Survey(TableSink& /*table*/) override {
     FileSurvey survey;
-    const SchemaPtr schema = Open().schema;
+    Names null_free;
+    if (format_ == Format::kParquet) {
+      const ParquetReader footer(file_.Peek(), file_.name(), ErrorKind::kBadInput);
+      survey.stored = footer.schema();
+      survey.rows = footer.rows();
+      null_free = footer.NullFreeColumns();
+    }
+    const SchemaPtr schema = survey.stored ? survey.stored : Open().schema;
     for (const FieldPtr& field : schema->fields()) {
       const TypePtr type = StorableType(*field->type());
       if (!type) {
@@ -57,8 +64,9 @@ class ColumnarReader : public RowReader {
              field->name(), field->type()->ToString());
       }
       // A column of nothing but nulls fits any type.
-      survey.columns.push_back(
-          {.name = field->name(), .type = field->type()->id() == arrow::Type::NA ? nullptr : type});
+      survey.columns.push_back({.name = field->name(),
+                                .type = field->type()->id() == arrow::Type::NA ? nullptr : type,
+                                .is_null_free = std::ranges::contains(null_free, field->name())});
     }
     return survey;
   }

@@ -9,14 +9,18 @@
 namespace lakeload {
 namespace {
 
+std::unique_ptr<InputFile> OpenFound(const FoundFile& found) {
+  if (found.remote != nullptr) return std::make_unique<InputFile>(found.path, *found.remote, found.entry);
+  return found.is_pipe ? InputFile::Spool(found.path) : std::make_unique<InputFile>(found.path);
+}
+
 class FileSource : public Source {
  public:
   FileSource(const FileLoad& load, const Options& options, Progress& progress)
       : options_(options), progress_(progress) {
     for (const auto& [table, files] : load.tables) {
       for (const FoundFile& found : files) {
-        tables_[table].push_back(
-            {found, found.is_pipe ? InputFile::Spool(found.path) : std::make_unique<InputFile>(found.path)});
+        tables_[table].push_back({found, OpenFound(found)});
       }
     }
   }

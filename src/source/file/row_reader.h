@@ -15,13 +15,16 @@ namespace lakeload {
 
 struct SurveyedColumn {
   std::string name;
-  TypePtr type;     // Set when the file itself says.
-  TypeGuess guess;  // Otherwise, what its values allow.
+  TypePtr type;               // Set when the file itself says.
+  TypeGuess guess;            // Otherwise, what its values allow.
+  bool is_null_free = false;  // As far as is known.
 };
 
 struct FileSurvey {
   std::vector<SurveyedColumn> columns;
   bool is_blank = false;  // It has neither rows nor types to offer.
+  SchemaPtr stored;       // These two are from a Parquet file's footer.
+  int64_t rows = 0;
 };
 
 // Reads the rows of one file. It holds nothing open between calls.

@@ -3,8 +3,10 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/ids.h"
 #include "base/log.h"
 #include "columnar/cast.h"
+#include "columnar/value_text.h"
 #include "source/file/row_reader.h"
 
 namespace lakeload {
@@ -35,19 +37,53 @@ SurveyedFile SurveyFile(const SourceFile& source, TableSink& table, const Option
   return file;
 }
 
+// A column of one row for each of the file's folder values.
+arrow::ArrayVector FolderValues(const SurveyedFile& file, const Layout& layout) {
+  arrow::ArrayVector values;
+  for (const std::optional<std::string>& value : file.folder_values) {
+    const size_t index = layout.roles.size() - file.folder_values.size() + values.size();
+    const ArrayPtr text = value ? Unwrap(arrow::MakeArrayFromScalar(arrow::StringScalar(*value), 1))
+                                : std::make_shared<arrow::NullArray>(1);
+    Check(text->ValidateFull(), ErrorKind::kBadInput, file.source.found.path);
+    values.push_back(CastExactly(text, *layout.schema->fields()[index], TextRules::For(layout.roles[index]),
+                                 [&](int64_t) { return "the folder of " + file.source.found.path; }));
+  }
+  return values;
+}
+
+bool MayStayInPlace(const SourceFile* source) {
+  const FoundFile& found = source->found;
+  return found.remote != nullptr && found.format == Format::kParquet && WithoutCompression(found.path) == found.path;
+}
+
+PlacedFile Place(const SurveyedFile& file, const Layout& layout) {
+  const FoundFile& found = file.source.found;
+  const SchemaPtr& stored = file.survey.stored;
+  PlacedFile placed{
+      .file = {.path = found.path,
+               .rows = file.survey.rows,
+               .bytes = found.entry.bytes,
+               .columns = layout.schema->field_names(),
+               .in_place = Placement{found.entry.modified_ms, DigestOf(stored->ToString()), stored->field_names()}},
+      .stored = stored,
+      .landing = layout.schema};
+  size_t index = 0;
+  for (; index < stored->fields().size(); ++index) {
+    if (file.survey.columns[index].is_null_free) placed.null_free.push_back(placed.file.columns[index]);
+  }
+  for (const ArrayPtr& value : FolderValues(file, layout)) {
+    placed.file.in_place->constants.push_back(value->IsNull(0) ? std::nullopt : std::optional(ValueText(*value, 0)));
+    if (value->IsValid(0)) placed.null_free.push_back(placed.file.columns[index]);
+    ++index;
+  }
+  return placed;
+}
+
 void LoadFile(const SurveyedFile& file, const Layout& layout, TableSink& table, LoadSink& sink, Progress& progress) {
   const auto own_count = static_cast<int>(layout.roles.size() - file.folder_values.size());
   const arrow::FieldVector& fields = layout.schema->fields();
   arrow::ScalarVector constants;
-  for (const std::optional<std::string>& value : file.folder_values) {
-    const size_t index = own_count + constants.size();
-    const ArrayPtr text = value ? Unwrap(arrow::MakeArrayFromScalar(arrow::StringScalar(*value), 1))
-                                : std::make_shared<arrow::NullArray>(1);
-    Check(text->ValidateFull(), ErrorKind::kBadInput, file.source.found.path);
-    const ArrayPtr cast = CastExactly(text, *fields[index], TextRules::For(layout.roles[index]),
-                                      [&](int64_t) { return "the folder of " + file.source.found.path; });
-    constants.push_back(Unwrap(cast->GetScalar(0)));
-  }
+  for (const ArrayPtr& value : FolderValues(file, layout)) constants.push_back(Unwrap(value->GetScalar(0)));
   const Layout own{arrow::schema(arrow::FieldVector(fields.begin(), fields.begin() + own_count)), layout.roles};
   file.reader->Read(own, progress, [&](const BatchPtr& rows, const Origin& origin) {
     arrow::ArrayVector columns = rows->columns();
@@ -93,7 +129,7 @@ void ReadTableFiles(const std::string& table_name, const std::vector<const Sourc
       if (column.type) stated.emplace(Conform(column.name), column.type);
     }
   }
-  progress.step = "reading";
+  std::vector<std::pair<const SurveyedFile*, Layout>> declared;
   for (const SurveyedFile& file : surveyed) {
     const std::string& name = file.source.file->name();
     if (file.survey.is_blank) {
@@ -108,8 +144,17 @@ void ReadTableFiles(const std::string& table_name, const std::vector<const Sourc
       const TypePtr guess = is_guessed ? guesses[Conform(column.name)].Result() : column.type;
       columns.push_back({column.name, is_guessed && !guess ? stated[Conform(column.name)] : guess});
     }
-    LoadFile(file, table.Declare(columns, name), table, sink, progress);
+    declared.emplace_back(&file, table.Declare(columns, name));
   }
+
+  if (!wanted.empty() && std::ranges::all_of(wanted, MayStayInPlace)) {
+    std::vector<PlacedFile> placed;
+    placed.reserve(declared.size());
+    for (const auto& [file, layout] : declared) placed.push_back(Place(*file, layout));
+    if (table.TakeInPlace(std::move(placed))) return;
+  }
+  progress.step = "reading";
+  for (const auto& [file, layout] : declared) LoadFile(*file, layout, table, sink, progress);
 }
 
 }  // namespace lakeload

@@ -9,7 +9,7 @@ namespace lakeload {
 namespace {
 
 // "sales-orders" lands in sales.orders.
-TableName TableOfStream(std::string_view stream) {
+TableName TableNamedBy(std::string_view stream) {
   const Names pieces = Split(stream, '-');
   return {pieces.size() > 1 ? Conform(pieces[pieces.size() - 2]) : std::string(kDefaultSchema), Conform(pieces.back())};
 }
@@ -42,7 +42,7 @@ SingerStream::SingerStream(std::string_view message, const SingerContext& contex
         std::format("the schema of stream {} has no \"properties\", so it gives no columns. Correct the tap", name_));
   }
   if (!context.options.skip_validation) checks_.emplace(*schema, "stream " + name_);
-  table_ = &context.sink.Open({name_, TableOfStream(name_), KeyOfStream(root), SchemaPolicy::kEvolve, context.inputs});
+  table_ = &context.sink.Open({name_, TableNamedBy(name_), KeyOfStream(root), SchemaPolicy::kEvolve, context.inputs});
   if (table_->Wants(context.input)) DeclareColumns(*properties, context.where);
 }
 

@@ -17,6 +17,7 @@ namespace lakeload {
 namespace {
 
 constexpr size_t kCopyBytes = 256 << 10;
+constexpr int64_t kDownloadBytes = 16 << 20;
 
 arrow::Compression::type CompressionOf(std::string_view name) {
   const std::string extension = Lower(std::filesystem::path(name).extension().native());
@@ -42,10 +43,7 @@ std::string_view WithoutCompression(std::string_view name) {
 class InputFile::Stream : public ByteStream {
  public:
   Stream(InputFile& file, std::atomic<int64_t>* bytes_read)
-      : file_(file),
-        bytes_read_(bytes_read),
-        stored_(Unwrap(arrow::io::ReadableFile::Open(file.path_), ErrorKind::kStorage, file.name_)),
-        content_(stored_) {
+      : file_(file), bytes_read_(bytes_read), stored_(file.OpenStored()), content_(stored_) {
     if (const arrow::Compression::type compression = CompressionOf(file.path_);
         compression != arrow::Compression::UNCOMPRESSED) {
       if (Unwrap(stored_->GetSize()) == 0) {
@@ -64,7 +62,7 @@ class InputFile::Stream : public ByteStream {
            file_.name_, count.status().message());
     }
     if (*count == 0) {
-      file_.NoteDigest(digester_.Hex());
+      if (file_.remote_ == nullptr) file_.NoteDigest(digester_.Hex());
       return std::nullopt;
     }
     digester_.Add({buffer.data(), static_cast<size_t>(*count)});
@@ -90,6 +88,26 @@ InputFile::InputFile(std::string path) : path_(std::move(path)), name_(path_) {
   const std::filesystem::path real = std::filesystem::canonical(path_, ignored);
   // The ledger is JSON, and must give back the same text.
   identity_ = Json::parse(Dump(real.empty() ? path_ : real.native())).get<std::string>();
+}
+
+InputFile::InputFile(std::string path, FileTree& remote, const FileEntry& entry)
+    : path_(std::move(path)),
+      name_(path_),
+      identity_(path_),
+      digest_(DigestOf(std::format("{}\n{}\n{}", path_, entry.bytes, entry.modified_ms))),
+      remote_(&remote),
+      entry_(entry) {}
+
+std::shared_ptr<arrow::io::RandomAccessFile> InputFile::OpenStored() {
+  if (remote_ != nullptr && !scratch_) {
+    const std::shared_ptr<arrow::io::RandomAccessFile> file = remote_->Open(path_, entry_);
+    std::unique_ptr<PosixFile> copy = PosixFile::Temporary();
+    for (int64_t offset = 0; offset < entry_.bytes; offset += kDownloadBytes)
+      copy->Write(std::string_view(*Unwrap(file->ReadAt(offset, kDownloadBytes))));
+    scratch_ = std::move(copy);
+  }
+  return Unwrap(arrow::io::ReadableFile::Open(scratch_ ? PathOfDescriptor(*scratch_) : path_), ErrorKind::kStorage,
+                name_);
 }
 
 std::unique_ptr<InputFile> InputFile::Spool(const std::string& pipe) {
@@ -136,15 +154,19 @@ const std::string& InputFile::Digest() {
 }
 
 std::unique_ptr<ByteStream> InputFile::Open(std::atomic<int64_t>* bytes_read) {
-  if (!first_stamp_) first_stamp_ = Stamp();
+  if (!first_stamp_ && remote_ == nullptr) first_stamp_ = Stamp();
   return std::make_unique<Stream>(*this, bytes_read);
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> InputFile::OpenSeekable() {
   // Reading in pieces takes no digest, and it must be taken while changes are still looked for.
   Digest();
-  const std::unique_ptr<PosixFile> plain = WithoutCompression(path_) == path_ ? nullptr : CopyToScratch(*Open());
-  return Unwrap(arrow::io::ReadableFile::Open(plain ? PathOfDescriptor(*plain) : path_), ErrorKind::kStorage, name_);
+  if (WithoutCompression(path_) == path_) return OpenStored();
+  return Unwrap(arrow::io::ReadableFile::Open(PathOfDescriptor(*CopyToScratch(*Open()))), ErrorKind::kStorage, name_);
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> InputFile::Peek() {
+  return remote_ != nullptr && WithoutCompression(path_) == path_ ? remote_->Open(path_, entry_) : OpenSeekable();
 }
 
 }  // namespace lakeload

@@ -13,16 +13,19 @@
 #include "base/posix_file.h"
 #include "model/source.h"
 #include "source/text/byte_stream.h"
+#include "store/file_tree.h"
 
 namespace lakeload {
 
 // The name without a ".gz" or ".zst" that says how the file is compressed.
 std::string_view WithoutCompression(std::string_view name);
 
-// A local file, seen decompressed. Its digest is of that content, so compressing a file does not make it a new one.
+// A file, seen decompressed. A local one's digest is of that content, so compressing it does not make it a new one.
 class InputFile : public Input {
  public:
   explicit InputFile(std::string path);
+  // Its digest is of its path, size and time. It is copied to a scratch file when it is first read.
+  InputFile(std::string path, FileTree& remote, const FileEntry& entry);
 
   // Copies a pipe to a scratch file, for formats that cannot be read in one pass.
   static std::unique_ptr<InputFile> Spool(const std::string& pipe);
@@ -32,12 +35,14 @@ class InputFile : public Input {
   const std::string& Digest() override;
 
   // Its size as stored.
-  int64_t bytes() const { return Stamp().bytes; }
+  int64_t bytes() const { return remote_ != nullptr ? entry_.bytes : Stamp().bytes; }
 
   // Adds the stored bytes that are read to `bytes_read`, if that is given.
   std::unique_ptr<ByteStream> Open(std::atomic<int64_t>* bytes_read = nullptr);
   std::shared_ptr<arrow::io::RandomAccessFile> OpenSeekable();
 
+  // The same, for reading only a little of it.
+  std::shared_ptr<arrow::io::RandomAccessFile> Peek();
   // Throws an error worth retrying if the file is not as it was when it was first opened.
   void CheckUnchanged();
 
@@ -51,6 +56,7 @@ class InputFile : public Input {
     bool operator==(const FileStamp&) const = default;
   };
 
+  std::shared_ptr<arrow::io::RandomAccessFile> OpenStored();
   FileStamp Stamp() const;
   void NoteDigest(std::string digest);
   [[noreturn]] void FailAsChanged() const;
@@ -59,6 +65,8 @@ class InputFile : public Input {
   std::string name_;
   std::string identity_;
   std::string digest_;
+  FileTree* remote_ = nullptr;
+  FileEntry entry_;
   std::optional<FileStamp> first_stamp_;
   std::unique_ptr<PosixFile> scratch_;
   std::mutex mutex_;  // A stream notes the digest from the thread that reads it.

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/posix_file.h"
+#include "base/text.h"
+
+namespace lakeload {
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url;
+  Names headers;  // Each of the form "Name: value".
+  std::string body;
+  const PosixFile* body_file = nullptr;  // Takes the place of `body`.
+  std::string user;                      // These two are for Basic authentication.
+  std::string password;
+  // Without this libcurl would send the request again, in silence, if a connection that it reused went dead.
+  bool must_not_repeat = false;
+};
+
+struct HttpReply {
+  int status = 0;        // Zero when none came.
+  std::string body;      // When none came, why not.
+  bool was_sent = true;  // False only when it is certain that the server got nothing.
+  int64_t retry_after_seconds = 0;
+
+  bool ok() const { return status >= 200 && status < 300; }
+};
+
+// One exchange, with certificates verified and no redirect followed. Safe from any thread. Throws for what no retry
+// can mend: a certificate that is not trusted, or plain HTTP to another machine.
+HttpReply SendHttp(const HttpRequest& request);
+
+// Whether the URL's host is this machine.
+bool IsLoopback(const std::string& url);
+
+}  // namespace lakeload

@@ -1,0 +1,43 @@
+#include "base/secrets.h"
+
+#include <mutex>
+#include <set>
+
+#include <re2/re2.h>
+
+namespace lakeload {
+namespace {
+
+// Masking anything shorter would garble ordinary words, and so give it away.
+constexpr size_t kShortestSecret = 6;
+
+struct Secrets {
+  std::mutex mutex;
+  std::set<std::string> texts;
+};
+
+Secrets& TheSecrets() {
+  static Secrets secrets;
+  return secrets;
+}
+
+}  // namespace
+
+void RegisterSecret(const std::string& secret) {
+  const std::scoped_lock lock(TheSecrets().mutex);
+  if (secret.size() >= kShortestSecret) TheSecrets().texts.insert(secret);
+}
+
+std::string Redact(std::string text) {
+  static const re2::RE2 setting(R"((?i)(;\s*(?:PWD|Password|OAuth2Secret|Auth_AccessToken)\s*=\s*)[^;\s]+)",
+                                re2::RE2::Latin1);
+  re2::RE2::GlobalReplace(&text, setting, R"(\1***)");
+  const std::scoped_lock lock(TheSecrets().mutex);
+  for (const std::string& secret : TheSecrets().texts) {
+    for (size_t at = text.find(secret); at != std::string::npos; at = text.find(secret, at + 1))
+      text.replace(at, secret.size(), "***");
+  }
+  return text;
+}
+
+}  // namespace lakeload

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace lakeload {
+
+// From now on, no error message holds this text. Safe from any thread.
+void RegisterSecret(const std::string& secret);
+
+// The text with every registered secret, and the value of any password setting of a URL, masked.
+std::string Redact(std::string text);
+
+}  // namespace lakeload

@@ -1,0 +1,46 @@
+#include "base/signals.h"
+
+#include <atomic>
+#include <csignal>
+#include <exception>
+#include <mutex>
+
+namespace lakeload {
+namespace {
+
+std::atomic<int> grace_holders = 0;
+std::atomic<int> noted_signal = 0;
+
+void DieOf(int number) {
+  std::signal(number, SIG_DFL);
+  std::raise(number);
+}
+
+void OnSignal(int number) {
+  if (grace_holders == 0 || noted_signal.exchange(number) != 0) DieOf(number);
+}
+
+}  // namespace
+
+SignalGrace::SignalGrace() {
+  static std::once_flag installed;
+  std::call_once(installed, [] {
+    for (const int number : {SIGTERM, SIGINT}) {
+      struct sigaction action{};
+      sigaction(number, nullptr, &action);
+      if (action.sa_handler == SIG_IGN) continue;
+      action.sa_handler = OnSignal;
+      action.sa_flags = SA_RESTART;
+      sigaction(number, &action, nullptr);
+    }
+  });
+  ++grace_holders;
+}
+
+SignalGrace::~SignalGrace() {
+  if (--grace_holders == 0 && noted_signal != 0 && std::uncaught_exceptions() == 0) DieOf(noted_signal);
+}
+
+bool StopWasRequested() { return noted_signal != 0; }
+
+}  // namespace lakeload

@@ -1,0 +1,18 @@
+#pragma once
+
+namespace lakeload {
+
+// SIGTERM and SIGINT end the process at once, which every load survives. While one of these lives, on any thread, the
+// first such signal is only noted, so that work that goes on elsewhere can be called off. Its holder is then expected
+// to throw; if the last holder does not, the signal takes effect after all.
+class SignalGrace {
+ public:
+  SignalGrace();
+  SignalGrace(const SignalGrace&) = delete;
+  SignalGrace& operator=(const SignalGrace&) = delete;
+  ~SignalGrace();
+};
+
+bool StopWasRequested();
+
+}  // namespace lakeload

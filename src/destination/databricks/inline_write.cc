@@ -1,0 +1,146 @@
+#include "destination/databricks/inline_write.h"
+
+#include <arrow/util/byte_size.h>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/log.h"
+#include "base/signals.h"
+#include "columnar/parquet_reader.h"
+#include "destination/databricks/journal.h"
+#include "destination/databricks/sql_text.h"
+#include "destination/databricks/table_sql.h"
+#include "destination/databricks/write_sql.h"
+
+namespace lakeload::databricks {
+namespace {
+
+constexpr int64_t kCellsInAStatement = 20'000;
+// Escapes can make the text six times as long, and a statement holds 16 MiB.
+constexpr int64_t kBytesInAStatement = 2 << 20;
+constexpr double kHistorySeconds = 5;
+
+class InlineWriter {
+ public:
+  InlineWriter(Catalog& catalog, const Names& path, const Manifest& load, Store& staged)
+      : catalog_(catalog), path_(path), load_(load), staged_(staged), name_(Join(path, ".")) {}
+
+  Counts Write() {
+    std::vector<BatchPtr> few;
+    int pieces = 0;
+    if (load_.rule.replaces_table()) {
+      ForEachPiece([&](const BatchPtr& rows, int /*part*/, int64_t /*first_row*/) {
+        if (++pieces == 1) few.push_back(rows);
+      });
+      return pieces > 1 ? ReplaceThroughScratch() : Land(ChangesWrittenOut(load_, few), load_.rows);
+    }
+    Counts counts;
+    ForEachPiece([&](const BatchPtr& rows, int /*part*/, int64_t /*first_row*/) {
+      counts += Land(ChangesWrittenOut(load_, {rows}), rows->num_rows());
+    });
+    return counts;
+  }
+
+ private:
+  // Cuts the load into pieces that fit a statement.
+  void ForEachPiece(const std::function<void(const BatchPtr& rows, int part, int64_t first_row)>& take) {
+    int64_t first_row = 0;
+    for (int part = 0; const std::span<const StagedFile> files : PartsOf(load_.files)) {
+      for (const StagedFile& file : files) {
+        ParquetReader reader(staged_.Open(file.path), file.path, ErrorKind::kInternal);
+        reader.ReadAs(arrow::schema(file.columns | std::views::transform([&](const std::string& name) {
+                                      return load_.columns->GetFieldByName(name);
+                                    }) |
+                                    std::ranges::to<arrow::FieldVector>()));
+        while (BatchPtr rest = reader.Next()) {
+          while (rest->num_rows() > 0) {
+            BatchPtr piece = rest->Slice(0, std::max<int64_t>(kCellsInAStatement / rest->num_columns(), 1));
+            while (piece->num_rows() > 1 && Unwrap(arrow::util::ReferencedBufferSize(*piece)) > kBytesInAStatement)
+              piece = piece->Slice(0, piece->num_rows() / 2);
+            take(piece, part, std::exchange(first_row, first_row + piece->num_rows()));
+            rest = rest->Slice(piece->num_rows());
+          }
+        }
+      }
+      ++part;
+    }
+  }
+
+  Statement SendOnce(const std::string& sql) {
+    const SignalGrace grace;
+    const std::string token = NewUuid();
+    const int64_t sent_at_ms = NowMillis();
+    std::optional<std::string> id = catalog_.warehouse().Submit(sql, token, TagsOf(load_, name_));
+    for (const Stopwatch waited; !id && waited.seconds() < kHistorySeconds; SleepSeconds(0.5))
+      id = catalog_.warehouse().FindByToken(token, sent_at_ms);
+    return id ? catalog_.warehouse().Await(*id) : Statement();
+  }
+
+  Statement Send(const std::string& sql, bool is_harmless_to_repeat) {
+    Backoff backoff(25, std::chrono::milliseconds(200), std::chrono::seconds(60));
+    Statement statement = SendOnce(sql);
+    while ((is_harmless_to_repeat ? statement.is_worth_repeating() : statement.lost_a_race()) && backoff.Wait())
+      statement = SendOnce(sql);
+    if (statement.state == Statement::State::kUnknown && !is_harmless_to_repeat) {
+      Fail(ErrorKind::kStorage,
+           "{}: the reply to an INSERT was lost, so its rows may or may not have landed, and it is not sent again. "
+           "Look for it in DESCRIBE HISTORY before running again; with a volume to stage in, reruns are safe",
+           name_);
+    }
+    if (!statement.succeeded()) catalog_.warehouse().FailFrom(statement, "write " + name_);
+    return statement;
+  }
+
+  Counts Land(const Changes& changes, int64_t rows) {
+    const Statement statement =
+        Send(WriteStatement(load_, changes, QuotePath(path_)), load_.rule.mode != Mode::kAppend);
+    const Counts counts = CountsOf(load_.rule, rows, statement);
+    CheckCounts(load_.rule, counts, name_);
+    return counts;
+  }
+
+  Counts ReplaceThroughScratch() {
+    const Names path = {path_[0], path_[1], "lakeload_scratch_" + NewUuid().substr(0, 8)};
+    const std::string table = QuotePath(path);
+    arrow::FieldVector fields = LandingColumns();
+    std::ranges::copy(load_.columns->fields(), std::back_inserter(fields));
+    catalog_.Create(CreateTableStatement(path, arrow::Schema(fields), {}, Names(), {}), path);
+    const auto drop = [&] {
+      if (StopWasRequested() || !catalog_.warehouse().Try("DROP TABLE IF EXISTS " + table).succeeded())
+        Warn("the scratch table {} is left behind", Join(path, "."));
+    };
+    Counts counts;
+    try {
+      ForEachPiece([&](const BatchPtr& rows, int part, int64_t first_row) {
+        const Changes piece = ChangesWrittenOut(load_, {rows}, part, first_row);
+        const std::string columns =
+            Listed(piece.columns, [](const FieldPtr& field) { return QuoteName(field->name()); });
+        Send(std::format("INSERT INTO {} ({}, {}, {}, {})\n{}", table, columns, kPartColumn, kFileColumn, kRowColumn,
+                         piece.query),
+             /*is_harmless_to_repeat=*/false);
+      });
+      counts = Land(ChangesInTable(load_, table, "true"), load_.rows);
+    } catch (const Error&) {
+      drop();
+      throw;
+    }
+    drop();
+    return counts;
+  }
+
+  Catalog& catalog_;
+  const Names& path_;
+  const Manifest& load_;
+  Store& staged_;
+  std::string name_;
+};
+
+}  // namespace
+
+Counts WriteInline(Catalog& catalog, const Names& path, const Manifest& load, Store& staged) {
+  const Counts counts = InlineWriter(catalog, path, load, staged).Write();
+  for (const StagedFile& file : load.files) staged.Delete(file.path);
+  return counts;
+}
+
+}  // namespace lakeload::databricks

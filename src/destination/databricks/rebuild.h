@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "destination/databricks/catalog.h"
+#include "model/manifest.h"
+
+namespace lakeload::databricks {
+
+// One statement that swaps an earlier load's rows for those of `load`, the last of `replacement.loads` to be sealed.
+class Rebuild {
+ public:
+  // Throws if the swap would lose another writer's rows, or needs what is gone. The references must outlive it.
+  Rebuild(Catalog& catalog, const Names& path, const std::string& ledger_folder, const Replacement& replacement);
+
+  // `columns` are all of the table's. With a `fence`, the statement is guarded as changes.h describes.
+  std::string Sql(const Names& columns, const std::string& fence) const;
+  // What the new load did at its place among the others. Asks the warehouse if it has a key.
+  Counts Count(const Names& columns) const;
+
+ private:
+  bool SwapsByLoadId() const;
+  int64_t FindBaseVersion(const std::string& ledger_folder) const;
+  std::string RowsBefore(const Manifest* step, const Names& columns, const std::string& fence) const;
+  [[noreturn]] void Refuse(const std::string& why) const;
+
+  Catalog& catalog_;
+  const Names& path_;
+  const Replacement& replacement_;
+  const Manifest& load_;
+  std::string base_table_;  // The table as it was before the first load with this id.
+  Names base_columns_;
+};
+
+}  // namespace lakeload::databricks

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "destination/databricks/catalog.h"
+
+namespace lakeload::databricks {
+
+// The table, or one of its versions, as a query names it.
+std::string TableAt(const Names& path, std::optional<int64_t> version);
+
+// Reads a table's rows exactly, through one query. Nested values, and those of types that lakeload lacks, come as text.
+BatchPtr ScanTable(Catalog& catalog, const Names& path, const TableInfo& table, std::optional<int64_t> version,
+                   std::optional<int64_t> limit);
+
+}  // namespace lakeload::databricks

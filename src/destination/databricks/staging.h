@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "destination/databricks/catalog.h"
+#include "model/destination.h"
+
+namespace lakeload::databricks {
+
+// The table property that names a table's home: the folder, in a volume, of its ledger and its staged files.
+inline constexpr const char* kHomeProperty = "lakeload.home";
+
+// Where the options put the homes of one schema's tables.
+struct StagingPlace {
+  std::string root;      // In a volume.
+  std::string location;  // The URL under that volume, if it is to be an external one.
+
+  static StagingPlace For(const Catalog& catalog, const Names& schema);
+  std::string CreateVolumeStatement() const;
+  std::string HomeOf(const Names& table) const;
+};
+
+// Makes sure that the home can be written, and makes it, with its volume, unless it `must_exist`.
+void OpenHome(Catalog& catalog, const Names& table, const std::string& home, bool must_exist);
+// Throws if a home that a table names has been removed.
+void RequireHome(Catalog& catalog, const Names& table, const std::string& home);
+
+// A new folder for one load's files.
+std::string NewLoadFolder(const std::string& home, const std::string& load_id);
+std::string StagedFileName(size_t number);
+// The files get the bookkeeping columns of changes.h, and are described by their whole paths.
+std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const Names& key);
+
+// Whether a warehouse takes the path literally, and not as a pattern or a URL.
+bool IsLiteralPath(std::string_view path);
+
+}  // namespace lakeload::databricks

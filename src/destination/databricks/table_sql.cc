@@ -1,0 +1,132 @@
+#include "destination/databricks/table_sql.h"
+
+#include "base/error.h"
+#include "destination/databricks/sql_text.h"
+
+namespace lakeload::databricks {
+namespace {
+
+constexpr size_t kMaxClusterColumns = 4;
+constexpr int kColumnsWithStatistics = 32;
+
+std::string Definitions(const arrow::FieldVector& fields) {
+  return Listed(fields, [](const FieldPtr& field) { return QuoteName(field->name()) + " " + SqlType(*field->type()); });
+}
+
+bool CanCluster(const arrow::DataType& type) {
+  return !arrow::is_nested(type.id()) && type.id() != arrow::Type::BOOL && type.id() != arrow::Type::BINARY;
+}
+
+Names ClusterColumns(const Names& path, const arrow::Schema& schema, const Names& key,
+                     const std::optional<Names>& asked) {
+  Names columns;
+  if (!asked) {
+    std::ranges::copy_if(key, std::back_inserter(columns), [&](const std::string& name) {
+      return columns.size() < kMaxClusterColumns && CanCluster(*schema.GetFieldByName(name)->type());
+    });
+    return columns;
+  }
+  if (*asked == Names{"none"}) return columns;
+  for (const std::string& name : *asked) {
+    const FieldPtr field = FindField(schema.fields(), Conform(name));
+    if (!field || !CanCluster(*field->type()) || columns.size() == kMaxClusterColumns) {
+      Fail(ErrorKind::kUsage,
+           "{} cannot be clustered by {}. --cluster-by takes up to 4 of its columns, of numbers, times or strings",
+           Join(path, "."), name);
+    }
+    columns.push_back(field->name());
+  }
+  return columns;
+}
+
+// Names from a Parquet file's structs are not conformed.
+bool NeedsColumnMapping(const arrow::FieldVector& fields) {
+  return std::ranges::any_of(fields, [](const FieldPtr& field) {
+    return field->name().find_first_of(" ,;{}()=\t\n") != std::string::npos ||
+           NeedsColumnMapping(field->type()->fields());
+  });
+}
+
+}  // namespace
+
+std::string CreateTableStatement(const Names& path, const arrow::Schema& schema, const Names& key,
+                                 const std::optional<Names>& cluster_by,
+                                 std::map<std::string, std::string> properties) {
+  std::string sql =
+      std::format("CREATE TABLE IF NOT EXISTS {} ({})\nUSING DELTA", QuotePath(path), Definitions(schema.fields()));
+  const Names clustering = ClusterColumns(path, schema, key, cluster_by);
+  if (!clustering.empty()) sql += std::format("\nCLUSTER BY ({})", Listed(clustering, QuoteName));
+  // Delta counts the fields of structs too, so any struct may push a column past those that get statistics.
+  const bool has_structs = std::ranges::any_of(
+      schema.fields(), [](const FieldPtr& field) { return field->type()->id() == arrow::Type::STRUCT; });
+  if (std::ranges::any_of(clustering, [&](const std::string& name) {
+        return has_structs || schema.GetFieldIndex(name) >= kColumnsWithStatistics;
+      })) {
+    Names described = clustering;
+    for (const FieldPtr& field : schema.fields() | std::views::take(kColumnsWithStatistics)) {
+      if (CanCluster(*field->type()) && !std::ranges::contains(clustering, field->name()))
+        described.push_back(field->name());
+    }
+    properties["delta.dataSkippingStatsColumns"] = Listed(described, QuoteName, ",");
+  }
+  if (NeedsColumnMapping(schema.fields())) properties["delta.columnMapping.mode"] = "name";
+  if (properties.empty()) return sql;
+  return std::format("{}\nTBLPROPERTIES ({})", sql, Listed(properties, [](const auto& property) {
+                       return QuoteString(property.first) + " = " + QuoteString(property.second);
+                     }));
+}
+
+arrow::FieldVector MissingColumns(const Names& path, const TableInfo& table, const arrow::FieldVector& wanted) {
+  arrow::FieldVector missing;
+  for (const FieldPtr& field : wanted) {
+    const FieldPtr stored = FindField(table.schema->fields(), field->name());
+    const auto other = table.other_types.find(Lower(field->name()));
+    if (other != table.other_types.end() || (stored && TypeName(*stored->type()) != TypeName(*field->type()))) {
+      Fail(ErrorKind::kRefused,
+           "column {} of {} is {}, where the load has {}. Load it into a new column with --rename {}=NEW_NAME",
+           field->name(), Join(path, "."),
+           stored ? TypeName(*stored->type()) : other->second + ", which lakeload does not write",
+           TypeName(*field->type()), field->name());
+    }
+    if (!stored) missing.push_back(field);
+  }
+  return missing;
+}
+
+std::string SetPropertyStatement(const Names& path, const std::string& name, const std::string& value) {
+  return std::format("ALTER TABLE {} SET TBLPROPERTIES ({} = {})", QuotePath(path), QuoteString(name),
+                     QuoteString(value));
+}
+
+Names AddColumnsStatements(const Names& path, const TableInfo& table, const arrow::FieldVector& missing) {
+  Names statements;
+  if (HasTimestampNtz(*arrow::struct_(missing)) && !HasTimestampNtz(*arrow::struct_(table.schema->fields()))) {
+    statements.push_back(SetPropertyStatement(path, "delta.feature.timestampNtz", "supported"));
+  }
+  if (!missing.empty())
+    statements.push_back(std::format("ALTER TABLE {} ADD COLUMNS ({})", QuotePath(path), Definitions(missing)));
+  return statements;
+}
+
+TableInfo AddColumns(Catalog& catalog, const Names& path, TableInfo table, const arrow::FieldVector& wanted) {
+  for (arrow::FieldVector missing = MissingColumns(path, table, wanted); !missing.empty();) {
+    Statement altered;
+    for (const std::string& sql : AddColumnsStatements(path, table, missing)) {
+      altered = catalog.warehouse().Try(sql);
+      if (!altered.succeeded()) break;
+    }
+    // Adding a column twice is an error, so only the table can say whether a failure was one.
+    std::optional<TableInfo> now = catalog.Describe(path);
+    if (!now || now->id != table.id)
+      Fail(ErrorKind::kRetry, "{} was dropped during the load. Run again to load it afresh", Join(path, "."));
+    table = std::move(*now);
+    const size_t missing_before = std::exchange(missing, MissingColumns(path, table, wanted)).size();
+    if (missing.size() < missing_before) continue;
+    if (!altered.succeeded()) catalog.warehouse().FailFrom(altered, "add columns to " + Join(path, "."));
+    Fail(ErrorKind::kRetry, "Unity Catalog does not yet show the columns that were added to {}. Run again",
+         Join(path, "."));
+  }
+  return table;
+}
+
+}  // namespace lakeload::databricks

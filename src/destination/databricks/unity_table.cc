@@ -1,0 +1,316 @@
+#include "destination/databricks/unity_table.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "destination/databricks/changes.h"
+#include "destination/databricks/in_place.h"
+#include "destination/databricks/inline_write.h"
+#include "destination/databricks/journal.h"
+#include "destination/databricks/rebuild.h"
+#include "destination/databricks/scan.h"
+#include "destination/databricks/sql_text.h"
+#include "destination/databricks/staging.h"
+#include "destination/databricks/table_sql.h"
+#include "destination/databricks/write_sql.h"
+#include "store/memory_store.h"
+
+namespace lakeload::databricks {
+namespace {
+
+constexpr const char* kCreatedProperty = "lakeload.created";
+
+class UnityTable : public Table {
+ public:
+  UnityTable(Catalog& catalog, const TableName& name)
+      : catalog_(catalog), path_(catalog.PathOf(name)), name_(Join(path_, ".")) {}
+
+  std::optional<TableState> Refresh() override {
+    info_ = catalog_.Describe(path_);
+    if (!info_) return std::nullopt;
+    return TableState{
+        .id = info_->id, .schema = info_->schema, .made_by_lakeload = info_->properties.contains(kCreatedProperty)};
+  }
+
+  void CheckWritable(const WriteRule& rule, const arrow::Schema& columns) override {
+    for (const FieldPtr& field : columns.fields()) {
+      QuoteName(field->name());
+      SqlType(*field->type());
+      if (Lower(field->name()).starts_with(kReservedPrefix) ||
+          (!rule.landing_table.empty() && FindField(LandingColumns(), field->name()))) {
+        Fail(ErrorKind::kRefused,
+             "{}: lakeload needs the column name {} for itself. Load it under another with --rename", name_,
+             field->name());
+      }
+    }
+    if (!info_) return;
+    if (!info_->kind.empty())
+      Fail(ErrorKind::kRefused, "{} is a {}, but lakeload loads Delta tables. Choose another --table", name_,
+           info_->kind);
+    if (rule.mode != Mode::kAppend && EqualsIgnoringCase(Property("delta.appendOnly"), "true")) {
+      Fail(ErrorKind::kRefused,
+           "{} uses the Delta feature appendOnly, so its rows cannot be changed. Use --mode append", name_);
+    }
+  }
+
+  void CheckReplaceable(const Replacement& replacement) override { RebuildFor(replacement); }
+
+  bool MayHaveRows() override {
+    return !catalog_.warehouse()
+                .Run(std::format("SELECT 1 FROM {} LIMIT 1", QuotePath(path_)), "read " + name_)
+                .rows.empty();
+  }
+
+  std::string ObstacleToReading(const std::vector<PlacedFile>& files, const WriteRule& rule,
+                                bool paths_are_new) override {
+    return ObstacleToReadingInPlace(files, rule, paths_are_new);
+  }
+
+  void Create(const arrow::Schema& schema, const WriteRule& rule) override {
+    catalog_.Create(CreateStatement(schema, rule, Home()), path_);
+  }
+
+  LedgerPlace ledger_place() override {
+    const std::string folder = LedgerFolder();
+    return {store(), folder, /*outlives_run=*/!memory_};
+  }
+
+  std::unique_ptr<Stager> NewStager(const std::string& load_id, const WriteRule& rule) override {
+    const std::string folder = NewLoadFolder(Home(), load_id);
+    return NewFolderStager(store(), folder, rule.key);
+  }
+
+  void BeforeSeal(const Manifest& load) override {
+    catalog_.RequireWarehouse();
+    MissingColumns(path_, *info_, load.columns->fields());
+    if (memory_ && !load.rule.landing_table.empty())
+      Fail(ErrorKind::kDenied, "{}: a landing table is filled from a volume. Grant one, or do without it", name_);
+    if (memory_) return;
+    if (!load.files.empty() && load.files[0].in_place) {
+      if (const std::string changed = FirstChangedFile(catalog_.tree(), load); !changed.empty()) {
+        Fail(ErrorKind::kRetry,
+             "{} changed while it was being read, so nothing was loaded. Run again once it is complete", changed);
+      }
+    }
+    if (Property(kHomeProperty).empty() &&
+        !catalog_.warehouse().Try(SetPropertyStatement(path_, kHomeProperty, Home())).succeeded()) {
+      Warn("{} cannot be marked with the place of its ledger, so every run must be given the same --staging", name_);
+    }
+    if (UsesLanding(load)) PrepareLanding(load);
+    JournalOf(load).Open();
+  }
+
+  Outcome Apply(const Manifest& load, const std::optional<Replacement>& replacement) override {
+    if (memory_) {
+      PrepareColumns(load);
+      return {.counts = WriteInline(catalog_, path_, load, *memory_)};
+    }
+    Journal journal = JournalOf(load);
+    return journal.Apply([&] { return PrepareWrite(load, replacement, journal.fence()); },
+                         [&](const Statement& statement, bool may_be_repeat) {
+                           const Counts counts = replacement ? RebuildFor(*replacement).Count(info_->columns)
+                                                             : CountsOfWrite(load, statement, may_be_repeat);
+                           CheckCounts(load.rule, counts, name_);
+                           return counts;
+                         });
+  }
+
+  Outcome Abandon(const Manifest& load) override {
+    const Outcome outcome =
+        JournalOf(load).Abandon([&](const Statement& statement, bool may_be_repeat) -> std::optional<Counts> {
+          const Counts counts = CountsOfWrite(load, load.replaces != 0 ? Statement() : statement, may_be_repeat);
+          return load.rule.mode == Mode::kAppend && counts.inserted == 0 && load.replaces == 0 ? std::nullopt
+                                                                                               : std::optional(counts);
+        });
+    // COPY INTO reads no fence, so a late one must find nothing to copy.
+    for (const StagedFile& file : load.files) {
+      if (outcome.abandoned && !file.in_place) store().Delete(file.path);
+    }
+    return outcome;
+  }
+
+  Names Explain(const Manifest& draft, const std::optional<Replacement>& replacement,
+                const std::vector<BatchPtr>* rows) override {
+    Names statements = ExplainSetUp(draft);
+    Manifest load = draft;
+    const bool needs_staging = load.files.empty() && load.rows > 0;
+    if (needs_staging)
+      load.files = {{.path = NewLoadFolder(Home(), load.load_id) + "/" + StagedFileName(0),
+                     .columns = load.columns->field_names()}};
+    Names writes;
+    if (UsesLanding(load)) writes.push_back(CopyToLanding(load, QuotePath(LandingPath(load))));
+    if (replacement) {
+      Replacement staged = *replacement;
+      *std::ranges::max_element(staged.loads, {}, &Manifest::number) = load;
+      Names columns = info_->columns;
+      for (const FieldPtr& field : MissingColumns(path_, *info_, load.columns->fields()))
+        columns.push_back(field->name());
+      writes.push_back(RebuildFor(staged).Sql(columns, ""));
+    } else if (std::string sql = WriteOf(load, ""); !sql.empty()) {
+      writes.push_back(std::move(sql));
+    }
+    if (needs_staging) {
+      writes = {"-- Once the rows are staged, lakeload sends:\n-- " + Join(Split(Join(writes, ";\n"), '\n'), "\n-- ") +
+                ";"};
+      if (rows != nullptr && !replacement) {
+        writes[0] += "\n-- With the rows written out, this does the same to the table:";
+        writes.push_back(WriteStatement(draft, ChangesWrittenOut(draft, *rows), QuotePath(path_)));
+      }
+    }
+    std::ranges::move(writes, std::back_inserter(statements));
+    return statements;
+  }
+
+  void Scan(std::optional<int64_t> version, std::optional<int64_t> limit,
+            const std::function<void(const BatchPtr&)>& take) override {
+    take(ScanTable(catalog_, path_, *info_, version, limit));
+  }
+
+  int64_t CountRows(std::optional<int64_t> version) override {
+    return catalog_.warehouse()
+        .Run("SELECT count(*) AS row_count FROM " + TableAt(path_, version), "read " + name_)
+        .Count("row_count")
+        .value();
+  }
+
+ private:
+  std::string Property(const char* name) const {
+    return info_ ? MemberOr<std::string>(info_->properties, name, "") : "";
+  }
+  Store& store() { return memory_ ? *memory_ : catalog_.store(); }
+  std::string LedgerFolder() { return std::format("{}/{}", Home(), PercentEncode(info_->id)); }
+  Journal JournalOf(const Manifest& load) { return {catalog_, LedgerFolder(), load, name_}; }
+  Rebuild RebuildFor(const Replacement& replacement) { return {catalog_, path_, LedgerFolder(), replacement}; }
+  Names LandingPath(const Manifest& load) { return catalog_.PathOf(TableName::Parse(load.rule.landing_table)); }
+  static bool UsesLanding(const Manifest& load) { return !load.rule.landing_table.empty() && load.rows > 0; }
+
+  // Opens the table's home on first use, which may switch to statements with the rows written in.
+  std::string Home() {
+    const StagingPlace place = StagingPlace::For(catalog_, ParentOf(path_));
+    const std::string recorded = Property(kHomeProperty);
+    if (!recorded.empty() && !catalog_.options().databricks.staging.empty() &&
+        !Lower(recorded).starts_with(Lower(place.root) + "/")) {
+      Fail(ErrorKind::kUsage,
+           "the ledger of {} is in {}, which is not under --staging. Leave that out, or move the folder and set the "
+           "table's property {} to its new path",
+           name_, recorded, kHomeProperty);
+    }
+    std::string home = recorded.empty() ? place.HomeOf(path_) : recorded;
+    if (memory_ || home == open_home_) return home;
+    try {
+      if (!catalog_.options().run.dry_run) {
+        OpenHome(catalog_, path_, home, /*must_exist=*/!recorded.empty());
+      } else if (!recorded.empty()) {
+        RequireHome(catalog_, path_, home);
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kDenied || !catalog_.options().databricks.may_go_inline) throw;
+      Warn(
+          "the privileges for a staging volume are missing, so rows are written into statements. That is slower, and "
+          "keeps no ledger: rows without a key land again if they are sent again. `lakeload check` prints what an "
+          "admin must grant");
+      memory_ = NewMemoryStore();
+    }
+    return open_home_ = home;
+  }
+
+  std::string CreateStatement(const arrow::Schema& schema, const WriteRule& rule, const std::string& home) const {
+    std::map<std::string, std::string> properties = {{kCreatedProperty, "true"}};
+    if (!memory_ && !home.empty()) properties[kHomeProperty] = home;
+    return CreateTableStatement(path_, schema, rule.mode == Mode::kUpsert ? rule.key : Names(),
+                                catalog_.options().table.cluster_by, std::move(properties));
+  }
+
+  static arrow::FieldVector LandingFields(const Manifest& load) {
+    arrow::FieldVector fields = LandingColumns();
+    std::ranges::copy(load.columns->fields(), std::back_inserter(fields));
+    return fields;
+  }
+
+  void PrepareLanding(const Manifest& load) {
+    const Names path = LandingPath(load);
+    std::optional<TableInfo> landing = catalog_.Describe(path);
+    if (!landing) {
+      catalog_.Create(CreateTableStatement(path, arrow::Schema(LandingFields(load)), {}, Names(), {}), path);
+      landing = catalog_.Describe(path);
+    }
+    AddColumns(catalog_, path, landing.value(), LandingFields(load));
+  }
+
+  void PrepareColumns(const Manifest& load) {
+    if (!Refresh() || info_->id != load.table_id)
+      Fail(ErrorKind::kRetry, "{} was dropped during the load. Run again to load it afresh", name_);
+    info_ = AddColumns(catalog_, path_, *info_, load.columns->fields());
+  }
+
+  // Empty when there is nothing to write. Without a `fence` the statement is not guarded.
+  std::string WriteOf(const Manifest& load, const std::string& fence) {
+    if (load.rows == 0 && !load.rule.replaces_table()) return "";
+    if (load.rule.mode == Mode::kAppend) return CopyStatement(load, QuotePath(path_));
+    const Changes changes = UsesLanding(load) ? ChangesInTable(load, QuotePath(LandingPath(load)), LandingFilter(load))
+                                              : ChangesInFiles(load);
+    return WriteStatement(load, fence.empty() ? changes : Guarded(changes, load.rows, fence), QuotePath(path_));
+  }
+
+  std::string PrepareWrite(const Manifest& load, const std::optional<Replacement>& replacement,
+                           const std::string& fence) {
+    PrepareColumns(load);
+    if (const std::string changed = FirstChangedFile(catalog_.tree(), load); !changed.empty()) {
+      Fail(ErrorKind::kRefused, "{}: {} has changed or is gone since the load was sealed", name_, changed);
+    }
+    if (UsesLanding(load)) {
+      const Names landing = LandingPath(load);
+      catalog_.warehouse().Run(CopyToLanding(load, QuotePath(landing)), "write " + Join(landing, "."),
+                               TagsOf(load, Join(landing, ".")));
+    }
+    return replacement ? RebuildFor(*replacement).Sql(info_->columns, fence) : WriteOf(load, fence);
+  }
+
+  Counts CountsOfWrite(const Manifest& load, const Statement& statement, bool may_be_repeat) const {
+    const Counts counts = CountsOf(load.rule, load.rows, statement);
+    const bool says_nothing = statement.rows.empty() || (may_be_repeat && counts.inserted + counts.updated == 0);
+    if (says_nothing && load.rule.key.empty()) return CountsOf(load.rule, load.rows, Statement());
+    if (says_nothing)
+      Warn("{}: load {} has landed, but the warehouse's counts for it may be lost, and its rows then count as skipped",
+           name_, load.load_id);
+    if (statement.Count("num_updated_rows") > counts.updated)
+      Warn("{} holds some keys more than once, and every copy was updated", name_);
+    return counts;
+  }
+
+  Names ExplainSetUp(const Manifest& load) {
+    Names statements;
+    const auto add_table = [&](const Names& path, const std::optional<TableInfo>& table,
+                               const arrow::FieldVector& fields, const std::function<std::string()>& create) {
+      if (table) {
+        std::ranges::move(AddColumnsStatements(path, *table, MissingColumns(path, *table, fields)),
+                          std::back_inserter(statements));
+        return;
+      }
+      if (!catalog_.SchemaExists(ParentOf(path))) statements.push_back(catalog_.CreateSchemaStatement(ParentOf(path)));
+      statements.push_back(create());
+    };
+    // Without the home's property: the home is not made yet, and a later run would take it for lost.
+    add_table(path_, info_, load.columns->fields(), [&] { return CreateStatement(*load.columns, load.rule, ""); });
+    if (UsesLanding(load)) {
+      const Names path = LandingPath(load);
+      add_table(path, catalog_.Describe(path), LandingFields(load),
+                [&] { return CreateTableStatement(path, arrow::Schema(LandingFields(load)), {}, Names(), {}); });
+    }
+    return statements;
+  }
+
+  Catalog& catalog_;
+  const Names path_;
+  const std::string name_;
+  std::optional<TableInfo> info_;
+  std::string open_home_;
+  std::unique_ptr<Store> memory_;  // Takes the volume's place when none may be used.
+};
+
+}  // namespace
+
+std::unique_ptr<Table> OpenUnityTable(Catalog& catalog, const TableName& name) {
+  return std::make_unique<UnityTable>(catalog, name);
+}
+
+}  // namespace lakeload::databricks
