@@ -70,7 +70,7 @@ def _bench(arguments: list[str]) -> None:
     python = python_environment("bench", "bench/requirements.txt") / "python"
     build("lakeload")
     os.chdir(ROOT)
-    os.execv(python, [python, "-m", "bench", *arguments])
+    os.execv(python, [str(python), "-m", "bench", *arguments])
 
 
 COMMANDS: dict[str, Callable[[list[str]], None]] = {

@@ -63,7 +63,7 @@ Options ReadSingerSettings(const Names& files) {
                                  .default_volume = "meltano_staging",
                                  .may_go_inline = true},
                   .source = {.format = Format::kSinger, .skip_validation = text("validate_records") == "false"},
-                  .table = {.cluster_by = Names(), .adopts_any_table = true}};
+                  .table = {.cluster_by = Names(), .mode_follows_key = true}};
   if (options.destination.empty() && options.databricks.host.empty()) {
     Fail(ErrorKind::kUsage,
          "the settings name no place to load into. Set server_hostname and http_path, or destination");

@@ -46,7 +46,8 @@ struct TableOptions {
   std::string load_id_column;
   std::string landing_table;  // As typed; "*" stands for the table's own name.
   std::optional<Names> cluster_by;
-  bool adopts_any_table = false;  // Another writer's table is loaded with no word of how, as Singer targets do.
+  // With no mode, the key alone decides, whoever made the table and however it was loaded before.
+  bool mode_follows_key = false;
 };
 
 struct SourceOptions {

@@ -66,14 +66,14 @@ void TablePlan::ChooseRule() {
          name_.ToString(), OrNone(before.key), OrNone(before.order_by), OrNone(memory_.key), OrNone(memory_.order_by));
   }
   if (table_ && !table_->made_by_lakeload && !remembered_ && !asked.mode && memory_.key.empty() &&
-      !asked.adopts_any_table) {
+      !asked.mode_follows_key) {
     Fail(ErrorKind::kUsage, "{} exists and lakeload has never loaded it. Say how to load it, with --mode or --key",
          name_.ToString());
   }
 
   const Mode natural = memory_.key.empty() ? Mode::kAppend : Mode::kUpsert;
   const bool key_is_new = !had_key && !memory_.key.empty() && before.mode == Mode::kAppend;
-  const Mode usual = remembered_ && !key_is_new ? before.mode : natural;
+  const Mode usual = remembered_ && !key_is_new && !asked.mode_follows_key ? before.mode : natural;
   const Mode mode = asked.mode.value_or(usual);
   // One overwrite must not turn the next night's small load into another.
   memory_.mode = mode == Mode::kOverwrite && remembered_ ? usual : mode;

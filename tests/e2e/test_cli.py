@@ -201,3 +201,20 @@ def test_the_products_example_loads_two_nights_and_shows_them(lake):
         ("07781", 'Cake tin 9"', Decimal("8.75")),
         ("07790", "Café press", Decimal("17.00")),
     ]
+
+
+def test_check_passes_a_folder_and_leaves_nothing_in_it(lake, write):
+    run = lake.run("check", write("t.csv", "id\n1\n"))
+    assert "ok       default.t can be loaded" in run.stdout
+    assert list(lake.folder.iterdir()) == []
+
+
+def test_check_reports_a_source_that_is_missing(lake):
+    assert "problem  nowhere.csv does not exist" in lake.run("check", "nowhere.csv", code=1).stdout
+
+
+def test_an_option_for_databricks_is_refused_for_a_folder(lake, write):
+    assert (
+        "--landing-table is for Databricks"
+        in lake.load(write("t.csv", "id\n1\n"), "--landing-table", "raw", code=2).stderr
+    )

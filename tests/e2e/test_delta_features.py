@@ -147,3 +147,11 @@ def test_a_plain_table_from_spark_is_continued_from_its_checkpoint(lake, copy_pu
     assert (run.counts, run.table["version"]) == ({"read": 3, "inserted": 1, "skipped": 2}, 14)
     stated = [number for number in range(66) if number % 10 < 5 or number >= 50]
     assert lake.rows("t") == [(number,) for number in sorted([*stated, 5])]
+
+
+def test_files_from_before_a_type_was_widened_are_read_as_the_wider_type(lake, copy_public):
+    copy_public("type-widening")
+    header, older, _ = (line.split(",") for line in lake.run("show", "t", "--format", "csv").stdout.splitlines())
+    values = dict(zip(header, older, strict=True))
+    wanted = {"float_double": "3.4000000953674316", "int_decimal": "3.0", "date_timestamp_ntz": "2024-09-09T00:00:00"}
+    assert {name: values[name] for name in wanted} == wanted

@@ -4,7 +4,7 @@ import io
 import json
 
 import pytest
-from databricks.sdk.errors import PermissionDenied
+from databricks.sdk.errors import NotFound, PermissionDenied
 from standin_helpers import failure
 
 
@@ -142,3 +142,24 @@ def test_volume_privileges_guard_the_files_api_and_sql(connect, standin, schema,
     with pytest.raises(PermissionDenied, match="WRITE VOLUME"):
         files.delete(f"{volume}/f")
     assert files.download(f"{volume}/f").contents.read() == b"1"
+
+
+def test_the_sdk_describes_a_table_whose_id_changes_when_it_is_made_again(standin, sdk, schema):
+    create = f"CREATE TABLE {schema}.t (id BIGINT NOT NULL, price DECIMAL(9, 2)) TBLPROPERTIES ('a' = 'b')"
+    standin.sql(create)
+    table = sdk.tables.get(f"{schema}.T")
+    assert [(column.name, column.type_text, column.nullable) for column in table.columns] == [
+        ("id", "bigint", False),
+        ("price", "decimal(9,2)", True),
+    ]
+    assert (table.table_type.value, table.data_source_format.value, table.properties) == (
+        "MANAGED",
+        "DELTA",
+        {"a": "b"},
+    )
+    standin.sql(f"DROP TABLE {schema}.t")
+    with pytest.raises(NotFound):
+        sdk.tables.get(f"{schema}.t")
+    standin.sql(create)
+    assert sdk.tables.get(f"{schema}.t").table_id != table.table_id
+    assert sdk.schemas.get(schema).full_name == schema

@@ -8,6 +8,8 @@
 namespace lakeload {
 namespace {
 
+// The first chunks are small, since those that are parsed before a SCHEMA is known must be parsed again.
+constexpr size_t kFirstChunkBytes = 32 << 10;
 constexpr size_t kChunkBytes = 2 << 20;
 constexpr size_t kMaxRecordBytes = 256 << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
@@ -42,7 +44,7 @@ void ChunkReader::MakeRoom(std::string_view carried) {
          "{}: the record is longer than {} MiB. Look for a quote that is never closed, or missing line ends",
          AtLine(name_, next_line_), kMaxRecordBytes >> 20);
   }
-  capacity_ = std::clamp(2 * carried.size(), kChunkBytes, kMaxRecordBytes);
+  capacity_ = std::clamp(2 * carried.size(), std::clamp(2 * capacity_, kFirstChunkBytes, kChunkBytes), kMaxRecordBytes);
   std::shared_ptr<arrow::Buffer> buffer =
       Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(capacity_ + kJsonPaddingBytes)));
   filled_ = carried.copy(buffer->mutable_data_as<char>(), carried.size());

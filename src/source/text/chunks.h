@@ -33,7 +33,7 @@ size_t AfterLastNewline(std::string_view text);
 int64_t CountNewlines(std::string_view text);
 std::string AtLine(std::string_view name, int64_t line);
 
-// Cuts a stream into chunks of about two megabytes, without any byte-order mark.
+// Cuts a stream into chunks of up to about two megabytes, without any byte-order mark.
 class ChunkReader {
  public:
   ChunkReader(std::unique_ptr<ByteStream> stream, std::string name, RecordBoundary boundary = AfterLastNewline)
