@@ -7,13 +7,16 @@
 #include <arpa/inet.h>
 #include <curl/curl.h>
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/signals.h"
 
 namespace lakeload {
 namespace {
 
 constexpr long kConnectSeconds = 30;
 constexpr long kSilenceSeconds = 120;
+constexpr double kStoppingSeconds = 5;
 
 // libcurl's own default lies where it was built.
 const std::string& TrustedCertificates() {
@@ -51,6 +54,12 @@ CURL* FreshHandle() {
 size_t CollectBody(char* bytes, size_t /*one*/, size_t count, void* body) {
   static_cast<std::string*>(body)->append(bytes, count);
   return count;
+}
+
+// Gives up a slow exchange once the process has been told to stop.
+int AbortIfStopping(void* started, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+                    curl_off_t /*sent*/) {
+  return StopWasRequested() && static_cast<const Stopwatch*>(started)->seconds() > kStoppingSeconds ? 1 : 0;
 }
 
 struct Upload {
@@ -110,6 +119,10 @@ HttpReply SendHttp(const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, failure);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, CollectBody);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply.body);
+  Stopwatch started;
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, AbortIfStopping);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &started);
   if (is_local) curl_easy_setopt(curl, CURLOPT_PROXY, "");
   if (!TrustedCertificates().empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, TrustedCertificates().c_str());

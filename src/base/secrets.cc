@@ -29,7 +29,7 @@ void RegisterSecret(const std::string& secret) {
 }
 
 std::string Redact(std::string text) {
-  static const re2::RE2 setting(R"((?i)(;\s*(?:PWD|Password|OAuth2Secret|Auth_AccessToken)\s*=\s*)[^;\s]+)",
+  static const re2::RE2 setting(R"((?i)(\b(?:PWD|Password|OAuth2Secret|Auth_AccessToken)\s*=\s*)[^;\s]+)",
                                 re2::RE2::Latin1);
   re2::RE2::GlobalReplace(&text, setting, R"(\1***)");
   const std::scoped_lock lock(TheSecrets().mutex);

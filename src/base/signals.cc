@@ -5,6 +5,8 @@
 #include <exception>
 #include <mutex>
 
+#include "base/error.h"
+
 namespace lakeload {
 namespace {
 
@@ -42,5 +44,9 @@ SignalGrace::~SignalGrace() {
 }
 
 bool StopWasRequested() { return noted_signal != 0; }
+
+void FailIfStopping() {
+  if (StopWasRequested()) Fail(ErrorKind::kRetry, "stopped by a signal");
+}
 
 }  // namespace lakeload

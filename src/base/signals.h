@@ -14,5 +14,7 @@ class SignalGrace {
 };
 
 bool StopWasRequested();
+// Throws an error worth retrying if it was.
+void FailIfStopping();
 
 }  // namespace lakeload

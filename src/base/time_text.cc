@@ -14,32 +14,32 @@ constexpr int64_t kMicrosPerSecond = 1'000'000;
 
 // Whether the text starts with this shape, in which "0" stands for any digit.
 template <size_t kSize>
-[[gnu::always_inline]] inline bool HasShape(const char* text, const char (&shape)[kSize]) {
+[[gnu::always_inline]] inline bool HasShape(std::string_view text, const char (&shape)[kSize]) {
   bool fits = true;
 #pragma GCC unroll 16
   for (size_t at = 0; at + 1 < kSize; ++at) fits &= shape[at] == '0' ? IsDigit(text[at]) : text[at] == shape[at];
   return fits;
 }
 
-int TwoDigits(const char* text) { return (text[0] - '0') * 10 + (text[1] - '0'); }
+int TwoDigits(std::string_view text, size_t at) { return (text[at] - '0') * 10 + (text[at + 1] - '0'); }
 
 // The short way for "2026-01-31", and for that with "T23:59:59", six places or none, and "Z" or "+00:00". False leaves
 // the text to the scanner.
 bool ParseCommonForm(std::string_view text, ParsedTime& time) {
-  if (text.size() < 10 || !HasShape(text.data(), "0000-00-00")) return false;
-  const int year = TwoDigits(&text[0]) * 100 + TwoDigits(&text[2]);
-  const chrono::year_month_day date = chrono::year(year) / TwoDigits(&text[5]) / TwoDigits(&text[8]);
+  if (text.size() < 10 || !HasShape(text, "0000-00-00")) return false;
+  const int year = TwoDigits(text, 0) * 100 + TwoDigits(text, 2);
+  const chrono::year_month_day date = chrono::year(year) / TwoDigits(text, 5) / TwoDigits(text, 8);
   if (year == 0 || !date.ok()) return false;
   time.micros = chrono::sys_days(date).time_since_epoch().count() * kMicrosPerDay;
   if (text.size() == 10) return true;
-  if (text.size() < 20 || !HasShape(&text[10], "T00:00:00")) return false;
-  const int hour = TwoDigits(&text[11]);
-  const int minute = TwoDigits(&text[14]);
-  const int second = TwoDigits(&text[17]);
+  if (text.size() < 20 || !HasShape(text.substr(10), "T00:00:00")) return false;
+  const int hour = TwoDigits(text, 11);
+  const int minute = TwoDigits(text, 14);
+  const int second = TwoDigits(text, 17);
   time.micros += ((hour * 60 + minute) * 60 + second) * kMicrosPerSecond;
   text.remove_prefix(19);
-  if (text.size() > 7 && HasShape(text.data(), ".000000")) {
-    time.micros += (TwoDigits(&text[1]) * 100 + TwoDigits(&text[3])) * 100 + TwoDigits(&text[5]);
+  if (text.size() > 7 && HasShape(text, ".000000")) {
+    time.micros += (TwoDigits(text, 1) * 100 + TwoDigits(text, 3)) * 100 + TwoDigits(text, 5);
     text.remove_prefix(7);
   }
   time.has_clock = time.has_zone = true;

@@ -11,7 +11,9 @@
 #include <parquet/statistics.h>
 
 #include "base/text.h"
+#include "base/time_text.h"
 #include "columnar/cast.h"
+#include "columnar/parquet_writer.h"
 
 namespace lakeload {
 namespace {
@@ -90,6 +92,28 @@ Names ParquetReader::NullFreeColumns() const {
     }
   }
   return names;
+}
+
+bool ParquetReader::LeavesCalendarInDoubt() const {
+  constexpr int64_t kDaysFrom1900 = 25'567;
+  const parquet::FileMetaData& footer = *file_->parquet_reader()->metadata();
+  if (footer.key_value_metadata() && footer.key_value_metadata()->Contains(kSparkVersionKey)) return false;
+  for (int leaf = 0; leaf < footer.num_columns(); ++leaf) {
+    const parquet::LogicalType& type = *footer.schema()->Column(leaf)->logical_type();
+    if (!type.is_date() && !type.is_timestamp()) continue;
+    const bool in_millis = type.is_timestamp() && static_cast<const parquet::TimestampLogicalType&>(type).time_unit() ==
+                                                      parquet::LogicalType::TimeUnit::MILLIS;
+    const int64_t earliest = -kDaysFrom1900 * (type.is_date() ? 1 : kMicrosPerDay / (in_millis ? 1000 : 1));
+    for (int group = 0; group < footer.num_row_groups(); ++group) {
+      const auto bounds = footer.RowGroup(group)->ColumnChunk(leaf)->statistics();
+      if (!bounds) return true;
+      if (bounds->HasMinMax() &&
+          (type.is_date() ? static_cast<const parquet::Int32Statistics&>(*bounds).min()
+                          : static_cast<const parquet::Int64Statistics&>(*bounds).min()) < earliest)
+        return true;
+    }
+  }
+  return false;
 }
 
 void ParquetReader::ReadAs(SchemaPtr wanted) { wanted_ = std::move(wanted); }

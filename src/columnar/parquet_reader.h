@@ -29,6 +29,8 @@ class ParquetReader {
   int64_t rows() const;
   // Those that the footer shows to hold no NULL.
   Names NullFreeColumns() const;
+  // Whether it has dates or times before 1900, and lacks kSparkVersionKey.
+  bool LeavesCalendarInDoubt() const;
 
   // From now on batches have just these columns, found by name and cast exactly; those that the file lacks are null.
   // Call it before Next.

@@ -1,25 +1,15 @@
 #include "columnar/parquet_writer.h"
 
-#include <cmath>
 #include <exception>
 
+#include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
 #include <parquet/metadata.h>
 
 #include "base/error.h"
-#include "columnar/statistics.h"
 
 namespace lakeload {
 namespace {
-
-template <typename ArrayType>
-bool HasNonFinite(const arrow::Array& array) {
-  const auto& floats = static_cast<const ArrayType&>(array);
-  for (int64_t row = 0; row < floats.length(); ++row) {
-    if (!std::isfinite(floats.Value(row)) && floats.IsValid(row)) return true;
-  }
-  return false;
-}
 
 std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Schema& schema, Codec codec) {
   parquet::WriterProperties::Builder builder;
@@ -31,6 +21,14 @@ std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Sche
       ->dictionary_pagesize_limit(64 << 10)
       // Every column holds a page in memory.
       ->data_pagesize(std::clamp((16 << 20) / schema.num_fields(), 32 << 10, 512 << 10));
+  std::shared_ptr<parquet::SchemaDescriptor> leaves;
+  Check(parquet::arrow::ToParquetSchema(&schema, *builder.build(), &leaves), ErrorKind::kBadInput,
+        "the rows cannot be written as Parquet");
+  for (int leaf = 0; leaf < leaves->num_columns(); ++leaf) {
+    const parquet::Type::type type = leaves->Column(leaf)->physical_type();
+    if (type == parquet::Type::FLOAT || type == parquet::Type::DOUBLE)
+      builder.disable_statistics(leaves->Column(leaf)->path());
+  }
   return builder.build();
 }
 
@@ -89,11 +87,8 @@ void ParquetWriter::Guard(const arrow::Status& status) {
 
 void ParquetWriter::Write(const arrow::RecordBatch& batch) {
   for (int index = 0; index < batch.num_columns(); ++index) {
-    const arrow::Type::type id = schema_->field(index)->type()->id();
-    if ((id == arrow::Type::DOUBLE && HasNonFinite<arrow::DoubleArray>(*batch.column(index))) ||
-        (id == arrow::Type::FLOAT && HasNonFinite<arrow::FloatArray>(*batch.column(index)))) {
-      not_finite_.insert(schema_->field(index)->name());
-    }
+    const arrow::Field& field = *schema_->field(index);
+    if (arrow::is_floating(field.type()->id())) floats_[field.name()].Add(*batch.column(index));
   }
   Guard(writer_->WriteRecordBatch(batch));
 }
@@ -103,12 +98,13 @@ void ParquetWriter::EndRowGroup() { Guard(writer_->NewBufferedRowGroup()); }
 void ParquetWriter::Publish() { sink_->Publish(); }
 
 StagedFile ParquetWriter::Close(const Names& key) {
+  Guard(writer_->AddKeyValueMetadata(arrow::key_value_metadata({kSparkVersionKey}, {"3.1.0"})));
   Guard(writer_->Close());
   const parquet::FileMetaData& footer = *writer_->metadata();
   return {.rows = footer.num_rows(),
           .bytes = sink_->position(),
           .columns = schema_->field_names(),
-          .statistics = StatisticsJson(footer, *schema_, key, not_finite_)};
+          .statistics = StatisticsJson(footer, *schema_, key, floats_)};
 }
 
 }  // namespace lakeload

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <set>
 #include <string>
 
 #include "base/text.h"
+#include "columnar/statistics.h"
 #include "model/manifest.h"
 #include "model/types.h"
 #include "store/store.h"
@@ -15,6 +16,10 @@ class FileWriter;
 }
 
 namespace lakeload {
+
+// Unless a file's footer has this key, Spark takes a setting's word for the calendar of early dates, and Databricks
+// defaults to the Julian one. From version 3.1 on, it means the Gregorian calendar throughout.
+inline constexpr const char* kSparkVersionKey = "org.apache.spark.version";
 
 // Snappy, Delta's default, takes half the time; zstd makes files of little more than half the size.
 enum class Codec : uint8_t { kSnappy, kZstd };
@@ -46,7 +51,7 @@ class ParquetWriter {
   SchemaPtr schema_;
   std::shared_ptr<Sink> sink_;
   std::unique_ptr<parquet::arrow::FileWriter> writer_;
-  std::set<std::string> not_finite_;
+  std::map<std::string, FloatTally> floats_;
 };
 
 }  // namespace lakeload

@@ -1,6 +1,7 @@
 #include "columnar/statistics.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
@@ -40,8 +41,7 @@ FooterColumn MergeRowGroups(const parquet::FileMetaData& footer, int leaf) {
     merge_as.operator()<parquet::BoolStatistics>(*part);
     merge_as.operator()<parquet::Int32Statistics>(*part);
     merge_as.operator()<parquet::Int64Statistics>(*part);
-    merge_as.operator()<parquet::FloatStatistics>(*part);
-    merge_as.operator()<parquet::DoubleStatistics>(*part);
+
     merge_as.operator()<parquet::ByteArrayStatistics>(*part);
     merge_as.operator()<parquet::FLBAStatistics>(*part);
   }
@@ -79,9 +79,6 @@ std::string BoundJson(const arrow::Scalar& scalar, const arrow::DataType& type, 
       const bool plain = std::abs(days) < 10'000'000 && IsInCalendar(days * kMicrosPerDay);
       return plain ? std::format("\"{}\"", FormatDate(days)) : "";
     }
-    case arrow::Type::FLOAT:
-      // Readers that compare in double precision would take the float's shortest text for another number.
-      return std::format("{}", double{value->data()->GetValues<float>(1)[0]});
     default:
       return ValueText(*value, 0);
   }
@@ -130,8 +127,23 @@ std::optional<std::string> EncodeBound(const Json* json, const TypePtr& type, Bo
 
 }  // namespace
 
+void FloatTally::Add(const arrow::Array& floats) {
+  nulls += floats.null_count();
+  const auto add_all = [&](const auto& values) {
+    for (int64_t row = 0; row < values.length(); ++row) {
+      if (values.IsNull(row)) continue;
+      const double value = values.Value(row);
+      is_finite &= std::isfinite(value);
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
+    }
+  };
+  if (floats.type_id() == arrow::Type::FLOAT) return add_all(static_cast<const arrow::FloatArray&>(floats));
+  add_all(static_cast<const arrow::DoubleArray&>(floats));
+}
+
 std::string StatisticsJson(const parquet::FileMetaData& footer, const arrow::Schema& schema, const Names& also,
-                           const std::set<std::string>& not_finite) {
+                           const std::map<std::string, FloatTally>& floats) {
   std::string lowest;
   std::string highest;
   std::string nulls;
@@ -139,10 +151,18 @@ std::string StatisticsJson(const parquet::FileMetaData& footer, const arrow::Sch
     const std::string& name = footer.schema()->GetColumnRoot(leaf)->name();
     const arrow::DataType& type = *schema.GetFieldByName(name)->type();
     if (arrow::is_nested(type.id()) || (leaf >= kIndexedColumns && !std::ranges::contains(also, name))) continue;
+    if (const auto tally = floats.find(name); tally != floats.end()) {
+      AppendMember(nulls, name, std::to_string(tally->second.nulls));
+      if (!tally->second.is_finite || tally->second.lowest > tally->second.highest) continue;
+      // A float is printed as the double that it equals, and a zero as both zeros, for readers that tell them apart.
+      AppendMember(lowest, name, tally->second.lowest == 0 ? "-0.0" : std::format("{}", tally->second.lowest));
+      AppendMember(highest, name, std::format("{}", tally->second.highest + 0.0));
+      continue;
+    }
     const FooterColumn column = MergeRowGroups(footer, leaf);
     if (!column.statistics) continue;
     AppendMember(nulls, name, std::to_string(column.statistics->null_count()));
-    if (!column.has_bounds || not_finite.contains(name)) continue;
+    if (!column.has_bounds) continue;
     std::shared_ptr<arrow::Scalar> min;
     std::shared_ptr<arrow::Scalar> max;
     Check(parquet::arrow::StatisticsAsScalars(*column.statistics, &min, &max));

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <limits>
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "base/json.h"
@@ -15,10 +16,20 @@ class FileMetaData;
 // A data file's statistics, in the JSON form that Delta's log keeps. A missing bound is safe; a wrong one loses rows.
 namespace lakeload {
 
-// Describes the first 32 columns and those in `also`, if they are not nested. Parquet leaves NaN out of its bounds
-// while Spark sorts it highest, so columns in `not_finite` get none.
+// Parquet's bounds leave NaN out while Spark sorts it highest, so floating-point columns get none in a footer. They are
+// tallied here instead, and get bounds in the log only if every value is finite.
+struct FloatTally {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -std::numeric_limits<double>::infinity();
+  bool is_finite = true;
+  int64_t nulls = 0;
+
+  void Add(const arrow::Array& floats);
+};
+
+// Describes the first 32 columns and those in `also`, if they are not nested.
 std::string StatisticsJson(const parquet::FileMetaData& footer, const arrow::Schema& schema, const Names& also,
-                           const std::set<std::string>& not_finite);
+                           const std::map<std::string, FloatTally>& floats);
 
 // What a file may hold in one column, with bounds in the form of EncodeValue.
 struct ColumnRange {

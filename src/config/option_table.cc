@@ -61,8 +61,7 @@ void AddTypes(Options& options, const std::string& value) {
     if (!type) {
       Fail(ErrorKind::kUsage,
            "\"{}\" is not a type. Use string, boolean, tinyint, smallint, int, bigint, float, double, decimal(P,S) "
-           "with P "
-           "up to 38, date, timestamp, timestamp_ntz or binary",
+           "with P up to 38, date, timestamp, timestamp_ntz or binary",
            Excerpt(name));
     }
     options.table.types.emplace_back(column, type);

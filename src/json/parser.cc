@@ -91,8 +91,7 @@ BadValue ExplainSyntax(const simdjson::simdjson_error& error) {
     case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
       return BadValue(
           "the line ends before its JSON object does. If the input was cut off, produce it again; if the object goes "
-          "on "
-          "over several lines, put it on one");
+          "on over several lines, put it on one");
     case simdjson::UTF8_ERROR:
       return BadValue("the line is not UTF-8 text. Save the input as UTF-8");
     case simdjson::STRING_ERROR:

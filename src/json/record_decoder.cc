@@ -126,7 +126,7 @@ inline bool RecordDecoder::TryToPut(ondemand::value& value, size_t column) {
            builder.TryToAppend(*number);
   }
   const auto is = [raw]<size_t kSize>(const char (&word)[kSize]) {
-    return raw.size() == kSize - 1 && std::memcmp(raw.data(), word, kSize - 1) == 0;
+    return raw.size() == kSize - 1 && std::equal(word, word + kSize - 1, raw.begin());
   };
   if (is("true") || is("false")) return is_free(TypeBit(JsonKind::kBoolean)) && builder.TryToAppend(is("true"));
   if (!is("null") || !is_free(TypeBit(JsonKind::kNull))) return false;

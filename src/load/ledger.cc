@@ -31,6 +31,11 @@ Ledger::Ledger(LedgerPlace place) : place_(std::move(place)) {
   }
   head_ = finished_ = index_.through();
   Refresh();
+  if (place_.was_used && head_ == 0) {
+    Fail(ErrorKind::kCorrupt,
+         "the ledger in {} is gone. Without it rows could land twice, so restore it, or load into a new table",
+         Locate());
+  }
 }
 
 std::string Ledger::Locate() const { return place_.store.Locate(place_.folder); }

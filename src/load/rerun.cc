@@ -49,11 +49,10 @@ void RerunJudge::JudgeLoadId(const RunOptions& options, const std::string& id) {
     return;
   }
   if (differs) {
-    Fail(
-        ErrorKind::kRefused,
-        "{}: load {} has landed already, from files with other content. To swap its rows for these add --replace-load; "
-        "to add these, give them a new load id",
-        table_.name().ToString(), id);
+    Fail(ErrorKind::kRefused,
+         "{}: load {} has landed already, from files with other content. To swap its rows for these add "
+         "--replace-load; to add these, give them a new load id",
+         table_.name().ToString(), id);
   }
   same_load_ = earlier;
   skip_reason_ = std::format("load {} has landed already", id);

@@ -177,6 +177,7 @@ Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) co
           .attempt = NewUuid(),
           .load_id = id_.text,
           .load_id_is_explicit = id_.is_explicit,
+          .load_id_was_known = table_.state() && table_.ledger()->WithLoadId(id_.text) != nullptr,
           .sealed_at_ms = NowMillis(),
           .rule = plan_.rule(),
           .memory = plan_.memory(),

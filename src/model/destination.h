@@ -47,6 +47,7 @@ struct LedgerPlace {
   Store& store;
   std::string folder;
   bool outlives_run = true;
+  bool was_used = false;  // It is known to have had a load.
 };
 
 // A table, which need not exist. For one thread at a time; other processes may write it at any moment.

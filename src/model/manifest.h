@@ -68,6 +68,7 @@ struct Manifest {
   std::string attempt;  // Unique to the run that sealed it.
   std::string load_id;
   bool load_id_is_explicit = false;
+  bool load_id_was_known = false;  // An earlier load had it too.
   int64_t sealed_at_ms = 0;
   WriteRule rule;
   TableMemory memory;

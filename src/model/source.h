@@ -52,7 +52,8 @@ struct PlacedFile {
   StagedFile file;
   SchemaPtr stored;  // The file's own columns, which land as the first of `landing`.
   SchemaPtr landing;
-  Names null_free;  // Of `landing`'s columns, those that are known to hold no NULL.
+  Names null_free;                    // Of `landing`'s columns, those that are known to hold no NULL.
+  bool may_hold_early_times = false;  // As ParquetReader::LeavesCalendarInDoubt has it.
 };
 
 // Takes the changes of one table.

@@ -12,6 +12,17 @@ std::string OrNone(const Names& names) { return names.empty() ? "none" : Join(na
 
 bool SameColumns(const Names& a, const Names& b) { return std::ranges::is_permutation(a, b); }
 
+void CheckLengths(const ChangeBatch& changes, int column, size_t most) {
+  const arrow::StringArray texts(changes.rows->column_data(column));
+  for (int64_t row = 0; row < texts.length(); ++row) {
+    if (texts.IsValid(row) && CountCodePoints(texts.GetView(row)) > most) {
+      Fail(ErrorKind::kBadInput,
+           "{}, column {}: \"{}\" is longer than the column's {} characters. Correct the value, or widen the column",
+           changes.origin(row), changes.rows->column_name(column), Excerpt(texts.GetView(row)), most);
+    }
+  }
+}
+
 int64_t FirstNull(const arrow::Array& array) {
   int64_t row = 0;
   while (array.IsValid(row)) ++row;
@@ -273,8 +284,9 @@ void TablePlan::CheckChanges(const ChangeBatch& changes) const {
   }
   for (int index = 0; index < changes.rows->num_columns(); ++index) {
     const ArrayPtr column = changes.rows->column(index);
-    if (column->null_count() == 0) continue;
     const arrow::Field& field = *changes.rows->schema()->field(index);
+    if (const std::optional<size_t> most = MaxLengthOf(field)) CheckLengths(changes, index, *most);
+    if (column->null_count() == 0) continue;
     const bool orders = std::ranges::contains(rule_.order_by, field.name());
     if (orders || !field.nullable()) {
       Fail(ErrorKind::kBadInput, "{}, column {}: there is no value, but {}. Correct the row and run again",

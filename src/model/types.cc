@@ -13,6 +13,8 @@ namespace {
 
 using arrow::Type;
 
+constexpr const char* kMaxLengthKey = "lakeload.max_length";
+
 struct Primitive {
   std::string_view sql_name;
   std::string_view delta_name;
@@ -135,9 +137,9 @@ TypePtr MapOf(TypePtr key, TypePtr value, bool nullable) {
   return arrow::map(std::move(key), arrow::field("value", std::move(value), nullable));
 }
 
-bool HasType(const arrow::DataType& type, const arrow::DataType& wanted) {
-  return type.Equals(wanted) ||
-         std::ranges::any_of(type.fields(), [&](const FieldPtr& field) { return HasType(*field->type(), wanted); });
+bool HasTimestampNtz(const arrow::DataType& type) {
+  return type.Equals(*TimestampNtzType()) ||
+         std::ranges::any_of(type.fields(), [](const FieldPtr& field) { return HasTimestampNtz(*field->type()); });
 }
 
 std::string TypeName(const arrow::DataType& type) {
@@ -256,8 +258,22 @@ SchemaPtr SchemaFromJson(const Json& json) {
   for (const Json& field : json.at("fields")) {
     const auto name = field.at("name").get<std::string>();
     fields.push_back(arrow::field(name, TypeFromJson(field.at("type"), name), field.at("nullable").get<bool>()));
+    // Spark keeps CHAR and VARCHAR as strings with this note.
+    const auto declared = MemberOr<std::string>(MemberOr(field, "metadata", Json()), "__CHAR_VARCHAR_TYPE_STRING", "");
+    if (declared.contains('(') && fields.back()->type()->id() == Type::STRING) {
+      fields.back() = WithMaxLength(*fields.back(), std::stoul(declared.substr(declared.find('(') + 1)));
+    }
   }
   return arrow::schema(std::move(fields));
+}
+
+FieldPtr WithMaxLength(const arrow::Field& field, size_t characters) {
+  return field.WithMetadata(arrow::key_value_metadata({kMaxLengthKey}, {std::to_string(characters)}));
+}
+
+std::optional<size_t> MaxLengthOf(const arrow::Field& field) {
+  const int index = field.metadata() ? field.metadata()->FindKey(kMaxLengthKey) : -1;
+  return index < 0 ? std::nullopt : std::optional(std::stoul(field.metadata()->value(index)));
 }
 
 FieldPtr FindField(const arrow::FieldVector& fields, std::string_view name) {

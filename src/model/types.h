@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,9 +26,8 @@ const TypePtr& TimestampNtzType();
 TypePtr ListOf(TypePtr element, bool nullable = true);
 TypePtr MapOf(TypePtr key, TypePtr value, bool nullable = true);
 
-// Whether the type is `wanted`, or holds it somewhere inside.
-bool HasType(const arrow::DataType& type, const arrow::DataType& wanted);
-inline bool HasTimestampNtz(const arrow::DataType& type) { return HasType(type, *TimestampNtzType()); }
+// Whether the type is, or holds somewhere inside, a timestamp with no zone.
+bool HasTimestampNtz(const arrow::DataType& type);
 
 // The SQL name, such as "bigint", "decimal(12,2)" or "array<string>".
 std::string TypeName(const arrow::DataType& type);
@@ -50,6 +50,10 @@ TypeFit FitOf(const arrow::DataType& source, const arrow::DataType& column);
 Json FieldToJson(const arrow::Field& field);
 Json SchemaToJson(const arrow::Schema& schema);
 SchemaPtr SchemaFromJson(const Json& json);
+
+// The most characters that a CHAR or VARCHAR column holds.
+FieldPtr WithMaxLength(const arrow::Field& field, size_t characters);
+std::optional<size_t> MaxLengthOf(const arrow::Field& field);
 
 // Column names compare without regard to case. Null when there is no such field.
 FieldPtr FindField(const arrow::FieldVector& fields, std::string_view name);

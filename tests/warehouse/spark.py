@@ -24,6 +24,7 @@ _SETTINGS = {
     "spark.sql.sources.default": "delta",
     "spark.sql.ansi.enabled": "true",
     "spark.sql.session.timeZone": "UTC",
+    "spark.sql.parquet.datetimeRebaseModeInRead": "LEGACY",
     # The vectorized reader fails on a VARIANT column in a table with deletion vectors.
     "spark.sql.parquet.enableVectorizedReader": "false",
     # With a few rows, planning, compiling and scheduling cost far more than running.

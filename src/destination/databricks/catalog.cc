@@ -12,7 +12,9 @@ namespace {
 FieldPtr FieldOf(const Json& column) {
   try {
     std::string text = column.at("type_json").get<std::string>();
-    // The warehouse itself refuses a value that is too long for these.
+    std::string length;
+    re2::RE2::PartialMatch(MemberOr<std::string>(column, "type_text", "") + text,
+                           R"re((?i)(?:^|")(?:var)?char\((\d+)\))re", &length);
     re2::RE2::GlobalReplace(&text, R"re("(?:var)?char\(\d+\)")re", R"("string")");
     Json field = Json::parse(text);
     const std::string marks = Dump(MemberOr(field, "metadata", Json()));
@@ -20,14 +22,16 @@ FieldPtr FieldOf(const Json& column) {
                               marks.contains("delta.generationExpression");
     field["name"] = column.at("name");
     field["nullable"] = fills_itself || MemberOr(column, "nullable", true);
-    return SchemaFromJson({{"fields", Json::array({field})}})->field(0);
+    const FieldPtr read = SchemaFromJson({{"fields", Json::array({field})}})->field(0);
+    return length.empty() || read->type()->id() != arrow::Type::STRING ? read
+                                                                       : WithMaxLength(*read, std::stoul(length));
   } catch (const std::exception&) {
     return nullptr;
   }
 }
 
 std::string KindOf(const Json& table) {
-  const auto type = MemberOr<std::string>(table, "table_type", "");
+  auto type = MemberOr<std::string>(table, "table_type", "");
   const auto format = MemberOr<std::string>(table, "data_source_format", "");
   if (!type.starts_with("MANAGED") && !type.starts_with("EXTERNAL")) return type;
   return format == "DELTA" ? "" : format + " table";
@@ -122,6 +126,10 @@ void Catalog::Create(const std::string& sql, const Names& path) {
       warehouse_.FailFrom(parent, "create the schema " + Join(schema, "."));
     made = warehouse_.Try(sql);
   }
+  // Spark says this while another statement is making the same table.
+  for (Backoff backoff(8, std::chrono::milliseconds(250), std::chrono::seconds(4));
+       made.error_class == "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION" && backoff.Wait();)
+    made = warehouse_.Try(sql);
   if (!made.succeeded() && !made.error_class.ends_with("ALREADY_EXISTS"))
     warehouse_.FailFrom(made, "create " + Join(path, "."));
 }

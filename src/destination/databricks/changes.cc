@@ -194,6 +194,17 @@ std::string CopyToLanding(const Manifest& load, const std::string& table) {
                   kAttemptColumn, BookkeepingOf(first, first.in_place ? "0" : kPartColumn)));
 }
 
+std::string RefillLanding(const Manifest& load, const std::string& table, const Names& columns) {
+  const Changes changes = ChangesInFiles(load);
+  const std::string values = Listed(columns, [&](const std::string& name) -> std::string {
+    if (name == kLoadIdColumn || name == kAttemptColumn)
+      return QuoteString(name == kLoadIdColumn ? load.load_id : load.attempt) + " AS " + name;
+    return (name.starts_with(kReservedPrefix) || FindField(changes.columns, name) ? "" : "NULL AS ") + QuoteName(name);
+  });
+  return std::format("INSERT INTO {} REPLACE WHERE {}\nSELECT {} FROM (\n{}\n)", table, LandingFilter(load), values,
+                     changes.query);
+}
+
 // A load id can come twice, with --force.
 std::string LandingFilter(const Manifest& load) {
   return std::format("{} = {} AND {} = {}", kLoadIdColumn, QuoteString(load.load_id), kAttemptColumn,

@@ -42,6 +42,8 @@ std::string CopyStatement(const Manifest& load, const std::string& table);
 // A landing table has these columns, and then the load's.
 arrow::FieldVector LandingColumns();
 std::string CopyToLanding(const Manifest& load, const std::string& table);
+// Does the same whatever paths the table, which has these columns, has had before.
+std::string RefillLanding(const Manifest& load, const std::string& table, const Names& columns);
 std::string LandingFilter(const Manifest& load);
 
 }  // namespace lakeload::databricks

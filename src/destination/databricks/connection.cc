@@ -73,7 +73,12 @@ Settings FromJdbcUrl(std::string_view rest) {
   Settings settings;
   const std::string place = parts.empty() ? "" : parts[0];
   NoteHost(settings, place);
-  if (place.contains('/')) Note(settings, "schema", place.substr(place.find('/') + 1));
+  std::string schema;
+  if (!re2::RE2::FullMatch(place, R"([^/?]*(?:/([^/?=\s]*))?(?:\?o=\d+)?\s*)", &schema)) {
+    Fail(ErrorKind::kUsage,
+         "a JDBC URL must start jdbc:databricks://HOST[:PORT][/SCHEMA], with a ; before each setting");
+  }
+  Note(settings, "schema", schema);
   if (SettingOf(pairs, "ssl") == "0") settings["scheme"] = "http://";
   NoteWarehouse(settings, SettingOf(pairs, "httppath"));
   for (const auto& [key, name] :
@@ -89,7 +94,7 @@ Settings FromJdbcUrl(std::string_view rest) {
       Fail(ErrorKind::kUsage,
            "the JDBC URL asks for Auth_Flow={}, which lakeload does not do. Use a token (AuthMech=3) or a service "
            "principal (AuthMech=11;Auth_Flow=1)",
-           Excerpt(flow));
+           flow.substr(0, 1));
     }
     settings["auth_type"] = "oauth-m2m";
   }

@@ -59,10 +59,16 @@ std::string ObstacleIn(const PlacedFile& placed) {
   const std::string name = std::filesystem::path(placed.file.path).filename();
   if (!IsLiteralPath(placed.file.path) || name.starts_with('_') || name.starts_with('.'))
     return "a warehouse would not take the path " + placed.file.path + " literally";
+  if (placed.may_hold_early_times)
+    return placed.file.path + " holds times before 1900, which a warehouse may read in another calendar";
+  for (const FieldPtr& column : placed.landing->fields()) {
+    if (MaxLengthOf(*column)) return "each value of column " + column->name() + " must be checked to fit its length";
+  }
   for (int index = 0; index < placed.stored->num_fields(); ++index) {
     const arrow::Field& stored = *placed.stored->field(index);
     const arrow::DataType& column = *placed.landing->field(index)->type();
-    if (stored.name().contains("${") || EqualsIgnoringCase(stored.name(), "_metadata"))
+    if (stored.name().contains("${") || EqualsIgnoringCase(stored.name(), "_metadata") ||
+        FindField(placed.stored->fields(), stored.name()).get() != &stored)
       return "a statement cannot name their column " + stored.name();
     if (!IsReadAlike(*stored.type(), false) || !CastKeepsEveryValue(*StorableType(*stored.type()), column)) {
       return std::format("column {} of {} is {}, and each value must be checked to fit {}", stored.name(),

@@ -73,7 +73,9 @@ class InlineWriter {
     std::optional<std::string> id = catalog_.warehouse().Submit(sql, token, TagsOf(load_, name_));
     for (const Stopwatch waited; !id && waited.seconds() < kHistorySeconds; SleepSeconds(0.5))
       id = catalog_.warehouse().FindByToken(token, sent_at_ms);
-    return id ? catalog_.warehouse().Await(*id) : Statement();
+    if (id) return catalog_.warehouse().Await(*id);
+    FailIfStopping();
+    return {};
   }
 
   Statement Send(const std::string& sql, bool is_harmless_to_repeat) {
@@ -81,9 +83,9 @@ class InlineWriter {
     Statement statement = SendOnce(sql);
     while ((is_harmless_to_repeat ? statement.is_worth_repeating() : statement.lost_a_race()) && backoff.Wait())
       statement = SendOnce(sql);
-    if (statement.state == Statement::State::kUnknown && !is_harmless_to_repeat) {
+    if (statement.may_have_committed() && !is_harmless_to_repeat) {
       Fail(ErrorKind::kStorage,
-           "{}: the reply to an INSERT was lost, so its rows may or may not have landed, and it is not sent again. "
+           "{}: the outcome of an INSERT is unknown, so its rows may or may not have landed, and it is not sent again. "
            "Look for it in DESCRIBE HISTORY before running again; with a volume to stage in, reruns are safe",
            name_);
     }

@@ -1,5 +1,7 @@
 #include "destination/databricks/journal.h"
 
+#include <cmath>
+
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/log.h"
@@ -11,7 +13,8 @@ namespace {
 
 // How long a statement that was sent is given to show itself, in the journal or in the warehouse's history.
 constexpr double kShowSeconds = 5;
-// How long another run's statement is given to end by itself.
+// How long another run's first try is given to end by itself. Each later one gets eight times as long, so that runs
+// that follow each other faster than the statement ends do not keep it from ever landing.
 constexpr double kGraceSeconds = 5;
 constexpr std::string_view kTryPrefix = "try-";
 constexpr std::string_view kOutcomeName = "outcome.json";
@@ -81,7 +84,8 @@ Statement Journal::Settle(int number, std::optional<double> patience_seconds, bo
       return id->empty() ? Statement{.state = Statement::State::kFailed}
                          : catalog_.warehouse().Await(*id, patience_seconds);
     }
-    if (!waits_for_id || waited.seconds() >= kShowSeconds || StopWasRequested()) return {};
+    FailIfStopping();
+    if (!waits_for_id || waited.seconds() >= kShowSeconds) return {};
   }
 }
 
@@ -132,7 +136,7 @@ Outcome Journal::Conclude(const Outcome& outcome) {
 Outcome Journal::Apply(const std::function<std::string()>& prepare, const Counter& count) {
   Backoff backoff(25, std::chrono::milliseconds(200), std::chrono::seconds(60));
   // Only the statement that is found at the start is ever canceled, or two runs could cancel each other for ever.
-  std::optional<double> patience_seconds = kGraceSeconds;
+  bool may_cancel = true;
   bool may_be_repeat = false;
   int judged = 0;
   Statement last;
@@ -140,11 +144,12 @@ Outcome Journal::Apply(const std::function<std::string()>& prepare, const Counte
     if (const std::optional<Outcome> outcome = StoredOutcome()) return Conclude(*outcome);
     for (const int tries = CountTries(); judged < tries;) {
       ++judged;
-      last = Settle(judged, patience_seconds, /*waits_for_id=*/judged == tries);
+      last = Settle(judged, may_cancel ? std::optional(kGraceSeconds * std::pow(8, judged - 1)) : std::nullopt,
+                    /*waits_for_id=*/judged == tries);
       if (last.succeeded()) return Conclude({.counts = count(last, may_be_repeat)});
       may_be_repeat |= !last.lost_a_race();
     }
-    patience_seconds.reset();
+    may_cancel = false;
 
     const std::string sql = prepare();
     if (sql.empty()) return Conclude({});
@@ -166,17 +171,26 @@ Outcome Journal::Abandon(const std::function<std::optional<Counts>(const Stateme
   if (const std::optional<Outcome> outcome = StoredOutcome()) return Conclude(*outcome);
   catalog_.store().Delete(fence());
   bool is_uncertain = false;
-  const int tries = CountTries();
-  for (int number = 1; number <= tries; ++number) {
-    const Statement ended = Settle(number, 0, /*waits_for_id=*/number == tries);
-    if (const std::optional<Counts> counts = ended.succeeded() ? count(ended, is_uncertain) : std::nullopt)
-      return Conclude({.counts = *counts});
-    is_uncertain |= ended.state == Statement::State::kUnknown;
+  const auto landed = [&]() -> std::optional<Counts> {
+    is_uncertain = false;
+    for (int number = 1, tries = CountTries(); number <= tries; ++number) {
+      const Statement ended = Settle(number, 0, /*waits_for_id=*/number == tries);
+      if (const std::optional<Counts> counts = ended.succeeded() ? count(ended, is_uncertain) : std::nullopt)
+        return counts;
+      is_uncertain |= ended.may_have_committed();
+    }
+    return std::nullopt;
+  };
+  if (const std::optional<Counts> counts = landed()) return Conclude({.counts = *counts});
+  // COPY INTO reads no fence, so a late one must find nothing to copy. One may have arrived meanwhile.
+  for (const StagedFile& file : load_.files) {
+    if (!file.in_place) catalog_.store().Delete(file.path);
   }
+  if (const std::optional<Counts> counts = is_uncertain ? landed() : std::nullopt) return Conclude({.counts = *counts});
   if (is_uncertain) {
     Warn(
-        "{}: the warehouse has no record of a statement that may have been sent for load {}. Before loading the same "
-        "rows again, look for it in DESCRIBE HISTORY",
+        "{}: the warehouse does not say whether a statement of load {} landed. Before loading the same rows again, "
+        "look for it in DESCRIBE HISTORY",
         table_, load_.load_id);
   }
   return Conclude({.abandoned = true});

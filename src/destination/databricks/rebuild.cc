@@ -56,7 +56,8 @@ void Rebuild::Refuse(const std::string& why) const {
 bool Rebuild::SwapsByLoadId() const {
   const std::string& column = load_.rule.load_id_column;
   const auto appends = [](const Manifest& load) { return load.rule.mode == Mode::kAppend; };
-  return !column.empty() && replacement_.old_load.rule.load_id_column == column && appends(load_) &&
+  return !column.empty() && !replacement_.landed[0].load_id_was_known &&
+         replacement_.old_load.rule.load_id_column == column && appends(load_) &&
          std::ranges::all_of(replacement_.landed, appends);
 }
 
@@ -82,7 +83,10 @@ int64_t Rebuild::FindBaseVersion(const std::string& ledger_folder) const {
       if (first.inserted + first.updated + first.purged > 0 && windows[0].tries == first_tries) break;
       return std::stoll(cell(commit, "version"));
     }
-    if (LeavesRowsAlone(cell(commit, "operation"))) continue;
+    // `lakeload check` sends a DELETE of no rows.
+    const bool deletes_nothing =
+        cell(commit, "operation") == "DELETE" && cell(commit, "operationMetrics").contains(R"("numDeletedRows":"0")");
+    if (deletes_nothing || LeavesRowsAlone(cell(commit, "operation"))) continue;
     const auto ours = std::ranges::find_if(windows, [&](const Journal::Window& window) {
       return window.tries > 0 && at_ms > window.after_ms && at_ms <= window.until_ms;
     });

@@ -50,9 +50,17 @@ std::string LiteralOf(const arrow::Array& array, int64_t row) {
   return (array.type_id() == arrow::Type::BINARY ? "X" : "") + QuoteString(ValueText(array, row));
 }
 
+bool HasLiterals(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::MAP && type.field(0)->type()->field(0)->type()->id() != arrow::Type::STRING)
+    return false;
+  return std::ranges::all_of(type.fields(), [](const FieldPtr& field) {
+    return field->type()->id() != arrow::Type::BINARY && HasLiterals(*field->type());
+  });
+}
+
 std::string ReadLiteral(const std::string& literal, const arrow::DataType& type) {
   if (!arrow::is_nested(type.id())) return std::format("CAST({} AS {})", literal, SqlType(type));
-  if (HasType(type, *arrow::binary())) {
+  if (!HasLiterals(type)) {
     Fail(ErrorKind::kRefused, "a value of the type {} cannot be written into a statement. Stage the load in a volume",
          TypeName(type));
   }

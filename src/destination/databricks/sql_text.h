@@ -20,6 +20,8 @@ std::string SqlType(const arrow::DataType& type);
 // A value as a string or binary literal, or NULL; ReadLiteral turns it into the value again.
 std::string LiteralOf(const arrow::Array& array, int64_t row);
 std::string ReadLiteral(const std::string& literal, const arrow::DataType& type);
+// Nested values are written as JSON, which has no bytes, and only strings for keys.
+bool HasLiterals(const arrow::DataType& type);
 // JSON that keeps the microseconds of any time inside the value.
 std::string ToJson(const std::string& expression);
 

@@ -1,6 +1,7 @@
 #include "destination/databricks/table_sql.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "destination/databricks/sql_text.h"
 
 namespace lakeload::databricks {
@@ -8,6 +9,7 @@ namespace {
 
 constexpr size_t kMaxClusterColumns = 4;
 constexpr int kColumnsWithStatistics = 32;
+constexpr const char* kMappingProperty = "delta.columnMapping.mode";
 
 std::string Definitions(const arrow::FieldVector& fields) {
   return Listed(fields, [](const FieldPtr& field) { return QuoteName(field->name()) + " " + SqlType(*field->type()); });
@@ -69,7 +71,7 @@ std::string CreateTableStatement(const Names& path, const arrow::Schema& schema,
     }
     properties["delta.dataSkippingStatsColumns"] = Listed(described, QuoteName, ",");
   }
-  if (NeedsColumnMapping(schema.fields())) properties["delta.columnMapping.mode"] = "name";
+  if (NeedsColumnMapping(schema.fields())) properties[kMappingProperty] = "name";
   if (properties.empty()) return sql;
   return std::format("{}\nTBLPROPERTIES ({})", sql, Listed(properties, [](const auto& property) {
                        return QuoteString(property.first) + " = " + QuoteString(property.second);
@@ -102,6 +104,10 @@ Names AddColumnsStatements(const Names& path, const TableInfo& table, const arro
   Names statements;
   if (HasTimestampNtz(*arrow::struct_(missing)) && !HasTimestampNtz(*arrow::struct_(table.schema->fields()))) {
     statements.push_back(SetPropertyStatement(path, "delta.feature.timestampNtz", "supported"));
+  }
+  if (NeedsColumnMapping(missing) && MemberOr<std::string>(table.properties, kMappingProperty, "none") == "none") {
+    Warn("{} needs column mapping for the names in its new columns, which older readers lack", Join(path, "."));
+    statements.push_back(SetPropertyStatement(path, kMappingProperty, "name"));
   }
   if (!missing.empty())
     statements.push_back(std::format("ALTER TABLE {} ADD COLUMNS ({})", QuotePath(path), Definitions(missing)));

@@ -18,6 +18,14 @@ namespace lakeload::databricks {
 namespace {
 
 constexpr const char* kCreatedProperty = "lakeload.created";
+// Names a file beside the ledger, which tells a ledger that was deleted from one that is new.
+constexpr const char* kUsedSuffix = ".used";
+
+void RequireDelta(const Names& path, const TableInfo& table) {
+  if (!table.kind.empty())
+    Fail(ErrorKind::kRefused, "{} is a {}, but lakeload loads Delta tables. Choose another table", Join(path, "."),
+         table.kind);
+}
 
 class UnityTable : public Table {
  public:
@@ -38,14 +46,12 @@ class UnityTable : public Table {
       if (Lower(field->name()).starts_with(kReservedPrefix) ||
           (!rule.landing_table.empty() && FindField(LandingColumns(), field->name()))) {
         Fail(ErrorKind::kRefused,
-             "{}: lakeload needs the column name {} for itself. Load it under another with --rename", name_,
-             field->name());
+             "{}: lakeload needs the column name {} for itself. Choose another, for an input column with --rename",
+             name_, field->name());
       }
     }
     if (!info_) return;
-    if (!info_->kind.empty())
-      Fail(ErrorKind::kRefused, "{} is a {}, but lakeload loads Delta tables. Choose another --table", name_,
-           info_->kind);
+    RequireDelta(path_, *info_);
     if (rule.mode != Mode::kAppend && EqualsIgnoringCase(Property("delta.appendOnly"), "true")) {
       Fail(ErrorKind::kRefused,
            "{} uses the Delta feature appendOnly, so its rows cannot be changed. Use --mode append", name_);
@@ -71,7 +77,7 @@ class UnityTable : public Table {
 
   LedgerPlace ledger_place() override {
     const std::string folder = LedgerFolder();
-    return {store(), folder, /*outlives_run=*/!memory_};
+    return {store(), folder, /*outlives_run=*/!memory_, /*was_used=*/store().Get(folder + kUsedSuffix).has_value()};
   }
 
   std::unique_ptr<Stager> NewStager(const std::string& load_id, const WriteRule& rule) override {
@@ -104,6 +110,7 @@ class UnityTable : public Table {
       PrepareColumns(load);
       return {.counts = WriteInline(catalog_, path_, load, *memory_)};
     }
+    if (load.number == 1) store().Put(LedgerFolder() + kUsedSuffix, "");
     Journal journal = JournalOf(load);
     return journal.Apply([&] { return PrepareWrite(load, replacement, journal.fence()); },
                          [&](const Statement& statement, bool may_be_repeat) {
@@ -115,17 +122,11 @@ class UnityTable : public Table {
   }
 
   Outcome Abandon(const Manifest& load) override {
-    const Outcome outcome =
-        JournalOf(load).Abandon([&](const Statement& statement, bool may_be_repeat) -> std::optional<Counts> {
-          const Counts counts = CountsOfWrite(load, load.replaces != 0 ? Statement() : statement, may_be_repeat);
-          return load.rule.mode == Mode::kAppend && counts.inserted == 0 && load.replaces == 0 ? std::nullopt
-                                                                                               : std::optional(counts);
-        });
-    // COPY INTO reads no fence, so a late one must find nothing to copy.
-    for (const StagedFile& file : load.files) {
-      if (outcome.abandoned && !file.in_place) store().Delete(file.path);
-    }
-    return outcome;
+    return JournalOf(load).Abandon([&](const Statement& statement, bool may_be_repeat) -> std::optional<Counts> {
+      const Counts counts = CountsOfWrite(load, load.replaces != 0 ? Statement() : statement, may_be_repeat);
+      return load.rule.mode == Mode::kAppend && counts.inserted == 0 && load.replaces == 0 ? std::nullopt
+                                                                                           : std::optional(counts);
+    });
   }
 
   Names Explain(const Manifest& draft, const std::optional<Replacement>& replacement,
@@ -151,7 +152,8 @@ class UnityTable : public Table {
     if (needs_staging) {
       writes = {"-- Once the rows are staged, lakeload sends:\n-- " + Join(Split(Join(writes, ";\n"), '\n'), "\n-- ") +
                 ";"};
-      if (rows != nullptr && !replacement) {
+      const auto has_literals = [](const FieldPtr& field) { return HasLiterals(*field->type()); };
+      if (rows != nullptr && !replacement && std::ranges::all_of(draft.columns->fields(), has_literals)) {
         writes[0] += "\n-- With the rows written out, this does the same to the table:";
         writes.push_back(WriteStatement(draft, ChangesWrittenOut(draft, *rows), QuotePath(path_)));
       }
@@ -204,10 +206,12 @@ class UnityTable : public Table {
       }
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kDenied || !catalog_.options().databricks.may_go_inline) throw;
+      // Its ledger may hold a sealed load, which would later land on top of newer rows.
+      if (!recorded.empty()) throw;
       Warn(
           "the privileges for a staging volume are missing, so rows are written into statements. That is slower, and "
-          "keeps no ledger: rows without a key land again if they are sent again. `lakeload check` prints what an "
-          "admin must grant");
+          "keeps no ledger: load ids are not remembered, and rows without a key land again if they are sent again. "
+          "`lakeload check` prints what an admin must grant");
       memory_ = NewMemoryStore();
     }
     return open_home_ = home;
@@ -233,7 +237,18 @@ class UnityTable : public Table {
       catalog_.Create(CreateTableStatement(path, arrow::Schema(LandingFields(load)), {}, Names(), {}), path);
       landing = catalog_.Describe(path);
     }
-    AddColumns(catalog_, path, landing.value(), LandingFields(load));
+    RequireDelta(path, landing.value());
+    AddColumns(catalog_, path, *landing, LandingFields(load));
+  }
+
+  void FillLanding(const Manifest& load) {
+    const Names path = LandingPath(load);
+    const auto write = [&](const std::string& sql) {
+      return catalog_.warehouse().Run(sql, "write " + Join(path, "."), TagsOf(load, Join(path, ".")));
+    };
+    if (write(CopyToLanding(load, QuotePath(path))).Count("num_inserted_rows") == load.rows) return;
+    // Either this is a repeat, or the landing table has had the same paths from another load.
+    if (load.files[0].in_place) write(RefillLanding(load, QuotePath(path), catalog_.Describe(path).value().columns));
   }
 
   void PrepareColumns(const Manifest& load) {
@@ -257,11 +272,7 @@ class UnityTable : public Table {
     if (const std::string changed = FirstChangedFile(catalog_.tree(), load); !changed.empty()) {
       Fail(ErrorKind::kRefused, "{}: {} has changed or is gone since the load was sealed", name_, changed);
     }
-    if (UsesLanding(load)) {
-      const Names landing = LandingPath(load);
-      catalog_.warehouse().Run(CopyToLanding(load, QuotePath(landing)), "write " + Join(landing, "."),
-                               TagsOf(load, Join(landing, ".")));
-    }
+    if (UsesLanding(load)) FillLanding(load);
     return replacement ? RebuildFor(*replacement).Sql(info_->columns, fence) : WriteOf(load, fence);
   }
 

@@ -118,7 +118,8 @@ HttpReply Upload(Workspace& workspace, const std::string& path, bool overwrite, 
   request.headers = {"Content-Type: application/octet-stream"};
   HttpReply reply = workspace.Send(std::move(request));
   if (reply.status == 404) throw NoSuchVolume(std::format("cannot write {}: its volume does not exist", path));
-  if (!reply.ok() && (overwrite || reply.status != 409)) workspace.FailFrom(reply, "write " + path);
+  if (!reply.ok() && (overwrite || reply.status != 409))
+    workspace.FailFrom(reply, "write " + path, /*is_staging=*/true);
   return reply;
 }
 
@@ -144,7 +145,7 @@ class FilesApiStore : public Store {
   std::optional<std::string> Get(const std::string& path) override {
     HttpReply reply = workspace_.Send({.url = FileUrl(path)});
     if (reply.status == 404) return std::nullopt;
-    if (!reply.ok()) workspace_.FailFrom(reply, "read " + path);
+    if (!reply.ok()) workspace_.FailFrom(reply, "read " + path, /*is_staging=*/true);
     return std::move(reply.body);
   }
 

@@ -24,8 +24,6 @@ Statement FailedWith(const std::string& error_code, std::string_view message) {
   return statement;
 }
 
-[[noreturn]] void FailAsStopped(std::string_view fate) { Fail(ErrorKind::kRetry, "stopped by a signal{}", fate); }
-
 }  // namespace
 
 bool Statement::was_denied() const {
@@ -42,6 +40,10 @@ bool Statement::lost_a_race() const {
                                 "DELTA_METADATA_CHANGED",
                                 "COPY_INTO_DUPLICATED_FILES_COPY_NOT_ALLOWED"};
   return std::ranges::contains(classes, error_class);
+}
+
+bool Statement::may_have_committed() const {
+  return !lost_a_race() && (is_worth_repeating() || error_code == "INTERNAL_ERROR");
 }
 
 bool Statement::is_worth_repeating() const {
@@ -83,7 +85,7 @@ Json Warehouse::Describe() {
 }
 
 std::optional<std::string> Warehouse::Submit(const std::string& sql, const std::string& token, QueryTags tags) {
-  if (StopWasRequested()) FailAsStopped("");
+  FailIfStopping();
   tags[kTokenTag] = token;
   Json body = {
       {"warehouse_id", id()}, {"statement", std::format("{}\n-- lakeload {}", sql, token)}, {"wait_timeout", "0s"}};
@@ -102,13 +104,21 @@ std::optional<std::string> Warehouse::Submit(const std::string& sql, const std::
   return statement_id.empty() ? std::nullopt : std::optional(statement_id);
 }
 
+Json Warehouse::ReadHistory(const std::string& query) {
+  const HttpReply reply = workspace_.Send({.url = kHistoryPath + "?" + query});
+  if (!reply.ok())
+    Warn("the query history cannot be read (HTTP {}), so a statement whose reply was lost cannot be found or canceled",
+         reply.status);
+  return BodyOf(reply);
+}
+
 std::optional<std::string> Warehouse::FindByToken(const std::string& token, int64_t sent_at_ms) {
   std::string query = std::format(
       "filter_by.query_start_time_range.start_time_ms={}&filter_by.query_start_time_range.end_time_ms={}&max_results="
       "1000",
       sent_at_ms - kClockSkewMillis, sent_at_ms + kLongestDelayMillis);
   for (std::string page_token;;) {
-    const Json page = BodyOf(workspace_.Send({.url = std::format("{}?{}{}", kHistoryPath, query, page_token)}));
+    const Json page = ReadHistory(query + page_token);
     for (const Json& entry : MemberOr(page, "res", Json())) {
       // In the tags, or in the text's last line.
       if (Dump(entry).contains(token)) return entry.at("query_id").get<std::string>();
@@ -138,11 +148,10 @@ void Warehouse::ReadRows(Json chunk, const std::string& id, Statement& statement
 
 // For a statement that is another principal's, or is too old for its status to be kept.
 std::optional<Statement> Warehouse::PollHistory(const std::string& id) {
-  const Json entries = MemberOr(
-      BodyOf(workspace_.Send({.url = kHistoryPath + "?filter_by.statement_ids=" + PercentEncode(id)})), "res", Json());
+  const Json entries = MemberOr(ReadHistory("filter_by.statement_ids=" + PercentEncode(id)), "res", Json());
   if (entries.empty()) return Statement();
   const auto status = MemberOr<std::string>(entries[0], "status", "");
-  if (status == "FINISHED") return Statement{.state = Statement::State::kSucceeded};
+  if (status == "FINISHED") return Statement{.state = Statement::State::kSucceeded, .result_is_gone = true};
   if (status == "CANCELED") return Statement{.state = Statement::State::kCanceled};
   if (status == "FAILED") return FailedWith("", MemberOr<std::string>(entries[0], "error_message", ""));
   return std::nullopt;
@@ -161,7 +170,7 @@ std::optional<Statement> Warehouse::Poll(const std::string& id) {
     return FailedWith(MemberOr<std::string>(error, "error_code", ""), MemberOr<std::string>(error, "message", ""));
   }
   if (state != "SUCCEEDED" && state != "CLOSED") return std::nullopt;
-  Statement statement{.state = Statement::State::kSucceeded};
+  Statement statement{.state = Statement::State::kSucceeded, .result_is_gone = state == "CLOSED"};
   const Json manifest = MemberOr(body, "manifest", Json());
   for (const Json& column : MemberOr(MemberOr(manifest, "schema", Json()), "columns", Json()))
     statement.columns.push_back(column.at("name").get<std::string>());
@@ -171,27 +180,35 @@ std::optional<Statement> Warehouse::Poll(const std::string& id) {
   return statement;
 }
 
+void Warehouse::Cancel(const std::string& id) {
+  workspace_.Send({.method = "POST", .url = std::format("{}/{}/cancel", kStatementsPath, PercentEncode(id))});
+}
+
+void Warehouse::CancelAndStop(const std::string& id) {
+  Cancel(id);
+  std::optional<Statement> ended = Poll(id);
+  for (const Stopwatch waited; !ended && waited.seconds() < kCancelSeconds; ended = Poll(id)) SleepSeconds(0.2);
+  Fail(ErrorKind::kRetry, "stopped by a signal; the warehouse {} its statement",
+       !ended               ? "is still canceling"
+       : ended->succeeded() ? "had finished"
+                            : "has canceled");
+}
+
 Statement Warehouse::Await(const std::string& id, std::optional<double> patience_seconds) {
-  const Stopwatch waited;
-  std::optional<Stopwatch> canceled;
-  while (true) {
-    const std::optional<Statement> ended = Poll(id);
-    if (ended && !StopWasRequested()) return *ended;
-    if (ended)
-      FailAsStopped(ended->succeeded() ? ", after the warehouse had finished its statement"
-                                       : ", and the warehouse's statement is canceled");
-    if (!canceled && (StopWasRequested() || (patience_seconds && waited.seconds() >= *patience_seconds))) {
-      workspace_.Send({.method = "POST", .url = std::format("{}/{}/cancel", kStatementsPath, PercentEncode(id))});
-      canceled.emplace();
+  bool is_canceled = false;
+  // Late by a tenth of the time taken, at most.
+  for (const Stopwatch waited; !StopWasRequested(); SleepSeconds(std::clamp(waited.seconds() / 10, 0.03, 1.0))) {
+    try {
+      if (std::optional<Statement> ended = Poll(id); ended && !StopWasRequested()) return std::move(*ended);
+    } catch (const Error&) {
+      if (!StopWasRequested()) throw;
     }
-    if (canceled && StopWasRequested() && canceled->seconds() > kCancelSeconds)
-      FailAsStopped(", and the warehouse is still canceling its statement");
+    if (patience_seconds && waited.seconds() >= *patience_seconds && !std::exchange(is_canceled, true)) Cancel(id);
     if (waited.seconds() > 20)
-      LogLineOnce(canceled ? "waiting for the warehouse to cancel the statement " + id
-                           : "waiting for the warehouse, which may be starting");
-    // Late by a tenth of the time taken, at most.
-    SleepSeconds(std::clamp(waited.seconds() / 10, 0.03, 1.0));
+      LogLineOnce(is_canceled ? "waiting for the warehouse to cancel the statement " + id
+                              : "waiting for the warehouse, which may be starting");
   }
+  CancelAndStop(id);
 }
 
 Statement Warehouse::Try(const std::string& sql, const QueryTags& tags) {
@@ -201,6 +218,9 @@ Statement Warehouse::Try(const std::string& sql, const QueryTags& tags) {
     const SignalGrace grace;
     const std::optional<std::string> id = Submit(sql, NewUuid(), tags);
     statement = id ? Await(*id) : Statement();
+    FailIfStopping();
+    // No rows must not be taken for the answer.
+    if (statement.result_is_gone) statement = Statement();
   } while (statement.is_worth_repeating() && backoff.Wait());
   return statement;
 }
@@ -222,7 +242,7 @@ void Warehouse::FailFrom(const Statement& statement, const std::string& action) 
   for (const std::string_view tail : {"== SQL", "SQLSTATE:", "\n\tat "}) reason = reason.substr(0, reason.find(tail));
   reason = Trim(FirstCodePoints(reason, 1000));
   if (reason.ends_with('.')) reason.remove_suffix(1);
-  const bool may_pass = statement.is_worth_repeating() || statement.error_code == "INTERNAL_ERROR";
+  const bool may_pass = statement.lost_a_race() || statement.may_have_committed();
   Fail(may_pass ? ErrorKind::kRetry : ErrorKind::kRefused, "cannot {}: {}", action, reason);
 }
 

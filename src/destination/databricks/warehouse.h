@@ -20,15 +20,18 @@ struct Statement {
   std::string error_code;
   std::string error_class;  // Such as "DELTA_CONCURRENT_APPEND", with no subclass.
   std::string message;
-  Names columns;  // Empty, too, once the warehouse has let go of the result.
+  bool result_is_gone = false;  // It succeeded, but the warehouse has let go of its rows.
+  Names columns;
   std::vector<Row> rows;
 
   bool succeeded() const { return state == State::kSucceeded; }
   bool was_denied() const;
   // It met another writer, and committed nothing.
   bool lost_a_race() const;
-  // That, or a fault of the service that may pass. After such a fault it may have committed.
+  // That, or a fault of the service that may pass.
   bool is_worth_repeating() const;
+  // Although it did not report success.
+  bool may_have_committed() const;
   // A whole number of the first row.
   std::optional<int64_t> Count(std::string_view column) const;
 };
@@ -58,6 +61,9 @@ class Warehouse {
 
  private:
   const std::string& id() const;
+  void Cancel(const std::string& id);
+  [[noreturn]] void CancelAndStop(const std::string& id);
+  Json ReadHistory(const std::string& query);
   std::optional<Statement> Poll(const std::string& id);
   std::optional<Statement> PollHistory(const std::string& id);
   void ReadRows(Json chunk, const std::string& id, Statement& statement);

@@ -73,7 +73,11 @@ HttpReply Workspace::SendUntilDecided(const std::function<HttpRequest()>& make_r
     HttpReply reply = SendHttp(request);
     if (reply.status != 0) has_answered_ = true;
     const bool was_not_served = reply.status == 429 || !reply.was_sent;
-    if (!was_not_served && (request.must_not_repeat || !IsUndecided(reply))) return reply;
+    if (!was_not_served && !IsUndecided(reply)) return reply;
+    if (!was_not_served && request.must_not_repeat) {
+      if (reply.retry_after_seconds > 0) WaitToRetry(reply, pause_seconds);
+      return reply;
+    }
     const bool is_busy = reply.status == 429 || reply.status == 503;
     if (elapsed.seconds() > (!has_answered_ || StopWasRequested() ? kBriefSeconds
                              : is_busy                            ? kBusySeconds
@@ -165,12 +169,12 @@ std::string Workspace::Principal() {
   return !name.empty() ? name : !connection_.client_id.empty() ? connection_.client_id : "YOUR_PRINCIPAL";
 }
 
-void Workspace::FailFrom(const HttpReply& reply, const std::string& action) {
-  if (reply.status == 403) FailAsDenied(ReasonOf(reply), action);
+void Workspace::FailFrom(const HttpReply& reply, const std::string& action, bool is_staging) {
+  if (reply.status == 403) FailAsDenied(ReasonOf(reply), action, is_staging);
   Fail(ErrorKind::kStorage, "cannot {} on {}: {}", action, connection_.host, ReasonOf(reply));
 }
 
-void Workspace::FailAsDenied(const std::string& message, const std::string& action) {
+void Workspace::FailAsDenied(const std::string& message, const std::string& action, bool is_staging) {
   std::string privileges;
   std::string kind;
   std::string name;
@@ -179,6 +183,7 @@ void Workspace::FailAsDenied(const std::string& message, const std::string& acti
     Fail(ErrorKind::kDenied, "cannot {}: {}. `lakeload check` with the same arguments prints what an admin must grant",
          action, Trim(message));
   }
+  if (is_staging && EqualsIgnoringCase(kind, "volume")) privileges = "READ VOLUME, WRITE VOLUME";
   re2::RE2::GlobalReplace(&privileges, ",? and ", ", ");
 
   Fail(ErrorKind::kDenied,

@@ -29,9 +29,10 @@ class Workspace {
   // The name that a GRANT gives the caller.
   std::string Principal();
   // Throws the error that a refused request stands for. `action` completes "cannot".
-  [[noreturn]] void FailFrom(const HttpReply& reply, const std::string& action);
-  // Throws a kDenied error with the GRANT that the workspace's message calls for.
-  [[noreturn]] void FailAsDenied(const std::string& message, const std::string& action);
+  [[noreturn]] void FailFrom(const HttpReply& reply, const std::string& action, bool is_staging = false);
+  // Throws a kDenied error with the GRANT that the workspace's message calls for. That names only the first
+  // privilege that is missing, and a volume that `is_staging` needs two.
+  [[noreturn]] void FailAsDenied(const std::string& message, const std::string& action, bool is_staging = false);
 
  private:
   HttpReply SendUntilDecided(const std::function<HttpRequest()>& make_request);

@@ -53,7 +53,7 @@ class Clauses {
                          kNewestColumn, rows);
     }
     const std::string columns = Listed(changes_.columns, [&](const FieldPtr& field) {
-      const std::string name = QuoteName(field->name());
+      std::string name = QuoteName(field->name());
       if (!IsPartial(field->name())) return name;
       return std::format(
           "last_value(CASE WHEN {} IN ({}) THEN named_struct('value', {}, 'position', {}) END, true) {} AS {}",

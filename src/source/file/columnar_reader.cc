@@ -54,6 +54,7 @@ class ColumnarReader : public RowReader {
       const ParquetReader footer(file_.Peek(), file_.name(), ErrorKind::kBadInput);
       survey.stored = footer.schema();
       survey.rows = footer.rows();
+      survey.may_hold_early_times = footer.LeavesCalendarInDoubt();
       null_free = footer.NullFreeColumns();
     }
     const SchemaPtr schema = survey.stored ? survey.stored : Open().schema;

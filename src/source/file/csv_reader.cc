@@ -234,8 +234,8 @@ class CsvReader : public RowReader {
     }
     if (found.size() > 1 && (!found.contains(',') || found.contains(';') || found.contains('\t'))) {
       Fail(ErrorKind::kBadInput,
-           "{}: the header has more than one of comma, semicolon, tab and bar. Say which one "
-           "separates the fields with --delimiter",
+           "{}: the header has more than one of comma, semicolon, tab and bar. Say which one separates the fields with "
+           "--delimiter",
            file_.name());
     }
     return found.size() == 1 ? found[0] : ',';

@@ -23,8 +23,9 @@ struct SurveyedColumn {
 struct FileSurvey {
   std::vector<SurveyedColumn> columns;
   bool is_blank = false;  // It has neither rows nor types to offer.
-  SchemaPtr stored;       // These two are from a Parquet file's footer.
+  SchemaPtr stored;       // These three are from a Parquet file's footer.
   int64_t rows = 0;
+  bool may_hold_early_times = false;
 };
 
 // Reads the rows of one file. It holds nothing open between calls.

@@ -66,7 +66,8 @@ PlacedFile Place(const SurveyedFile& file, const Layout& layout) {
                .columns = layout.schema->field_names(),
                .in_place = Placement{found.entry.modified_ms, DigestOf(stored->ToString()), stored->field_names()}},
       .stored = stored,
-      .landing = layout.schema};
+      .landing = layout.schema,
+      .may_hold_early_times = file.survey.may_hold_early_times};
   size_t index = 0;
   for (; index < stored->fields().size(); ++index) {
     if (file.survey.columns[index].is_null_free) placed.null_free.push_back(placed.file.columns[index]);

@@ -55,8 +55,7 @@ void SingerStream::DeclareColumns(const JsonToken& properties, const std::string
     if (described.is_number_in_text && !table_->SettledType(name)) {
       Warn(
           "stream {}: {} is kept as a string, as its schema gives no scale that fits a decimal. --types "
-          "'{}=decimal(38,9)' "
-          "would make it a number",
+          "'{}=decimal(38,9)' would make it a number",
           name_, name, name);
     }
     columns.push_back({name, described.type});
