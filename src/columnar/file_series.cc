@@ -7,9 +7,9 @@
 namespace lakeload {
 namespace {
 
-// Sizes of rows in memory; files come to about a fifth of that.
+// Sizes of rows in memory; files come to about a third of that.
 constexpr int64_t kEncodeBytes = 128 << 10;  // Enough to be worth handing to other cores.
-constexpr int64_t kRowGroupBytes = 32 << 20;
+constexpr int64_t kRowGroupBytes = 16 << 20;
 constexpr size_t kFilesPublishedAtOnce = 4;
 
 // What a column costs besides its values: in a batch, and in an open file.

@@ -46,7 +46,7 @@ class LocalWriter : public ObjectWriter {
   }
 
  private:
-  static constexpr size_t kFlushBytes = 4 << 20;
+  static constexpr size_t kFlushBytes = 1 << 20;
 
   fs::path folder_;
   PosixFile file_;
