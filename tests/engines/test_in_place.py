@@ -81,12 +81,12 @@ def test_a_path_that_looks_like_a_pattern_loads_that_file_alone(unity):
 
 
 def test_types_that_the_warehouse_reads_alike_keep_their_values(unity, standin):
-    at = datetime(1500, 1, 2, 3, 4, 5, 6000)
+    at = datetime(1900, 1, 2, 3, 4, 5, 6000)
     columns = {
         "u8": (255, pa.uint8()),
         "u32": (2**32 - 1, pa.uint32()),
         "u64": (2**64 - 1, pa.uint64()),
-        "day": (date(1, 1, 1), pa.date32()),
+        "day": (date(9999, 12, 31), pa.date32()),
         "day64": (date(2024, 2, 29), pa.date64()),
         "local": (at, pa.timestamp("ms")),
         "zoned": (at.replace(tzinfo=UTC), pa.timestamp("us", "+09:00")),
@@ -98,6 +98,13 @@ def test_types_that_the_warehouse_reads_alike_keep_their_values(unity, standin):
     load(unity, "t.parquet")
     assert unity.records("t") == [{name: value for name, (value, _) in columns.items()}]
     assert staged_uploads(standin) == []
+
+
+@pytest.mark.parametrize("value", [date(1, 1, 1), datetime(1500, 1, 2, 3, 4, 5, 6, UTC)])
+def test_early_times_which_a_warehouse_would_shift_go_through_this_machine(unity, value):
+    unity.stage("t.parquet", {"at": [value]})
+    assert DETOUR in load(unity, "t.parquet").stderr
+    assert unity.rows("t") == [(value,)]
 
 
 def test_int96_times_land_as_instants(unity, standin):

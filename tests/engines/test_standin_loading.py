@@ -9,15 +9,15 @@ from standin_helpers import failure, final_reply
 
 
 @pytest.fixture(scope="module")
-def parquet(warehouse):
+def parquet(shared_standin):
     """The bytes of Parquet files with the columns (id BIGINT, name STRING), by the names in them."""
     contents = {}
     for name, rows in {"ab": "(1L, 'a'), (2L, 'b')", "c": "(3L, 'c')"}.items():
         table = f"parquet_{name}"
-        warehouse.sql(f"CREATE TABLE {table} USING PARQUET AS SELECT * FROM VALUES {rows} AS v (id, name)")
-        [[url]] = warehouse.sql(f"SELECT DISTINCT input_file_name() FROM {table}")
+        shared_standin.sql(f"CREATE TABLE {table} USING PARQUET AS SELECT * FROM VALUES {rows} AS v (id, name)")
+        [[url]] = shared_standin.sql(f"SELECT DISTINCT input_file_name() FROM {table}")
         contents[name] = Path(unquote(urlsplit(url).path)).read_bytes()
-        warehouse.sql(f"DROP TABLE {table}")
+        shared_standin.sql(f"DROP TABLE {table}")
     return contents
 
 
