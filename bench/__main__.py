@@ -5,31 +5,41 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import orders
+from bench import order_events, orders
 from bench.measure import Contender, print_table, race
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build/bench"
-LAKELOAD = ROOT / "build/release/lakeload"
+LAKELOAD = Path(os.environ.get("LAKELOAD_BUILD", ROOT / "build/release"), "lakeload")
 
 
-def orders_file(rows: int) -> Path:
-    path = WORK / f"orders-{rows}.singer"
+def input_file(name: str, write: Callable[[Path], object]) -> Path:
+    """Writes the file on first use."""
+    path = WORK / name
     if not path.exists():
-        print(f"writing {path.name}", file=sys.stderr)
+        print(f"writing {name}", file=sys.stderr)
         WORK.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".draft")
-        with draft.open("w") as file:
-            file.writelines(orders.singer_lines(range(rows)))
+        write(draft)
         draft.rename(path)
     return path
 
 
+def run_apart(module: str, *arguments: object) -> None:
+    """For work that needs much memory, since a contender inherits this process's peak."""
+    subprocess.run([sys.executable, "-m", module, *map(str, arguments)], check=True)
+
+
 def singer_load(rows: int, rounds: int, with_sdk: bool) -> None:
-    source = orders_file(rows)
+    def write(path: Path) -> None:
+        with path.open("w") as file:
+            file.writelines(orders.singer_lines(range(rows)))
+
+    source = input_file(f"orders-{rows}.singer", write)
     lake, parquet = WORK / "lake", WORK / "duckdb/orders.parquet"
     ours = Contender("lakeload", [LAKELOAD, "load", source, "--dest", lake, "--json"], lake)
     peer = [sys.executable, "-m", "bench.duckdb_peer", str(source), str(parquet)]
@@ -37,7 +47,7 @@ def singer_load(rows: int, rounds: int, with_sdk: bool) -> None:
     race(contenders, rounds)
     if json.loads(ours.stdout)["tables"][0]["inserted"] != rows:
         raise SystemExit(f"lakeload did not insert every row: {ours.stdout}")
-    subprocess.run([sys.executable, "-m", "bench.same_rows", lake / "shop/orders", parquet, str(rows)], check=True)
+    run_apart("bench.same_rows", lake / "shop/orders", parquet, rows)
     if with_sdk:
         command = [sys.executable, "-m", "bench.sdk_peer", "--input", str(source)]
         contenders.append(Contender(f"Singer SDK {version('singer-sdk')}, discarding", command, WORK / "sdk"))
@@ -45,17 +55,42 @@ def singer_load(rows: int, rounds: int, with_sdk: bool) -> None:
     print_table(f"{rows:,} orders from a Singer file: upsert, validated, committed durably", contenders)
 
 
+def debezium_load(events: int, rounds: int) -> None:
+    source = input_file(f"order-events-{events}.jsonl", lambda path: run_apart("bench.order_events", events, path))
+    load = [str(LAKELOAD), "load", str(source), "--format", "debezium", "--key", "order_id", "--json"]
+    load += ["--debezium-types", order_events.TYPES]
+    hard, soft, parquet = WORK / "lake", WORK / "soft-lake", WORK / "duckdb/orders.parquet"
+    ours = [
+        Contender("lakeload, hard deletes", [*load, "--dest", hard, "--deletes", "hard"], hard),
+        Contender("lakeload, soft deletes", [*load, "--dest", soft], soft),
+    ]
+    peer = [sys.executable, "-m", "bench.duckdb_events_peer", str(source), str(parquet)]
+    contenders = [*ours, Contender(f"DuckDB {version('duckdb')}", peer, parquet.parent, times_itself=True)]
+    race(contenders, rounds)
+    live, deleted = order_events.row_counts(events)
+    for each in ours:
+        report = json.loads(each.stdout)["tables"][0]
+        if (report["read"], report["inserted"], report["deleted"]) != (events, live, deleted):
+            raise SystemExit(f"{each.name} did not apply every event: {each.stdout}")
+        run_apart("bench.same_rows", each.output / "default/orders", parquet, live)
+    print_table(f"{events:,} Debezium events from a file: {live:,} live orders, committed durably", contenders)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--only", choices=["singer", "debezium"], help="run one workload alone")
     parser.add_argument("--rows", type=int, default=1_000_000, help="size of the main case (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each contender (default: %(default)s)")
     parser.add_argument("--quick", action="store_true", help="leave out the Singer SDK and the tenfold case")
     arguments = parser.parse_args()
 
     print(f"{len(os.sched_getaffinity(0))} cores")
-    singer_load(arguments.rows, arguments.rounds, with_sdk=not arguments.quick)
-    if not arguments.quick:
-        singer_load(10 * arguments.rows, 1, with_sdk=False)
+    if arguments.only in (None, "singer"):
+        singer_load(arguments.rows, arguments.rounds, with_sdk=not arguments.quick)
+        if not arguments.quick:
+            singer_load(10 * arguments.rows, 1, with_sdk=False)
+    if arguments.only in (None, "debezium"):
+        debezium_load(arguments.rows, arguments.rounds)
 
 
 main()

@@ -1,5 +1,7 @@
 """Fails unless a Delta table and a Parquet file hold the same orders: `python -m bench.same_rows TABLE FILE ROWS`.
 
+Rows that the table marks as deleted, and its bookkeeping columns, are left out.
+
 It is a process of its own because a child inherits its parent's peak memory, which would spoil later measurements.
 """
 
@@ -15,8 +17,12 @@ COLUMNS = "* EXCLUDE (shipping), shipping ->> 'city', shipping ->> 'zip'"
 
 def main(table: str, file: str, rows: str) -> None:
     connection = connect()
-    ours = connection.read_parquet(DeltaTable(table).file_uris()).select(COLUMNS)
-    theirs = connection.read_parquet(file).select(COLUMNS)
+    ours = connection.read_parquet(DeltaTable(table).file_uris())
+    theirs = connection.read_parquet(file)
+    if "_is_deleted" in ours.columns:
+        ours = ours.filter("NOT _is_deleted")
+    ours = ours.select(*(name for name in ours.columns if not name.startswith("_")))
+    ours, theirs = ours.select(COLUMNS), theirs.select(COLUMNS)
     if not len(ours) == len(theirs) == int(rows) or len(ours.except_(theirs)) > 0:
         raise SystemExit(f"{table} and {file} do not hold the same {rows} rows")
 
