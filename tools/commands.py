@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tools.build import RELEASE, build
-from tools.engines import engine_variables, engines_python
+from tools.engines import engine_variables, engines_python, spark_variables
 from tools.lint import lint, reformat
 from tools.provision import python_environment
 from tools.shell import CORES, ROOT, StepError, run, say
@@ -18,7 +18,7 @@ usage: ./dev COMMAND
   run ARGS               build the program and run `lakeload ARGS`
   build                  leave build/release/lakeload
   test [ARGS]            run the unit and end-to-end tests; with ARGS, only pytest with those arguments
-  test engines [ARGS]    run the suites that need Spark
+  test engines [ARGS]    run the suites that need Spark, Kafka or PostgreSQL
   test workspace [ARGS]  run the behaviour suite in a real Databricks workspace (docs/databricks.md)
   warehouse              serve the stand-in warehouse on loopback, and print the variables that reach it
   lint [PATH...]         run every linter; with PATHs, clang-tidy looks only there
@@ -49,7 +49,7 @@ def _test_workspace(arguments: list[str]) -> None:
 
 
 def _warehouse(arguments: list[str]) -> None:
-    python, variables = engines_python(), engine_variables()
+    python, variables = engines_python(), spark_variables()
     command = [str(python), "-m", "warehouse", "--jars", variables["LAKELOAD_SPARK_JARS"], *arguments]
     os.execve(python, command, {**os.environ, **variables, "PYTHONPATH": str(ROOT / "tests")})
 

@@ -1,10 +1,14 @@
-"""The official SDK's view of the stand-in warehouse, and lakeload's."""
+"""The official SDK's view of the stand-in warehouse, and the real servers that changes come from."""
 
 import os
 import uuid
 
 import pytest
 from databricks.sdk import WorkspaceClient
+
+from harness.kafka import running_broker
+from harness.kafka_connect import running_connect
+from harness.postgres import running_postgres
 
 
 @pytest.fixture
@@ -54,3 +58,34 @@ def volume(standin, schema):
     """The path of a new volume `files` in `schema`."""
     standin.sql(f"CREATE VOLUME {schema}.files")
     return f"/Volumes/{schema.replace('.', '/')}/files"
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    with running_broker(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
+
+
+@pytest.fixture
+def topic(broker):
+    """A new topic with one partition."""
+    return broker.new_topic()
+
+
+@pytest.fixture(scope="module")
+def debezium(broker, tmp_path_factory):
+    """It ends with the module, so that no connector is left when a test stops the broker."""
+    with running_connect(tmp_path_factory.mktemp("connect"), broker) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with running_postgres() as running:
+        yield running
+
+
+@pytest.fixture
+def database(postgres):
+    """A new, empty PostgreSQL database."""
+    return postgres.new_database()

@@ -1,0 +1,110 @@
+"""A real PostgreSQL server with logical replication, and databases in it."""
+
+import os
+import pwd
+import shutil
+import signal
+import tempfile
+import uuid
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+
+from harness.servers import HOST, Server, installed, prepare, reserved_port
+
+USER = "tester"
+SETTINGS = {
+    "listen_addresses": HOST,
+    "unix_socket_directories": "",
+    "wal_level": "logical",
+    "max_replication_slots": 50,
+    "shared_buffers": "32MB",
+    "fsync": "off",
+    "jit": "off",
+}
+
+
+@dataclass(frozen=True)
+class Database:
+    port: int
+    name: str
+    password: str
+    host: str = HOST
+    user: str = USER
+
+    def connect(self):
+        """A connection that commits each statement, outside its `transaction()` blocks."""
+        login = {"user": self.user, "password": self.password, "sslmode": "disable", "gssencmode": "disable"}
+        return psycopg.connect(hostaddr=self.host, port=self.port, dbname=self.name, autocommit=True, **login)
+
+    def sql(self, statements, parameters=None):
+        """Returns the rows of the first statement, if it has any."""
+        with self.connect() as connection:
+            cursor = connection.execute(statements, parameters)
+            return cursor.fetchall() if cursor.description else None
+
+    def new_database(self):
+        """An empty one in the same server."""
+        name = f"d{uuid.uuid4().hex[:12]}"
+        self.sql(f"CREATE DATABASE {name}")
+        return Database(self.port, name, self.password)
+
+    def is_up(self):
+        try:
+            self.connect().close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+
+@contextmanager
+def running_postgres():
+    """Yields the first database of a new server, as its superuser."""
+    # Not in pytest's folder, which is closed to the account that root runs the server as.
+    with tempfile.TemporaryDirectory(prefix="postgres-") as name, reserved_port() as port:
+        folder = Path(name)
+        programs, account = _unprivileged(installed("LAKELOAD_POSTGRES"), folder)
+        options = account | {"env": {"PATH": os.defpath, "TZ": "UTC"}}
+        database = Database(port, "postgres", uuid.uuid4().hex)
+        (folder / "password").write_text(database.password)
+        (folder / "password").chmod(0o644)
+
+        login = [f"--username={USER}", "--pwfile=password", "--auth=scram-sha-256"]
+        prepare(
+            [programs / "initdb", "-D", "data", "--no-sync", "--no-locale", "-EUTF8", *login], cwd=folder, **options
+        )
+        settings = [f"--{name}={value}" for name, value in (SETTINGS | {"port": port}).items()]
+        command = [programs / "postgres", "-D", "data", *settings]
+        # SIGQUIT does not wait for replication clients.
+        with Server(command, folder / "server.log", database.is_up, signal.SIGQUIT, **options):
+            yield database
+
+
+def _unprivileged(installation, folder):
+    """Where the programs are, and the options that start them.
+
+    PostgreSQL refuses to run as root. Root gives the folder to `nobody`, with a copy of the installation in it, since
+    root's own cache folder is private.
+    """
+    if os.geteuid() != 0:
+        return installation / "bin", {}
+    nobody = pwd.getpwnam("nobody")
+    os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+    _copy_installation(installation, folder)
+    return folder / "bin", {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def _copy_installation(installation, folder):
+    for part in ("lib", "share"):
+        unused = shutil.ignore_patterns("*.a", "bitcode", "doc", "man", "terminfo")
+        shutil.copytree(installation / part, folder / part, symlinks=True, ignore=unused)
+    # Conda writes the installation's path into the programs. Slashes pad the new path to the same length.
+    old, new = bytes(installation), bytes(folder)
+    assert len(new) <= len(old), f"set TMPDIR to a shorter path: {folder} may be no longer than {installation}"
+    (folder / "bin").mkdir()
+    (folder / "bin").chmod(0o755)
+    for program in ("bin/initdb", "bin/postgres"):
+        (folder / program).write_bytes((installation / program).read_bytes().replace(old, new.ljust(len(old), b"/")))
+        (folder / program).chmod(0o755)
