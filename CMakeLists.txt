@@ -16,6 +16,7 @@ find_package(CURL REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(re2 REQUIRED)
 find_package(GTest REQUIRED)
+find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 add_library(lakeload_settings INTERFACE)
@@ -24,7 +25,7 @@ target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJE
 target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 target_link_libraries(lakeload_settings INTERFACE
   Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2
-  CURL::libcurl ${XXHASH_LIBRARY})
+  CURL::libcurl ${RDKAFKA_LIBRARY} ${XXHASH_LIBRARY})
 
 # One precompiled header serves every target.
 file(GENERATE OUTPUT headers.cc CONTENT "")
@@ -60,7 +61,8 @@ lakeload_part(cli cli config pipeline)
 lakeload_part(databricks destination/databricks)
 lakeload_part(lake delta destination/lake)
 lakeload_part(load load model store)
-lakeload_part(source source)
+lakeload_part(source source/file source/singer source/text)
+lakeload_part(events source/debezium source/kafka)
 
 lakeload_program(lakeload src/cli/main.cc)
 

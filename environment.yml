@@ -12,6 +12,7 @@ dependencies:
   - libparquet=25.0.0
   - simdjson=4.6
   - libcurl=8.23
+  - librdkafka=2.14
   - cli11=2.7
   - nlohmann_json=3.12
   - xxhash=0.8

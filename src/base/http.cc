@@ -18,21 +18,6 @@ constexpr long kConnectSeconds = 30;
 constexpr long kSilenceSeconds = 120;
 constexpr double kStoppingSeconds = 5;
 
-// libcurl's own default lies where it was built.
-const std::string& TrustedCertificates() {
-  static const std::string path = []() -> std::string {
-    for (const char* variable : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
-      if (const char* file = std::getenv(variable); file != nullptr && *file != 0) return file;
-    }
-    for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-      if (std::error_code ignored; std::filesystem::exists(file, ignored)) return file;
-    }
-    return "";
-  }();
-  return path;
-}
-
 // Empty if libcurl cannot parse the URL.
 std::string HostOf(const std::string& url) {
   const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts(curl_url(), curl_url_cleanup);
@@ -79,6 +64,21 @@ struct Upload {
 };
 
 }  // namespace
+
+// libcurl's own default lies where it was built.
+const std::string& TrustedCertificates() {
+  static const std::string path = []() -> std::string {
+    for (const char* variable : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
+      if (const char* file = std::getenv(variable); file != nullptr && *file != 0) return file;
+    }
+    for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                             "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+      if (std::error_code ignored; std::filesystem::exists(file, ignored)) return file;
+    }
+    return "";
+  }();
+  return path;
+}
 
 bool IsLoopback(const std::string& url) {
   const std::string host = HostOf(url);

@@ -34,6 +34,9 @@ struct HttpReply {
 // can mend: a certificate that is not trusted, or plain HTTP to another machine.
 HttpReply SendHttp(const HttpRequest& request);
 
+// The file of this machine's certificate authorities; empty if none is found.
+const std::string& TrustedCertificates();
+
 // Whether the URL's host is this machine.
 bool IsLoopback(const std::string& url);
 

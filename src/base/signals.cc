@@ -12,6 +12,8 @@ namespace {
 
 std::atomic<int> grace_holders = 0;
 std::atomic<int> noted_signal = 0;
+std::atomic<bool> may_wind_down = false;
+std::atomic<bool> winds_down = false;
 
 void DieOf(int number) {
   std::signal(number, SIG_DFL);
@@ -19,12 +21,11 @@ void DieOf(int number) {
 }
 
 void OnSignal(int number) {
+  if (may_wind_down && !winds_down.exchange(true)) return;
   if (grace_holders == 0 || noted_signal.exchange(number) != 0) DieOf(number);
 }
 
-}  // namespace
-
-SignalGrace::SignalGrace() {
+void CatchSignals() {
   static std::once_flag installed;
   std::call_once(installed, [] {
     for (const int number : {SIGTERM, SIGINT}) {
@@ -36,6 +37,21 @@ SignalGrace::SignalGrace() {
       sigaction(number, &action, nullptr);
     }
   });
+}
+
+}  // namespace
+
+WindDown::WindDown() {
+  CatchSignals();
+  may_wind_down = true;
+}
+
+WindDown::~WindDown() { may_wind_down = false; }
+
+bool WindDown::WasAsked() { return winds_down; }
+
+SignalGrace::SignalGrace() {
+  CatchSignals();
   ++grace_holders;
 }
 

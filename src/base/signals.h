@@ -13,6 +13,17 @@ class SignalGrace {
   ~SignalGrace();
 };
 
+// While one of these lives, the first such signal does no more than ask its holder to finish the work in hand.
+class WindDown {
+ public:
+  WindDown();
+  WindDown(const WindDown&) = delete;
+  WindDown& operator=(const WindDown&) = delete;
+  ~WindDown();
+
+  static bool WasAsked();
+};
+
 bool StopWasRequested();
 // Throws an error worth retrying if it was.
 void FailIfStopping();

@@ -42,7 +42,8 @@ class CommandLine {
     app_.get_formatter()->column_width(34);
     app_.get_formatter()->right_column_width(86);
 
-    load_->add_option("source", load_request_.sources, "Files, folders or globs, or - for standard input")->required();
+    load_->add_option("source", load_request_.sources, "Files, folders or globs, - for standard input, or a kafka: URL")
+        ->required();
     AddSettings(*load_, /*destination_only=*/false);
     load_->add_flag("--json", load_request_.json, "Print one line of JSON for each load")->group("Output");
     load_->add_flag("--show", load_request_.show, "Print the first rows of each table afterwards")->group("Output");
@@ -131,7 +132,8 @@ class CommandLine {
   }
 
   CLI::App app_{"Lands data in Delta Lake tables. Any run can be killed, repeated or fed out of order.", "lakeload"};
-  CLI::App* load_ = app_.add_subcommand("load", "Load Singer streams or Parquet, Arrow, CSV and JSON Lines files");
+  CLI::App* load_ =
+      app_.add_subcommand("load", "Load Singer streams, Debezium events, or Parquet, Arrow, CSV and JSON Lines");
   CLI::App* singer_ = app_.add_subcommand("singer", "Run as a Singer target, configured by a settings file");
   CLI::App* check_ = app_.add_subcommand("check", "Try the credentials and privileges that a load needs");
   CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");

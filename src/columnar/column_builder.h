@@ -43,7 +43,7 @@ class ColumnBuilder {
   // `text` must be UTF-8. Appends nothing when it does not fit.
   [[nodiscard]] Misfit AppendText(std::string_view text);
 
-  // For a string column, which holds any UTF-8.
+  // For a string column, which holds any UTF-8, or a binary one.
   [[gnu::always_inline]] void AppendString(std::string_view text) {
     values_.Append(text.data(), std::ssize(text));
     offsets_.Push(static_cast<int32_t>(values_.length()));
@@ -53,6 +53,13 @@ class ColumnBuilder {
   // Short cuts that append just what AppendText would. They append nothing, and give false, when in any doubt.
   [[nodiscard]] bool TryToAppend(ShortNumber number);
   [[nodiscard]] bool TryToAppend(bool value);
+
+  // A value as the column's type holds it in memory.
+  template <typename Value>
+  void AppendStored(Value value) {
+    values_.Push(value);
+    validity_.Push(uint8_t{1});
+  }
 
   // A nested value is appended through the children and then closed. A struct has a child for each field, which all
   // get one value; a list has one child; a map has two, for keys and values.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "columnar/arrays.h"
 
 namespace lakeload {
 namespace {
@@ -80,6 +81,13 @@ void EncodeValue(const arrow::Array& array, int64_t row, std::string& out) {
     default:
       Fail(ErrorKind::kInternal, "{} is not a table type", array.type()->ToString());
   }
+}
+
+std::string EncodedPosition(const Truncation& truncation, const WriteRule& rule, const arrow::Schema& columns) {
+  std::string bytes;
+  for (const auto& [text, name] : std::views::zip(truncation.position, rule.order_by))
+    EncodeValue(*ValueOfText(text, *columns.GetFieldByName(name)), 0, bytes);
+  return bytes;
 }
 
 std::string RaisePastPrefix(std::string encoded_string) {

@@ -38,9 +38,10 @@ Names ParseList(const std::string& value) {
   return items;
 }
 
+void Append(Names& names, const std::string& value) { std::ranges::copy(ParseList(value), std::back_inserter(names)); }
+
 void AddNames(std::optional<Names>& names, const std::string& value) {
-  if (!names) names.emplace();
-  std::ranges::copy(ParseList(value), std::back_inserter(*names));
+  Append(names ? *names : names.emplace(), value);
 }
 
 std::vector<std::pair<std::string, std::string>> ParsePairs(const std::string& value) {
@@ -94,6 +95,18 @@ int ParseRetention(const std::string& value) {
   Fail(ErrorKind::kUsage, "\"{}\" is not 0, or a number of days from 7 to 30", Excerpt(value));
 }
 
+int64_t ParseLifetime(const std::string& value) {
+  static const std::map<char, int64_t> seconds_in = {{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86'400}};
+  if (value == "forever") return 0;
+  if (value.size() < 2 || value.size() > 10 || !seconds_in.contains(value.back()))
+    Fail(ErrorKind::kUsage, "\"{}\" is not a time such as 30d, 12h, 90m or 45s, nor \"forever\"", Excerpt(value));
+  return ParseCount(value.substr(0, value.size() - 1)) * seconds_in.at(value.back());
+}
+
+void AddPairs(std::map<std::string, std::string>& pairs, const std::string& value) {
+  for (auto& [name, item] : ParsePairs(value)) pairs[name] = std::move(item);
+}
+
 char ParseDelimiter(const std::string& value) {
   if (value == "\\t" || value == "tab") return '\t';
   if (value.size() == 1 && !std::string_view("\"\r\n").contains(value[0])) return value[0];
@@ -118,7 +131,7 @@ const std::vector<OptionSpec>& OptionTable() {
       {"staging", kDestination, "PLACE", "Databricks: /Volumes/... or bucket URL for staged files and ledgers",
        [](Options& to, Value value) { to.databricks.staging = NotEmpty(value); }},
 
-      {"format", kSource, "FORMAT", "singer, jsonl, csv, parquet or arrow (default: by extension; singer for a pipe)",
+      {"format", kSource, "FORMAT", "singer, jsonl, csv, parquet, arrow or debezium (default: by extension)",
        [](Options& to, Value value) { to.source.format = ParseChoice<Format>(kFormatNames, value); }},
       {"delimiter", kSource, "CHAR", "CSV field separator (default: the one that the header has)",
        [](Options& to, Value value) { to.source.delimiter = ParseDelimiter(value); }},
@@ -127,16 +140,40 @@ const std::vector<OptionSpec>& OptionTable() {
       {"since-load", kSource, "ID", "Skip the load_id= folders up to and including this one",
        [](Options& to, Value value) { to.source.since_load = NotEmpty(value); }},
 
+      {"source-table", kSource, "A,B", "Debezium: the tables to load, as NAME or SCHEMA.NAME with * (default: all)",
+       [](Options& to, Value value) { Append(to.source.tables, value); }, true},
+      {"debezium-types", kSource, "COLUMN=NAME",
+       "Debezium with no schemas: such as at=MicroTimestamp,price=Decimal(9,2)",
+       [](Options& to, Value value) { AddPairs(to.source.debezium_types, value); }, true},
+      {"kafka-config", kSource, "FILE", "Kafka: a file of librdkafka's settings, as for SASL and TLS",
+       [](Options& to, Value value) { to.source.kafka_config = NotEmpty(value); }},
       {"table", kTable, "SCHEMA.NAME", "Table to load (default: the source's name, in schema default)",
        [](Options& to, Value value) { TableName::Parse(to.table.table = NotEmpty(value)); }},
-      {"schema", kTable, "NAME", "Schema for every table of the source",
+      {"schema", kTable, "NAME", "Schema for every table of the source; * keeps those of Debezium's tables",
        [](Options& to, Value value) { TableName::Parse("table", to.table.schema = NotEmpty(value)); }},
-      {"mode", kTable, "MODE", "append, upsert or overwrite (default: as before; upsert if there is a key)",
+      {"mode", kTable, "MODE", "append, upsert, overwrite or history (default: as before; upsert if there is a key)",
        [](Options& to, Value value) { to.table.mode = ParseChoice<Mode>(kModeNames, value); }},
       {"key", kTable, "A,B", "Columns that identify a row",
        [](Options& to, Value value) { AddNames(to.table.key, value); }, true},
       {"order-by", kTable, "A,B", "Columns that say which row of a key is the newest (default: the last to arrive)",
        [](Options& to, Value value) { AddNames(to.table.order_by, value); }, true},
+      {"op-column", kTable, "COLUMN", "Column that says I, U, D or T; it is not stored",
+       [](Options& to, Value value) { to.table.changes.op_column = NotEmpty(value); }},
+      {"deleted-when", kTable, "COLUMN[=VALUE]", "A row is a delete when this column is set, or has this value",
+       [](Options& to, Value value) { to.table.changes.deleted_when = NotEmpty(value); }},
+      {"deletes", kTable, "KIND", "soft marks a deleted row, hard removes it (default: as before, else soft)",
+       [](Options& to, Value value) { to.table.changes.deletes = ParseChoice<Deletes>(kDeletesNames, value); }},
+      {"tombstone-lifetime", kTable, "TIME",
+       "How long a hard delete holds off late changes, such as 30d (default: forever)",
+       [](Options& to, Value value) { to.table.changes.tombstone_seconds = ParseLifetime(value); }},
+      {"unchanged-marker", kTable, "TEXT", "A value that stands for the column's previous one",
+       [](Options& to, Value value) { to.table.changes.unchanged_marker = NotEmpty(value); }},
+      {"track", kTable, "A,B", "History: the columns that make a new version (default: all but key and order)",
+       [](Options& to, Value value) { Append(to.table.changes.tracked, value); }, true},
+      {"untracked", kTable, "A,B", "History: columns that do not",
+       [](Options& to, Value value) { Append(to.table.changes.untracked, value); }, true},
+      {"meta-columns", kTable, "ROLE=COLUMN", "The table's own bookkeeping columns, such as deleted=is_deleted",
+       [](Options& to, Value value) { AddPairs(to.table.changes.meta_columns, value); }, true},
       {"schema-policy", kTable, "POLICY", "freeze refuses new columns, evolve adds them (default: evolve for Singer)",
        [](Options& to, Value value) { to.table.schema_policy = ParseChoice<SchemaPolicy>(kSchemaPolicyNames, value); }},
       {"types", kTable, "COLUMN=TYPE", "Types for new columns, such as zip=string,price=decimal(12,2)", AddTypes, true},
@@ -163,11 +200,13 @@ const std::vector<OptionSpec>& OptionTable() {
        [](Options& to, Value value) { to.run.force = value == "true"; }},
       {"full-refresh", kRun, "", "The input is the whole table: rows that it lacks are removed",
        [](Options& to, Value value) { to.run.full_refresh = value == "true"; }},
+      {"follow", kRun, "", "Kafka: keep reading until SIGTERM or SIGINT",
+       [](Options& to, Value value) { to.run.follow = value == "true"; }},
       {"dry-run", kRun, "", "Check the input and print the plan; write nothing",
        [](Options& to, Value value) { to.run.dry_run = value == "true"; }},
       {"memory", kRun, "SIZE", "Memory to plan for; larger merges spill to $TMPDIR (default: 512MiB)",
        [](Options& to, Value value) { to.run.memory_bytes = ParseMemory(value); }},
-      {"commit-rows", kRun, "N", "A pipe with no load id commits after this many rows (default: 1000000)",
+      {"commit-rows", kRun, "N", "Kafka, or a pipe with no load id, commits after this many rows (default: 1000000)",
        [](Options& to, Value value) { to.run.commit_rows = ParseCount(value); }},
       {"commit-seconds", kRun, "N", "... or when its oldest row has waited this long (default: 60)",
        [](Options& to, Value value) { to.run.commit_seconds = ParseCount(value); }},

@@ -5,10 +5,12 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "columnar/column_builder.h"
 #include "columnar/parquet_reader.h"
 #include "columnar/parquet_writer.h"
 #include "columnar/value_text.h"
+#include "delta/features.h"
 
 namespace lakeload::delta {
 namespace {
@@ -103,6 +105,8 @@ void ReadCheckpoint(Store& store, const std::string& path, Snapshot& snapshot) {
   }
 }
 
+namespace {
+
 bool IsCheckpointDue(const Snapshot& snapshot, int64_t version) {
   const int64_t interval = std::strtol(snapshot.Property("delta.checkpointInterval").value_or("").c_str(), nullptr, 10);
   const bool wants_parsed_statistics =
@@ -136,6 +140,20 @@ void WriteCheckpoint(Store& store, const std::string& log_folder, const Snapshot
   // Hadoop would hold the new pointer against the checksum that it keeps of the old one.
   store.Delete(log_folder + "/._last_checkpoint.crc");
   store.Put(log_folder + "/_last_checkpoint", Dump({{"version", snapshot.version}, {"size", batch->num_rows()}}));
+}
+
+}  // namespace
+
+void CheckpointIfDue(Log& log, int64_t version) {
+  const std::string table = log.store().Locate(log.folder());
+  try {
+    if (!IsCheckpointDue(log.latest().value(), version)) return;
+    log.Refresh();
+    CheckWritable(log.latest().value(), table, Change::kNone, arrow::Schema(arrow::FieldVector()));
+    WriteCheckpoint(log.store(), log.log_folder(), log.latest().value());
+  } catch (const std::exception& error) {
+    Warn("{}: the rows have landed, but no checkpoint was written: {}", table, error.what());
+  }
 }
 
 }  // namespace lakeload::delta

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "delta/log.h"
 #include "delta/snapshot.h"
 #include "store/store.h"
 
@@ -10,10 +11,9 @@ namespace lakeload::delta {
 // Replays a classic checkpoint, or one part of it.
 void ReadCheckpoint(Store& store, const std::string& path, Snapshot& snapshot);
 
-// Whether the table's settings ask for a checkpoint at this version, and one of the kind that is written here.
-bool IsCheckpointDue(const Snapshot& snapshot, int64_t version);
-
-// Publishes a classic single-file checkpoint, whole or not at all.
-void WriteCheckpoint(Store& store, const std::string& log_folder, const Snapshot& snapshot);
+// Publishes a classic single-file checkpoint, whole or not at all, if the table's settings ask for one at `version`,
+// which has just been committed on top of the log's latest. It only saves later runs time, so a failure is just warned
+// of.
+void CheckpointIfDue(Log& log, int64_t version);
 
 }  // namespace lakeload::delta

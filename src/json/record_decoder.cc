@@ -61,7 +61,8 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
   for (const std::string& name : checks->required) properties_[by_name_[name]].is_required = true;
 }
 
-RecordDecoder::RecordDecoder(const RecordShape& shape) : shape_(shape) {
+RecordDecoder::RecordDecoder(const RecordShape& shape, std::string_view unchanged_marker)
+    : shape_(shape), unchanged_marker_(unchanged_marker) {
   builders_.reserve(shape.properties_.size());
   for (const RecordShape::Property& property : shape.properties_) {
     builders_.emplace_back(shape.schema_->field(static_cast<int>(builders_.size()))->type(), property.rules);
@@ -146,6 +147,10 @@ inline void RecordDecoder::Put(const JsonToken& member, size_t column) {
     builder.Truncate(rows_);  // Of duplicate keys the last wins.
   } else {
     ++filled_;
+  }
+  if (!unchanged_marker_.empty() && member.text == unchanged_marker_) {
+    unchanged_.Mark(column, rows_);
+    return builder.AppendNull();
   }
   Append(member, builder, column);
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "columnar/column_builder.h"
+#include "columnar/unchanged_cells.h"
 #include "json/parser.h"
 #include "json/schema.h"
 #include "model/source.h"
@@ -46,12 +47,15 @@ class RecordShape {
 // Validates objects and appends their values straight to columns.
 class RecordDecoder {
  public:
-  explicit RecordDecoder(const RecordShape& shape);
+  // A value that is the `unchanged_marker` may be noted in `unchanged` instead of being appended.
+  explicit RecordDecoder(const RecordShape& shape, std::string_view unchanged_marker = {});
 
   int64_t rows() const { return rows_; }
 
   // Properties that were seen but have no column.
   const std::set<std::string, std::less<>>& undeclared() const { return undeclared_; }
+
+  const UnchangedCells& unchanged() const { return unchanged_; }
 
   // After an exception, nothing but Finish may be called.
   void Add(ondemand::object record);
@@ -70,6 +74,8 @@ class RecordDecoder {
   [[noreturn, gnu::cold]] void RejectValue(const JsonToken& value, Misfit misfit, size_t column) const;
 
   const RecordShape& shape_;
+  std::string_view unchanged_marker_;
+  UnchangedCells unchanged_;
   std::vector<ColumnBuilder> builders_;
   int64_t rows_ = 0;
   size_t filled_ = 0;  // Columns that have a value for the record in hand.

@@ -15,6 +15,7 @@ constexpr std::string_view kOutcomeSuffix = ".done.json";
 void AddFacts(const Manifest& manifest, LedgerIndex::Entries& facts) {
   facts[LedgerIndex::KeyOf("latest", "")] = manifest.number;
   if (manifest.load_id_is_explicit) facts[LedgerIndex::KeyOf("id", manifest.load_id)] = manifest.number;
+  if (manifest.checkpoint) facts[LedgerIndex::KeyOf("checkpoint", manifest.checkpoint->source)] = manifest.number;
   for (const InputRecord& input : manifest.inputs) {
     facts[LedgerIndex::KeyOf("path", input.identity)] = manifest.number;
     if (manifest.rule.key.empty()) facts[LedgerIndex::KeyOf("content", input.digest)] = manifest.number;
@@ -93,6 +94,11 @@ const Manifest* Ledger::Latest() { return Find(LedgerIndex::KeyOf("latest", ""))
 const Manifest* Ledger::WithLoadId(const std::string& load_id) { return Find(LedgerIndex::KeyOf("id", load_id)); }
 const Manifest* Ledger::FromPath(const std::string& identity) { return Find(LedgerIndex::KeyOf("path", identity)); }
 const Manifest* Ledger::Appending(const std::string& digest) { return Find(LedgerIndex::KeyOf("content", digest)); }
+
+std::optional<std::string> Ledger::CheckpointOf(const std::string& source) {
+  const Manifest* load = Find(LedgerIndex::KeyOf("checkpoint", source));
+  return load != nullptr ? std::optional(load->checkpoint->value) : std::nullopt;
+}
 
 bool Ledger::Seal(const Manifest& manifest) {
   if (!Claim(place_.store, PathOf(manifest.number, kManifestSuffix), FormatManifest(manifest))) return false;

@@ -6,7 +6,9 @@
 namespace lakeload {
 namespace {
 
-constexpr int kLedgerFormat = 1;
+// A record is written in the lowest format that holds it.
+constexpr int kPlainFormat = 1;
+constexpr int kLedgerFormat = 2;
 
 template <typename Record>
 Record ParseRecord(std::string_view text, const std::string& where, Record (*read)(const Json&)) {
@@ -46,6 +48,84 @@ Json PlacementJson(const std::optional<Placement>& placement) {
           {"constants", constants}};
 }
 
+Json FoldJson(const std::optional<FoldRule>& fold) {
+  if (!fold) return nullptr;
+  Json json = {{"tracked", fold->tracked},
+               {"untracked", fold->untracked},
+               {"has_hidden", fold->has_hidden},
+               {"tombstone_seconds", fold->tombstone_seconds},
+               {"fills_flag", fold->fills_flag}};
+  for (const auto& [name, role] : kMetaRoles) json["columns"][name] = fold->meta.*role;
+  return json;
+}
+
+std::optional<FoldRule> ReadFold(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  FoldRule fold{.tracked = json.at("tracked").get<Names>(),
+                .untracked = json.at("untracked").get<Names>(),
+                .has_hidden = json.at("has_hidden").get<bool>(),
+                .tombstone_seconds = json.at("tombstone_seconds").get<int64_t>(),
+                .fills_flag = json.at("fills_flag").get<bool>()};
+  for (const auto& [name, role] : kMetaRoles) json.at("columns").at(name).get_to(fold.meta.*role);
+  return fold;
+}
+
+// The members that format 2 adds to a manifest.
+void AddChangeMembers(const Manifest& manifest, Json& json) {
+  const ChangeOptions& changes = manifest.memory.changes;
+  json["format"] = kLedgerFormat;
+  json["rule"]["fold"] = FoldJson(manifest.rule.fold);
+  json["defaults"].update({{"op_column", changes.op_column},
+                           {"deleted_when", changes.deleted_when},
+                           {"unchanged_marker", changes.unchanged_marker},
+                           {"deletes", changes.deletes ? kDeletesNames[std::to_underlying(*changes.deletes)] : ""},
+                           {"tombstone_seconds", JsonOrNull(changes.tombstone_seconds)},
+                           {"meta_columns", changes.meta_columns},
+                           {"tracked", changes.tracked},
+                           {"untracked", changes.untracked},
+                           {"ordering", manifest.memory.ordering},
+                           {"epoch", manifest.memory.epoch},
+                           {"hides_unseen_deletes", manifest.memory.hides_unseen_deletes},
+                           {"history_columns", manifest.memory.history_columns}});
+  const FoldState& state = manifest.fold_state;
+  json["fold_state"] = {{"truncations", Json::array()},
+                        {"void_loads", state.void_loads},
+                        {"truncates", state.truncates},
+                        {"purge_time", state.purge_time}};
+  for (const Truncation& truncation : state.truncations) {
+    json["fold_state"]["truncations"].push_back(
+        {{"position", truncation.position}, {"rows_before", truncation.rows_before}, {"time", truncation.time}});
+  }
+}
+
+void ReadChangeMembers(const Json& json, Manifest& manifest) {
+  manifest.rule.fold = ReadFold(json.at("rule").at("fold"));
+  const Json& defaults = json.at("defaults");
+  ChangeOptions& changes = manifest.memory.changes;
+  defaults.at("op_column").get_to(changes.op_column);
+  defaults.at("deleted_when").get_to(changes.deleted_when);
+  defaults.at("unchanged_marker").get_to(changes.unchanged_marker);
+  changes.deletes = EnumNamed<Deletes>(kDeletesNames, defaults.at("deletes").get<std::string>());
+  if (const Json& seconds = defaults.at("tombstone_seconds"); !seconds.is_null())
+    changes.tombstone_seconds = seconds.get<int64_t>();
+  defaults.at("meta_columns").get_to(changes.meta_columns);
+  defaults.at("tracked").get_to(changes.tracked);
+  defaults.at("untracked").get_to(changes.untracked);
+  defaults.at("ordering").get_to(manifest.memory.ordering);
+  defaults.at("epoch").get_to(manifest.memory.epoch);
+  defaults.at("hides_unseen_deletes").get_to(manifest.memory.hides_unseen_deletes);
+  defaults.at("history_columns").get_to(manifest.memory.history_columns);
+  const Json& state = json.at("fold_state");
+  for (const Json& truncation : state.at("truncations")) {
+    manifest.fold_state.truncations.push_back({truncation.at("position").get<Names>(),
+                                               truncation.at("rows_before").get<int64_t>(),
+                                               truncation.at("time").get<std::string>()});
+  }
+  state.at("void_loads").get_to(manifest.fold_state.void_loads);
+  state.at("truncates").get_to(manifest.fold_state.truncates);
+  state.at("purge_time").get_to(manifest.fold_state.purge_time);
+}
+
 Manifest ReadManifest(const Json& json) {
   const Json& rule = json.at("rule");
   const Json& memory = json.at("defaults");
@@ -76,6 +156,7 @@ Manifest ReadManifest(const Json& json) {
   if (const Json& checkpoint = json.at("checkpoint"); !checkpoint.is_null()) {
     manifest.checkpoint = {checkpoint.at("source").get<std::string>(), checkpoint.at("value").get<std::string>()};
   }
+  if (json.at("format") != kPlainFormat) ReadChangeMembers(json, manifest);
   return manifest;
 }
 
@@ -88,7 +169,7 @@ Outcome ReadOutcome(const Json& json) {
 }  // namespace
 
 std::string FormatManifest(const Manifest& manifest) {
-  Json json = {{"format", kLedgerFormat},
+  Json json = {{"format", kPlainFormat},
                {"number", manifest.number},
                {"table_id", manifest.table_id},
                {"attempt", manifest.attempt},
@@ -129,6 +210,7 @@ std::string FormatManifest(const Manifest& manifest) {
   if (manifest.checkpoint) {
     json["checkpoint"] = {{"source", manifest.checkpoint->source}, {"value", manifest.checkpoint->value}};
   }
+  if (manifest.rule.fold || manifest.memory.changes != ChangeOptions()) AddChangeMembers(manifest, json);
   return Dump(json) + "\n";
 }
 
@@ -137,7 +219,7 @@ Manifest ParseManifest(std::string_view text, const std::string& where) {
 }
 
 std::string FormatOutcome(const Outcome& outcome) {
-  return Dump({{"format", kLedgerFormat},
+  return Dump({{"format", kPlainFormat},
                {"abandoned", outcome.abandoned},
                {"counts", outcome.counts.ToJson()},
                {"version", JsonOrNull(outcome.version)}}) +

@@ -40,9 +40,10 @@ class Loader::Run : public LoadSink {
     }
     const TableName name = TableOfStream(stream, options_.table, loader_.destination_.default_schema());
     if (const auto [first, is_first] = stream_of_table_.emplace(Lower(name.ToString()), stream.name); !is_first) {
-      Fail(ErrorKind::kUsage,
-           "streams {} and {} would both land in {}. Load them apart, or leave out --table and --schema", first->second,
-           stream.name, name.ToString());
+      Fail(ErrorKind::kUsage, "streams {} and {} would both land in {}. {}", first->second, stream.name,
+           name.ToString(),
+           stream.has_events ? "Choose one with --source-table, or leave out --table and give --schema '*'"
+                             : "Load them apart, or leave out --table and --schema");
     }
     if (const std::optional<TableName> landing = LandingTableOf(name, options_.table);
         landing && !stream_of_table_.emplace(Lower(landing->ToString()), stream.name).second) {
@@ -65,6 +66,17 @@ class Loader::Run : public LoadSink {
   void Reach(Checkpoint checkpoint) override {
     checkpoint_ = std::move(checkpoint);
     checkpoint_is_new_ = true;
+    CommitIfDue(1);
+  }
+
+  std::optional<std::string> CheckpointOf(const StreamHeader& stream, const std::string& source) override {
+    TrackedTable& table = loader_.Track(TableOfStream(stream, options_.table, loader_.destination_.default_schema()));
+    table.Look();
+    return table.ledger() != nullptr ? table.ledger()->CheckpointOf(source) : std::nullopt;
+  }
+
+  void Pause() override {
+    KeepWithinMemory();
     CommitIfDue(1);
   }
 
@@ -115,7 +127,7 @@ class Loader::Run : public LoadSink {
     if (!commits_along_the_way_) return;
     int64_t rows = 0;
     for (const std::unique_ptr<TableLoad>& load : loads_) rows += load->rows();
-    if (rows == 0 && !checkpoint_is_new_) {
+    if (rows == 0 && !checkpoint_is_new_ && std::ranges::none_of(loads_, &TableLoad::HasNews)) {
       age_ = Stopwatch();
     } else if (rows / patience >= options_.run.commit_rows ||
                age_.seconds() / static_cast<double>(patience) >= static_cast<double>(options_.run.commit_seconds)) {
@@ -145,8 +157,8 @@ class Loader::Run : public LoadSink {
       if (load->IsSkipped() || load->plan().supplied().empty()) return;
       matched.insert(load->plan().matched_options().begin(), load->plan().matched_options().end());
     }
-    const auto check = [&](std::string_view flag, const auto& pairs) {
-      for (const auto& [column, value] : pairs) {
+    const auto check = [&](std::string_view flag, const auto& columns) {
+      for (const std::string& column : columns) {
         if (loads_.empty() || matched.contains(column)) continue;
         // Once the table has it, a column may be absent from one night's input.
         const auto is_known = [&](const std::unique_ptr<TableLoad>& load) { return load->plan().Knows(column); };
@@ -156,8 +168,11 @@ class Loader::Run : public LoadSink {
         }
       }
     };
-    check("--types", options_.table.types);
-    check("--rename", options_.table.renames);
+    check("--types", options_.table.types | std::views::keys);
+    check("--rename", options_.table.renames | std::views::keys);
+    check("--debezium-types", options_.source.debezium_types | std::views::keys);
+    check("--track", options_.table.changes.tracked);
+    check("--untracked", options_.table.changes.untracked);
   }
 
   // A table that already had this load has only what its stored checkpoint covers, whatever the source sent this time.

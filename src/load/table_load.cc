@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/log.h"
+#include "columnar/arrays.h"
 #include "columnar/cast.h"
 #include "columnar/value_text.h"
 
@@ -39,6 +40,7 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, const LoadId& 
       offered_(stream.inputs),
       plan_(OpenAndPlan(table, options, stream)) {
   judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_);
+  if (plan_.rule().fold) folding_.emplace(plan_, table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr);
 }
 
 bool TableLoad::Wants(Input* input) {
@@ -55,24 +57,30 @@ bool TableLoad::Wants(Input* input) {
 
 bool TableLoad::IsSkipped() const { return !judge_->skip_reason().empty() || (accepted_.empty() && !wanted_.empty()); }
 
-Layout TableLoad::Declare(const std::vector<SourceColumn>& columns, const std::string& where) {
+Layout TableLoad::Declare(const std::vector<SourceColumn>& columns, const std::string& where, bool for_deletes) {
   // What is wrong with the table comes before what is wrong with the input.
   if (plan_.supplied().empty() && table_.state()) table_.table().CheckWritable(plan_.rule(), *table_.state()->schema);
   const size_t known = plan_.supplied().size();
-  Layout layout = plan_.Declare(columns, where);
+  Layout layout = plan_.Declare(columns, where, for_deletes);
   if (plan_.supplied().size() > known) table_.table().CheckWritable(plan_.rule(), arrow::Schema(plan_.supplied()));
   return layout;
 }
 
 void TableLoad::Write(const ChangeBatch& changes) {
-  plan_.CheckChanges(changes);
-  rows_ += changes.rows->num_rows();
-  progress_.rows += changes.rows->num_rows();
-  BatchPtr rows = changes.rows;
+  const ChangeMarks marks = MarkChanges(changes, plan_);
+  BatchPtr rows = folding_ ? folding_->Shape(changes, marks, rows_) : changes.rows;
+  rows_ += rows->num_rows();
+  progress_.rows += rows->num_rows();
   if (const std::string& name = plan_.rule().load_id_column; !name.empty()) {
     rows =
         Unwrap(rows->AddColumn(rows->num_columns(), FindField(plan_.supplied(), name), LoadIdColumn(rows->num_rows())));
   }
+  // Rows that are held back arrive last, so they must have positions.
+  const bool may_hold_back = changes.former_keys && !plan_.rule().order_by.empty() && !options_.run.dry_run;
+  Stage(may_hold_back ? moved_.HoldBack(rows, *changes.former_keys) : rows);
+}
+
+void TableLoad::Stage(const BatchPtr& rows) {
   if (options_.run.dry_run) {
     if (rows_ <= kRowsWrittenOut) dry_rows_.push_back(rows);
     return;
@@ -82,13 +90,13 @@ void TableLoad::Write(const ChangeBatch& changes) {
 }
 
 ArrayPtr TableLoad::LoadIdColumn(int64_t rows) const {
-  const ArrayPtr text = Unwrap(arrow::MakeArrayFromScalar(arrow::StringScalar(id_.text), rows));
+  const ArrayPtr text = Repeated(arrow::StringScalar(id_.text), rows);
   return CastExactly(text, *FindField(plan_.supplied(), plan_.rule().load_id_column), {},
                      [&](int64_t) { return "the load id"; });
 }
 
 bool TableLoad::TakeInPlace(std::vector<PlacedFile> files) {
-  std::string obstacle;
+  std::string obstacle = folding_ ? "each change must be looked at" : "";
   bool paths_are_new = true;
   for (PlacedFile& placed : files) {
     for (const FieldPtr& field : placed.landing->fields()) {
@@ -117,26 +125,41 @@ bool TableLoad::TakeInPlace(std::vector<PlacedFile> files) {
   return true;
 }
 
-void TableLoad::Truncate(const Truncation& /*truncation*/) {
-  Fail(ErrorKind::kRefused, "{}: {} takes whole rows only, not a truncation", table_.name().ToString(),
-       ModeName(plan_.rule().mode));
+void TableLoad::Truncate(const TruncateEvent& event) {
+  if (!folding_) {
+    Fail(ErrorKind::kBadInput, "{}: this is a truncation, which an append cannot apply. Load {} with a key",
+         event.where, table_.name().ToString());
+  }
+  plan_.DeclareIdentity();
+  folding_->Truncate(event, rows_);
 }
 
-std::optional<Checkpoint> TableLoad::LastCheckpoint(const std::string& source) {
-  const Manifest* latest = table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr;
-  if (latest == nullptr || !latest->checkpoint || latest->checkpoint->source != source) return std::nullopt;
-  return latest->checkpoint;
+std::optional<std::string> TableLoad::StoredCheckpoint() const {
+  return table_.ledger() != nullptr && !checkpoint_source_.empty() ? table_.ledger()->CheckpointOf(checkpoint_source_)
+                                                                   : std::nullopt;
+}
+
+std::optional<std::string> TableLoad::Resume(const std::string& source) {
+  checkpoint_source_ = source;
+  return reached_ = resumed_from_ = StoredCheckpoint();
 }
 
 bool TableLoad::HasWork() const {
   if (IsSkipped() || (plan_.supplied().empty() && !table_.state())) return false;
   return rows_ > 0 || !plan_.Added().empty() || !accepted_.empty() || id_.is_explicit ||
-         plan_.rule().replaces_table() || !plan_.is_remembered();
+         plan_.rule().replaces_table() || !plan_.is_remembered() || truncates() || reached_ != resumed_from_;
 }
 
 void TableLoad::Prepare() {
   if (!HasWork()) return;
+  plan_.DeclareIdentity();
   if (stager_) files_ = stager_->Finish();
+  if (!moved_.empty()) {
+    // An earlier load of this run may have made the table, or given it columns.
+    table_.Look();
+    for (const BatchPtr& rows : moved_.Release(MakeManifest(std::nullopt), table_.table(), table_.state())) Stage(rows);
+    files_ = stager_->Finish();
+  }
   CheckAgainstTable();
 }
 
@@ -165,28 +188,32 @@ void TableLoad::Rejudge() {
     Wants(input);
   }
   if (IsSkipped()) return;
-  if (accepted_.size() != staged_inputs || !plan_.Rebase(table_.state(), table_.Remembered())) {
+  if (accepted_.size() != staged_inputs || StoredCheckpoint() != resumed_from_ ||
+      !plan_.Rebase(table_.state(), table_.Remembered())) {
     throw Overtaken(std::format("{} was changed by another run while this one read its input. Run it again",
                                 table_.name().ToString()));
   }
 }
 
 Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) const {
-  return {.number = table_.state() ? table_.ledger()->head() + 1 : 1,
-          .table_id = table_.state() ? table_.state()->id : "",
-          .attempt = NewUuid(),
-          .load_id = id_.text,
-          .load_id_is_explicit = id_.is_explicit,
-          .load_id_was_known = table_.state() && table_.ledger()->WithLoadId(id_.text) != nullptr,
-          .sealed_at_ms = NowMillis(),
-          .rule = plan_.rule(),
-          .memory = plan_.memory(),
-          .columns = arrow::schema(plan_.supplied()),
-          .files = files_,
-          .rows = rows_,
-          .inputs = RecordsOf(judge_->judges_files() ? accepted_ : offered_),
-          .checkpoint = checkpoint,
-          .replaces = judge_->replaces()};
+  Manifest load{.number = table_.state() ? table_.ledger()->head() + 1 : 1,
+                .table_id = table_.state() ? table_.state()->id : "",
+                .attempt = NewUuid(),
+                .load_id = id_.text,
+                .load_id_is_explicit = id_.is_explicit,
+                .load_id_was_known = table_.state() && table_.ledger()->WithLoadId(id_.text) != nullptr,
+                .sealed_at_ms = NowMillis(),
+                .rule = plan_.rule(),
+                .memory = plan_.memory(),
+                .columns = arrow::schema(plan_.supplied()),
+                .files = files_,
+                .rows = rows_,
+                .inputs = RecordsOf(judge_->judges_files() ? accepted_ : offered_),
+                .checkpoint = reached_ ? Checkpoint{checkpoint_source_, *reached_} : checkpoint,
+                .replaces = judge_->replaces()};
+  if (table_.state()) load.fold_state = InheritedFoldState(*table_.ledger(), load);
+  if (folding_) folding_->Describe(load);
+  return load;
 }
 
 // False if another run turns out to have landed the same load.
@@ -209,7 +236,9 @@ bool TableLoad::Seal(const std::optional<Checkpoint>& checkpoint) {
 }
 
 std::string TableLoad::DescribeWork() const {
-  std::string work = std::format("would {} {}", ModeName(plan_.rule().mode), Counted(rows_, "row"));
+  std::string work =
+      folding_ ? std::format("would apply {}{}", Counted(rows_, "change"), truncates() ? " and a truncation" : "")
+               : std::format("would {} {}", ModeName(plan_.rule().mode), Counted(rows_, "row"));
   if (judge_->replaces() != 0) work += std::format(" in place of those of load {}", id_.text);
   if (const arrow::FieldVector added = plan_.Added(); !added.empty()) {
     work += std::format(", after {} ({})", table_.state() ? "adding columns" : "creating the table",
@@ -275,6 +304,8 @@ void TableLoad::StartNextLoad() {
   stager_.reset();
   files_.clear();
   rows_ = 0;
+  resumed_from_ = reached_;
+  if (folding_) folding_->StartNextLoad();
   plan_.MarkLanded();
 }
 

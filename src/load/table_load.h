@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "load/fold_staging.h"
+#include "load/moved_rows.h"
 #include "load/report.h"
 #include "load/rerun.h"
 #include "load/tracked_table.h"
@@ -30,11 +32,13 @@ class TableLoad : public TableSink {
 
   bool Wants(Input* input) override;
   TypePtr SettledType(const std::string& column) override { return plan_.SettledType(column); }
-  Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where) override;
+  Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where, bool for_deletes) override;
   void Write(const ChangeBatch& changes) override;
   bool TakeInPlace(std::vector<PlacedFile> files) override;
-  void Truncate(const Truncation& truncation) override;
-  std::optional<Checkpoint> LastCheckpoint(const std::string& source) override;
+  void Truncate(const TruncateEvent& event) override;
+  const TableMemory& settings() const override { return plan_.memory(); }
+  std::optional<std::string> Resume(const std::string& source) override;
+  void Advance(std::string checkpoint) override { reached_ = std::move(checkpoint); }
 
   const TablePlan& plan() const { return plan_; }
   int64_t rows() const { return rows_; }
@@ -47,6 +51,8 @@ class TableLoad : public TableSink {
 
   // Whether committing now would change the table or its ledger.
   bool HasWork() const;
+  // Whether the source has sent something other than rows that a commit would record.
+  bool HasNews() const { return (truncates() || reached_ != resumed_from_) && HasWork(); }
 
   // Ends staging, and runs every check that could refuse the load.
   void Prepare();
@@ -59,6 +65,9 @@ class TableLoad : public TableSink {
 
  private:
   ArrayPtr LoadIdColumn(int64_t rows) const;
+  void Stage(const BatchPtr& rows);
+  std::optional<std::string> StoredCheckpoint() const;
+  bool truncates() const { return folding_ && folding_->truncates(); }
   void CheckAgainstTable();
   void Rejudge();
   Manifest MakeManifest(const std::optional<Checkpoint>& checkpoint) const;
@@ -81,6 +90,13 @@ class TableLoad : public TableSink {
   std::vector<StagedFile> files_;
   int64_t rows_ = 0;
   std::vector<BatchPtr> dry_rows_;  // A dry run's rows, while they are few.
+  std::optional<FoldStaging> folding_;
+  MovedRows moved_;
+
+  // For a source that keeps a checkpoint with the table.
+  std::string checkpoint_source_;
+  std::optional<std::string> resumed_from_;
+  std::optional<std::string> reached_;
 };
 
 }  // namespace lakeload

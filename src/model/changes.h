@@ -20,15 +20,20 @@ struct ChangeBatch {
 
   // The operation: true deletes the row's key, false upserts the row.
   std::shared_ptr<arrow::BooleanArray> deletes;
-  // The source's own order within a key, most significant column first. --order-by columns outrank it.
-  BatchPtr positions;
-  // A boolean column for each column of `rows`, by name, that can hold "keep the previous value".
+  // The source's own order within a key, as text that sorts. --order-by columns outrank it.
+  ArrayPtr positions;
+  ArrayPtr commit_times;  // Timestamps, some of which may be NULL.
+  // A boolean column for each column of `rows`, by name, that can hold "keep the previous value". It is NULL there.
   BatchPtr unchanged;
+  // Key columns. Where they are not all NULL, the row's key has changed, and its previous values are the old key's.
+  BatchPtr former_keys;
 };
 
 // The source's table was emptied.
-struct Truncation {
-  BatchPtr position;  // One row: only changes below it go. Null means everything that arrived earlier.
+struct TruncateEvent {
+  std::string position;  // As in a ChangeBatch; empty if the source has none.
+  std::optional<int64_t> commit_micros;
+  std::string where;
 };
 
 // A point to resume from, which covers every change sent before it. Only the source that it names may be given it.

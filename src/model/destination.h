@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <arrow/io/type_fwd.h>
+
 #include "model/manifest.h"
 #include "model/names.h"
 #include "model/source.h"
@@ -36,7 +38,7 @@ class Stager {
   virtual int64_t held_bytes() const = 0;
   virtual void ReleaseMemory() = 0;
 
-  // The files are whole and durable once this returns.
+  // The files are whole and durable once this returns. More may be written afterwards.
   virtual std::vector<StagedFile> Finish() = 0;
 
   // Must be on whenever a manifest might name the files.
@@ -85,6 +87,10 @@ class Table {
 
   virtual std::unique_ptr<Stager> NewStager(const std::string& load_id, const WriteRule& rule) = 0;
 
+  virtual std::shared_ptr<arrow::io::RandomAccessFile> OpenStaged(const StagedFile& file) = 0;
+  // Passes on `columns`, which the table has, of at least the rows whose key is among `keys`.
+  virtual void FindRows(const BatchPtr& keys, const SchemaPtr& columns,
+                        const std::function<void(const BatchPtr&)>& take) = 0;
   // The last step before a load is sealed, which may still refuse it.
   virtual void BeforeSeal(const Manifest& /*load*/) {}
   // Lands a sealed load in one commit. Harmless to repeat, even late: it then reports how the load ended before.

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/changes.h"
+#include "model/fold_rule.h"
 #include "model/options.h"
 
 // What a ledger records of a load. docs/formats.md describes the stored form.
@@ -20,9 +21,20 @@ struct WriteRule {
   bool purges_absent_keys = false;
   std::string load_id_column;  // Holds the id of the load that wrote the row, and is left out when rows are compared.
   std::string landing_table;   // SCHEMA.NAME of a table that keeps every change, and that the write reads.
+  std::optional<FoldRule> fold;
 
-  // Whether the table's rows afterwards are just those of the load.
+  // Whether the table's live rows afterwards are just those of the load.
   bool replaces_table() const { return mode == Mode::kOverwrite || purges_absent_keys; }
+  bool merges() const { return mode == Mode::kUpsert || mode == Mode::kHistory; }
+  bool Identifies(const std::string& column) const {
+    return std::ranges::contains(key, column) || std::ranges::contains(order_by, column);
+  }
+  // Whether a new value in the column makes a new version.
+  bool Tracks(const std::string& column) const {
+    if (std::ranges::contains(fold->untracked, column)) return false;
+    return fold->tracked.empty() ? !Identifies(column) && column != load_id_column
+                                 : std::ranges::contains(fold->tracked, column);
+  }
 };
 
 // The defaults that a load leaves for the table's later runs.
@@ -32,6 +44,11 @@ struct TableMemory {
   Names order_by;
   bool key_is_from_source = false;
   std::string load_id_column;
+  ChangeOptions changes;
+  std::string ordering;  // The kind of the source's positions, if those order the table.
+  int64_t epoch = 0;     // Counts the times that they have started afresh.
+  bool hides_unseen_deletes = false;
+  Names history_columns;  // All that loads have supplied, as against the table's own.
 
   bool operator==(const TableMemory&) const = default;
 };
@@ -78,7 +95,21 @@ struct Manifest {
   std::vector<InputRecord> inputs;
   std::optional<Checkpoint> checkpoint;
   int64_t replaces = 0;  // The number of the load that this one is swapped in for, if any.
+  FoldState fold_state;
+
+  // Whether it may change keys that it does not have.
+  bool sweeps() const { return rule.purges_absent_keys || fold_state.truncates; }
+  // Hidden changes that were sealed before this have expired.
+  int64_t hidden_since_ms() const {
+    return rule.fold->tombstone_seconds > 0 ? sealed_at_ms - rule.fold->tombstone_seconds * 1000 : 0;
+  }
 };
+
+// The load's columns, and those of kOpColumn and kUnchangedColumn that any of its files has.
+arrow::FieldVector StagedFields(const Manifest& load);
+// Of a load that folds: the columns that it takes from changes, and those of its hidden changes.
+arrow::FieldVector ValueFields(const Manifest& load);
+arrow::FieldVector HiddenFields(const Manifest& load);
 
 // How a sealed load ended.
 struct Outcome {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,14 +15,16 @@
 // What the user asked for. An unset option leaves the choice to the table's memory or to the source.
 namespace lakeload {
 
-enum class Mode : uint8_t { kAppend, kUpsert, kOverwrite };
+enum class Mode : uint8_t { kAppend, kUpsert, kOverwrite, kHistory };
+enum class Deletes : uint8_t { kSoft, kHard };
 enum class SchemaPolicy : uint8_t { kFreeze, kEvolve };
-enum class Format : uint8_t { kSinger, kJsonLines, kCsv, kParquet, kArrow };
+enum class Format : uint8_t { kSinger, kJsonLines, kCsv, kParquet, kArrow, kDebezium };
 
 // The words for each enumerator, in order.
-inline const Names kModeNames = {"append", "upsert", "overwrite"};
+inline const Names kModeNames = {"append", "upsert", "overwrite", "history"};
+inline const Names kDeletesNames = {"soft", "hard"};
 inline const Names kSchemaPolicyNames = {"freeze", "evolve"};
-inline const Names kFormatNames = {"singer", "jsonl", "csv", "parquet", "arrow"};
+inline const Names kFormatNames = {"singer", "jsonl", "csv", "parquet", "arrow", "debezium"};
 
 inline const std::string& ModeName(Mode mode) { return kModeNames[std::to_underlying(mode)]; }
 
@@ -33,9 +36,23 @@ std::optional<Enum> EnumNamed(const Names& names, std::string_view name) {
   return std::nullopt;
 }
 
+// How rows are read as changes. A table remembers these.
+struct ChangeOptions {
+  std::string op_column;
+  std::string deleted_when;  // COLUMN or COLUMN=VALUE.
+  std::string unchanged_marker;
+  std::optional<Deletes> deletes;
+  std::optional<int64_t> tombstone_seconds;         // Zero is for ever.
+  std::map<std::string, std::string> meta_columns;  // By role, or by the conformed name of an order column.
+  Names tracked;
+  Names untracked;
+
+  bool operator==(const ChangeOptions&) const = default;
+};
+
 struct TableOptions {
   std::string table;   // As typed: NAME or SCHEMA.NAME.
-  std::string schema;  // Takes the place of the schema that the source would choose.
+  std::string schema;  // Takes the place of the schema that the source would choose; "*" is its database's own.
   std::optional<Mode> mode;
   std::optional<Names> key;
   std::optional<Names> order_by;
@@ -46,6 +63,7 @@ struct TableOptions {
   std::string load_id_column;
   std::string landing_table;  // As typed; "*" stands for the table's own name.
   std::optional<Names> cluster_by;
+  ChangeOptions changes;
   // With no mode, the key alone decides, whoever made the table and however it was loaded before.
   bool mode_follows_key = false;
 };
@@ -55,6 +73,9 @@ struct SourceOptions {
   std::optional<char> delimiter;
   bool skip_validation = false;
   std::string since_load;
+  Names tables;  // Patterns; none means all.
+  std::map<std::string, std::string> debezium_types;
+  std::string kafka_config;
 };
 
 struct RunOptions {
@@ -63,6 +84,7 @@ struct RunOptions {
   bool force = false;
   bool replace_load = false;
   bool full_refresh = false;
+  bool follow = false;
   int64_t memory_bytes = int64_t{512} << 20;
   int64_t commit_rows = 1'000'000;
   int64_t commit_seconds = 60;

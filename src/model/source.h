@@ -30,11 +30,15 @@ struct StreamHeader {
   Names key;         // In the source's spelling.
   SchemaPolicy schema_policy = SchemaPolicy::kFreeze;
   std::vector<Input*> inputs;  // Every file that may feed it in this load. Empty for a pipe.
+  std::string source_schema;   // In the source's database, if it has one.
+  bool has_events = false;     // Its batches say which changes are deletes.
+  std::string ordering;        // The kind of its positions, if it has any. Those of two kinds do not compare.
 };
 
 struct SourceColumn {
   std::string name;
-  TypePtr type;  // Null when the source has no opinion.
+  TypePtr type;               // Null when the source has no opinion.
+  bool was_expected = false;  // The source has always had it, so a frozen table may gain it.
 };
 
 // How a source's columns land, in the source's order.
@@ -68,15 +72,20 @@ class TableSink {
   virtual TypePtr SettledType(const std::string& column) = 0;
 
   // Announces the columns of the batches to come. Throws, starting its message with `where`, if they cannot land.
-  virtual Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where) = 0;
+  // Columns `for_deletes` need not be all that the source has.
+  virtual Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where,
+                         bool for_deletes = false) = 0;
 
   virtual void Write(const ChangeBatch& changes) = 0;
   // Offers all of a load's files, whose columns have been declared. False if their rows must be written after all.
   virtual bool TakeInPlace(std::vector<PlacedFile> files) = 0;
-  virtual void Truncate(const Truncation& truncation) = 0;
-
-  // The checkpoint of the table's last load, if that came from `source`.
-  virtual std::optional<Checkpoint> LastCheckpoint(const std::string& source) = 0;
+  virtual void Truncate(const TruncateEvent& event) = 0;
+  // What the table goes by in this load.
+  virtual const TableMemory& settings() const = 0;
+  // The last checkpoint that `source` left with the table. From then on, a load fails if another run moves it.
+  virtual std::optional<std::string> Resume(const std::string& source) = 0;
+  // The value of that source's checkpoint that covers the changes written so far.
+  virtual void Advance(std::string checkpoint) = 0;
 };
 
 class LoadSink {
@@ -89,6 +98,10 @@ class LoadSink {
   // Says that whoever runs the source expects to be told its checkpoints, as a Singer tap's runner does.
   virtual void ExpectCheckpoints() = 0;
   virtual void Reach(Checkpoint checkpoint) = 0;
+  // Looks up a table's checkpoint without opening the stream.
+  virtual std::optional<std::string> CheckpointOf(const StreamHeader& stream, const std::string& source) = 0;
+  // Like Tick, at a point where the source would be glad of a commit.
+  virtual void Pause() = 0;
 
   // To be called every so often, even when no input comes, so that what has been written can be committed.
   virtual void Tick() = 0;

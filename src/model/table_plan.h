@@ -41,11 +41,16 @@ class TablePlan {
 
   // These three serve TableSink's methods of the same names.
   TypePtr SettledType(const std::string& column) const;
-  Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where);
+  Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where, bool for_deletes);
   void CheckStream(const StreamHeader& stream) const;
 
-  // Throws at the first change that the rule cannot place.
-  void CheckChanges(const ChangeBatch& changes) const;
+  // For a load that may change rows although it has declared no columns, as by a truncation.
+  void DeclareIdentity();
+  // As they land. Each is empty if there is none.
+  std::string OpColumn() const;
+  std::string DeletedWhenColumn() const;
+  // The NOT NULL columns that these lack.
+  Names RequiredBeyond(const arrow::Schema& columns) const;
 
   // Whether the table has the column, or this load supplies it.
   bool Knows(const std::string& column) const { return fields_.contains(Lower(LandingName(column))); }
@@ -62,17 +67,22 @@ class TablePlan {
  private:
   void SetTable(std::optional<TableState> table);
   void ChooseRule();
+  void ChooseKeyAndOrder(const TableMemory& before);
+  bool KeepsRule(const TableMemory& before) const;
+  void ChooseFold(const TableMemory& before);
   Names LandingNames(const Names& columns) const;
   std::string LandingName(const std::string& column) const;
   const std::pair<std::string, std::string>* RenameOf(const std::string& column) const;
   const std::pair<std::string, TypePtr>* DeclarationOf(const std::string& column) const;
   FieldPtr Land(const SourceColumn& column, const std::string& where, Names& drift);
   FieldPtr LoadIdField(const arrow::FieldVector& declared, const std::string& where);
-  void CheckCoverage(const arrow::FieldVector& fields, const std::string& where) const;
+  arrow::FieldVector MetaFields(const arrow::FieldVector& declared, const std::string& where);
+  void Supply(arrow::FieldVector fields);
+  void CheckCoverage(const arrow::FieldVector& fields, const std::string& where, bool for_deletes) const;
 
   TableName name_;
   const Options& options_;
-  Names source_key_;
+  StreamHeader stream_;
   SchemaPolicy policy_;
   std::optional<TableState> table_;
   std::optional<TableMemory> remembered_;
@@ -81,6 +91,7 @@ class TablePlan {
   arrow::FieldVector supplied_;
   std::map<std::string, FieldPtr> fields_;  // The table's and the supplied ones, by lower-case name.
   std::set<std::string> matched_options_;
+  std::set<std::string> exempt_;  // Columns that even a frozen table may gain.
 };
 
 }  // namespace lakeload

@@ -65,7 +65,7 @@ std::string NoRows(const arrow::FieldVector& columns) {
 // Columns that were declared but that no row has are left out, so that an update leaves them alone.
 Changes ShapeOf(const Manifest& load, std::vector<Names> parts) {
   Changes changes{.parts = std::move(parts)};
-  for (const FieldPtr& field : load.columns->fields()) {
+  for (const FieldPtr& field : StagedFields(load)) {
     const auto has_it = [&](const Names& part) { return std::ranges::contains(part, field->name()); };
     if (changes.parts.empty() || std::ranges::any_of(changes.parts, has_it)) changes.columns.push_back(field);
   }
@@ -168,6 +168,34 @@ Changes Guarded(Changes changes, int64_t rows, const std::string& fence) {
   return changes;
 }
 
+// Plain equality and bounds let the warehouse skip files, so they are used where the statistics show them to be safe.
+std::string KeysMatch(const Manifest& load, const std::function<std::string(const std::string&)>& of_source) {
+  std::vector<Json> statistics;
+  statistics.reserve(load.files.size());
+  for (const StagedFile& file : load.files)
+    statistics.push_back(Json::parse(file.statistics, nullptr, /*allow_exceptions=*/false));
+  // A fold that sweeps has a source row for stored keys too.
+  if (load.rule.fold && load.sweeps()) statistics.clear();
+  const auto column_matches = [&](const std::string& name) {
+    const auto all = [&](const char* kind) {
+      return statistics | std::views::transform([&](const Json& file) {
+               return MemberOr(MemberOr(file, kind, Json()), name.c_str(), Json());
+             }) |
+             std::ranges::to<std::vector<Json>>();
+    };
+    const std::string target = "target." + QuoteName(name);
+    if (statistics.empty() || !std::ranges::all_of(all("nullCount"), [](const Json& count) { return count == 0; }))
+      return target + " <=> " + of_source(name);
+    std::string match = target + " = " + of_source(name);
+    if (!arrow::is_integer(load.columns->GetFieldByName(name)->type()->id())) return match;
+    const auto as_bigint = [](const Json& bound) { return bound.get<int64_t>(); };
+    return std::format("{} AND {} BETWEEN {} AND {}", match, target,
+                       std::ranges::min(all("minValues") | std::views::transform(as_bigint)),
+                       std::ranges::max(all("maxValues") | std::views::transform(as_bigint)));
+  };
+  return Listed(load.rule.key, column_matches, " AND ");
+}
+
 std::string ObstacleToOneCopy(const std::vector<StagedFile>& files) {
   const auto other =
       std::ranges::find_if_not(files, [&](const StagedFile& file) { return AreReadAlike(files[0], file); });
@@ -184,6 +212,12 @@ arrow::FieldVector LandingColumns() {
   return {arrow::field(kLoadIdColumn, arrow::utf8()), arrow::field(kAttemptColumn, arrow::utf8()),
           arrow::field(kPartColumn, arrow::int32()), arrow::field(kFileColumn, arrow::utf8()),
           arrow::field(kRowColumn, arrow::int64())};
+}
+
+arrow::FieldVector LandingFields(const Manifest& load) {
+  arrow::FieldVector fields = LandingColumns();
+  std::ranges::copy(StagedFields(load), std::back_inserter(fields));
+  return fields;
 }
 
 std::string CopyToLanding(const Manifest& load, const std::string& table) {

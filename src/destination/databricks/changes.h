@@ -11,7 +11,7 @@ namespace lakeload::databricks {
 // A load's changes as a query, wherever they are kept.
 
 // Bookkeeping columns. Sorting by these three gives arrival order. A part is a run of changes with the same columns.
-inline constexpr std::string_view kReservedPrefix = "_lakeload_";
+
 inline constexpr const char* kPartColumn = "_lakeload_part";
 inline constexpr const char* kFileColumn = "_lakeload_file";
 inline constexpr const char* kRowColumn = "_lakeload_row";
@@ -35,12 +35,16 @@ Changes ChangesWrittenOut(const Manifest& load, const std::vector<BatchPtr>& row
 // The same changes, but a statement that reads them fails unless they number `rows` and the file `fence` exists.
 Changes Guarded(Changes changes, int64_t rows, const std::string& fence);
 
+// That the rows `source` and `target` have the same key. `of_source` names the source's value of a column.
+std::string KeysMatch(const Manifest& load, const std::function<std::string(const std::string&)>& of_source);
+
 // Why one COPY INTO cannot read all these files. Empty if it can.
 std::string ObstacleToOneCopy(const std::vector<StagedFile>& files);
 std::string CopyStatement(const Manifest& load, const std::string& table);
 
 // A landing table has these columns, and then the load's.
 arrow::FieldVector LandingColumns();
+arrow::FieldVector LandingFields(const Manifest& load);
 std::string CopyToLanding(const Manifest& load, const std::string& table);
 // Does the same whatever paths the table, which has these columns, has had before.
 std::string RefillLanding(const Manifest& load, const std::string& table, const Names& columns);

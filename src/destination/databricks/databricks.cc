@@ -36,8 +36,9 @@ class Databricks : public Destination {
         "ORDER BY 1, 2",
         QuoteName(catalog_.name()));
     std::vector<TableListing> tables;
-    for (const Statement::Row& row : catalog_.warehouse().Run(sql, "list the tables of " + catalog_.name()).rows)
-      tables.push_back({{row.at(0).value(), row.at(1).value()}});
+    for (const Statement::Row& row : catalog_.warehouse().Run(sql, "list the tables of " + catalog_.name()).rows) {
+      if (!row.at(1)->starts_with(kReservedPrefix)) tables.push_back({{row.at(0).value(), row.at(1).value()}});
+    }
     return tables;
   }
 

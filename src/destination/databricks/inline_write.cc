@@ -18,7 +18,6 @@ namespace {
 constexpr int64_t kCellsInAStatement = 20'000;
 // Escapes can make the text six times as long, and a statement holds 16 MiB.
 constexpr int64_t kBytesInAStatement = 2 << 20;
-constexpr double kHistorySeconds = 5;
 
 class InlineWriter {
  public:
@@ -71,7 +70,7 @@ class InlineWriter {
     const std::string token = NewUuid();
     const int64_t sent_at_ms = NowMillis();
     std::optional<std::string> id = catalog_.warehouse().Submit(sql, token, TagsOf(load_, name_));
-    for (const Stopwatch waited; !id && waited.seconds() < kHistorySeconds; SleepSeconds(0.5))
+    for (const Stopwatch waited; !id && waited.seconds() < kShowSeconds; SleepSeconds(0.5))
       id = catalog_.warehouse().FindByToken(token, sent_at_ms);
     if (id) return catalog_.warehouse().Await(*id);
     FailIfStopping();
@@ -79,7 +78,7 @@ class InlineWriter {
   }
 
   Statement Send(const std::string& sql, bool is_harmless_to_repeat) {
-    Backoff backoff(25, std::chrono::milliseconds(200), std::chrono::seconds(60));
+    Backoff backoff = StatementBackoff();
     Statement statement = SendOnce(sql);
     while ((is_harmless_to_repeat ? statement.is_worth_repeating() : statement.lost_a_race()) && backoff.Wait())
       statement = SendOnce(sql);
@@ -104,9 +103,7 @@ class InlineWriter {
   Counts ReplaceThroughScratch() {
     const Names path = {path_[0], path_[1], "lakeload_scratch_" + NewUuid().substr(0, 8)};
     const std::string table = QuotePath(path);
-    arrow::FieldVector fields = LandingColumns();
-    std::ranges::copy(load_.columns->fields(), std::back_inserter(fields));
-    catalog_.Create(CreateTableStatement(path, arrow::Schema(fields), {}, Names(), {}), path);
+    catalog_.Create(CreateTableStatement(path, arrow::Schema(LandingFields(load_)), {}, Names(), {}), path);
     const auto drop = [&] {
       if (StopWasRequested() || !catalog_.warehouse().Try("DROP TABLE IF EXISTS " + table).succeeded())
         Warn("the scratch table {} is left behind", Join(path, "."));

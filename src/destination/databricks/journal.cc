@@ -11,13 +11,19 @@
 namespace lakeload::databricks {
 namespace {
 
-// How long a statement that was sent is given to show itself, in the journal or in the warehouse's history.
-constexpr double kShowSeconds = 5;
 // How long another run's first try is given to end by itself. Each later one gets eight times as long, so that runs
 // that follow each other faster than the statement ends do not keep it from ever landing.
 constexpr double kGraceSeconds = 5;
 constexpr std::string_view kTryPrefix = "try-";
 constexpr std::string_view kOutcomeName = "outcome.json";
+constexpr std::string_view kForecastName = "forecast.json";
+
+bool IsTry(const std::string& name) { return name.starts_with(kTryPrefix) && name.ends_with(".json"); }
+
+// A cancel may come too late, and the warehouse then still reports it.
+bool MayHaveLanded(const Statement& statement) {
+  return statement.may_have_committed() || statement.state == Statement::State::kCanceled;
+}
 
 }  // namespace
 
@@ -42,8 +48,8 @@ void Journal::Open() {
   writer.Publish();
 }
 
-std::optional<Outcome> Journal::StoredOutcome() {
-  const std::string path = std::format("{}/{}", folder_, kOutcomeName);
+std::optional<Outcome> Journal::ReadOutcome(std::string_view name) {
+  const std::string path = std::format("{}/{}", folder_, name);
   const std::optional<std::string> text = catalog_.store().Get(path);
   if (!text) return std::nullopt;
   try {
@@ -54,16 +60,28 @@ std::optional<Outcome> Journal::StoredOutcome() {
   }
 }
 
+bool Journal::ClaimOutcome(std::string_view name, const Outcome& outcome) {
+  return Claim(catalog_.store(), std::format("{}/{}", folder_, name),
+               Dump({{"abandoned", outcome.abandoned}, {"counts", outcome.counts.ToJson()}}));
+}
+
+std::optional<Outcome> Journal::StoredOutcome() { return ReadOutcome(kOutcomeName); }
+
+std::optional<Counts> Journal::Forecast() {
+  return ReadOutcome(kForecastName).transform([](const Outcome& outcome) { return outcome.counts; });
+}
+
+void Journal::NoteForecast(const Counts& counts) { ClaimOutcome(kForecastName, {.counts = counts}); }
+
 int Journal::CountTries() {
   const Names names = catalog_.store().List(folder_);
-  return static_cast<int>(std::ranges::count_if(
-      names, [](const std::string& name) { return name.starts_with(kTryPrefix) && name.ends_with(".json"); }));
+  return static_cast<int>(std::ranges::count_if(names, IsTry));
 }
 
 Journal::Window Journal::ReadWindow() {
   Window window;
   for (const FileEntry& entry : catalog_.tree().List(folder_)) {
-    const bool is_try = entry.name.starts_with(kTryPrefix) && entry.name.ends_with(".json");
+    const bool is_try = IsTry(entry.name);
     window.tries += is_try ? 1 : 0;
     if (is_try || entry.name == kOutcomeName) window.after_ms = std::min(window.after_ms, entry.modified_ms);
     if (entry.name == kOutcomeName) window.until_ms = entry.modified_ms;
@@ -123,9 +141,7 @@ bool Journal::IsTakenOver(int number) {
 }
 
 Outcome Journal::Conclude(const Outcome& outcome) {
-  const std::string text = Dump({{"abandoned", outcome.abandoned}, {"counts", outcome.counts.ToJson()}});
-  const Outcome first =
-      Claim(catalog_.store(), std::format("{}/{}", folder_, kOutcomeName), text) ? outcome : StoredOutcome().value();
+  const Outcome first = ClaimOutcome(kOutcomeName, outcome) ? outcome : StoredOutcome().value();
   catalog_.store().Delete(fence());
   for (int number = CountTries(); number > 0; --number) {
     if (!ended_.contains(number)) Settle(number, 0, /*waits_for_id=*/false);
@@ -134,7 +150,7 @@ Outcome Journal::Conclude(const Outcome& outcome) {
 }
 
 Outcome Journal::Apply(const std::function<std::string()>& prepare, const Counter& count) {
-  Backoff backoff(25, std::chrono::milliseconds(200), std::chrono::seconds(60));
+  Backoff backoff = StatementBackoff();
   // Only the statement that is found at the start is ever canceled, or two runs could cancel each other for ever.
   bool may_cancel = true;
   bool may_be_repeat = false;
@@ -147,7 +163,7 @@ Outcome Journal::Apply(const std::function<std::string()>& prepare, const Counte
       last = Settle(judged, may_cancel ? std::optional(kGraceSeconds * std::pow(8, judged - 1)) : std::nullopt,
                     /*waits_for_id=*/judged == tries);
       if (last.succeeded()) return Conclude({.counts = count(last, may_be_repeat)});
-      may_be_repeat |= !last.lost_a_race();
+      may_be_repeat |= MayHaveLanded(last);
     }
     may_cancel = false;
 
@@ -158,7 +174,7 @@ Outcome Journal::Apply(const std::function<std::string()>& prepare, const Counte
     ++judged;
     last = std::move(*sent);
     if (last.succeeded()) return Conclude({.counts = count(last, may_be_repeat)});
-    may_be_repeat |= !last.lost_a_race();
+    may_be_repeat |= MayHaveLanded(last);
     const bool goes_on =
         last.is_worth_repeating() ||
         (last.state == Statement::State::kCanceled ? IsTakenOver(judged) : StoredOutcome().has_value());

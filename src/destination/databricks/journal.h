@@ -26,6 +26,12 @@ class Journal {
   // Before the seal.
   void Open();
 
+  // Counts that are worked out before the statement is sent. The first to be noted stand, as a later look may see the
+  // load's own rows.
+  std::optional<Counts> Forecast();
+  void NoteForecast(const Counts& counts);
+  bool HasEnded() { return StoredOutcome().has_value(); }
+
   // `may_be_repeat` says that an earlier try may have landed too.
   using Counter = std::function<Counts(const Statement& succeeded, bool may_be_repeat)>;
 
@@ -46,6 +52,8 @@ class Journal {
  private:
   std::string TryPath(int number) const;
   std::optional<Outcome> StoredOutcome();
+  std::optional<Outcome> ReadOutcome(std::string_view name);
+  bool ClaimOutcome(std::string_view name, const Outcome& outcome);
   int CountTries();
   Statement Settle(int number, std::optional<double> patience_seconds, bool waits_for_id);
   std::optional<Statement> Send(int number, const std::string& sql);

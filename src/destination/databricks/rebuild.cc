@@ -31,6 +31,12 @@ Rebuild::Rebuild(Catalog& catalog, const Names& path, const std::string& ledger_
       path_(path),
       replacement_(replacement),
       load_(*std::ranges::max_element(replacement.loads, {}, &Manifest::number)) {
+  const auto folds_apart = [&](const Manifest& step) {
+    return step.rule.fold.has_value() != load_.rule.fold.has_value() ||
+           (step.rule.fold && replacement.loads.size() > 1 && step.rule.replaces_table());
+  };
+  if (std::ranges::any_of(replacement.loads, folds_apart))
+    Refuse("loads of changes cannot be applied again together with plain loads, overwrites or full refreshes");
   if (SwapsByLoadId()) return;
   if (replacement.loads.size() > kMaxReplayedLoads)
     Refuse(std::format("more than {} loads have followed it", kMaxReplayedLoads));
@@ -96,15 +102,41 @@ int64_t Rebuild::FindBaseVersion(const std::string& ledger_folder) const {
   Refuse("the table's history does not show where it began");
 }
 
+std::string Rebuild::BaseRows(const Names& columns) const {
+  const std::string values = Listed(columns, [&](const std::string& name) {
+    if (std::ranges::contains(base_columns_, name)) return QuoteName(name);
+    for (const Manifest& step : replacement_.loads) {
+      if (const FieldPtr field = step.columns->GetFieldByName(name))
+        return std::format("CAST(NULL AS {}) AS {}", SqlType(*field->type()), QuoteName(name));
+    }
+    return "NULL AS " + QuoteName(name);
+  });
+  return std::format("(SELECT {} FROM {})", values, base_table_);
+}
+
+// A fold gives the same rows however its changes are cut into loads.
+Rebuild::Combined Rebuild::Combine() const {
+  Combined combined{load_};
+  Manifest& all = combined.load;
+  all.files.clear();
+  all.rows = 0;
+  arrow::FieldVector fields = load_.columns->fields();
+  for (const Manifest& step : replacement_.loads) {
+    if (&step == &load_) combined.first_part = PartsOf(all.files).size();
+    std::ranges::copy(step.files, std::back_inserter(all.files));
+    if (&step == &load_) combined.end_part = PartsOf(all.files).size();
+    all.rows += step.rows;
+    for (const FieldPtr& field : step.columns->fields()) {
+      if (!FindField(fields, field->name())) fields.push_back(field);
+    }
+  }
+  all.columns = arrow::schema(std::move(fields));
+  return combined;
+}
+
 // With a null `step`, the rows after them all.
 std::string Rebuild::RowsBefore(const Manifest* step, const Names& columns, const std::string& fence) const {
-  std::string rows =
-      std::format("SELECT {} FROM {}",
-                  Listed(columns,
-                         [&](const std::string& name) {
-                           return (std::ranges::contains(base_columns_, name) ? "" : "NULL AS ") + QuoteName(name);
-                         }),
-                  base_table_);
+  std::string rows = BaseRows(columns);
   for (const Manifest& load : replacement_.loads) {
     if (&load == step) break;
     rows = RowsAfter(load, GuardedChanges(load, fence), rows, columns);

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "destination/databricks/catalog.h"
+#include "destination/databricks/fold_sql.h"
 #include "model/manifest.h"
 
 namespace lakeload::databricks {
@@ -17,6 +18,16 @@ class Rebuild {
   std::string Sql(const Names& columns, const std::string& fence) const;
   // What the new load did at its place among the others. Asks the warehouse if it has a key.
   Counts Count(const Names& columns) const;
+
+  // If the loads fold, the ones to be applied again as one, and where the new load's parts are among theirs.
+  struct Combined {
+    Manifest load;
+    size_t first_part = 0;
+    size_t end_part = 0;
+  };
+  Combined Combine() const;
+  // The table's rows before them, in parentheses.
+  std::string BaseRows(const Names& columns) const;
 
  private:
   bool SwapsByLoadId() const;

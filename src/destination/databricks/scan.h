@@ -14,4 +14,8 @@ std::string TableAt(const Names& path, std::optional<int64_t> version);
 BatchPtr ScanTable(Catalog& catalog, const Names& path, const TableInfo& table, std::optional<int64_t> version,
                    std::optional<int64_t> limit);
 
+// Reads `columns`, in their own types, of the rows that have one of these keys.
+void FindInTable(Catalog& catalog, const Names& path, const arrow::RecordBatch& keys, const SchemaPtr& columns,
+                 const std::function<void(const BatchPtr&)>& take);
+
 }  // namespace lakeload::databricks

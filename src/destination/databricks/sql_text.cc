@@ -5,6 +5,15 @@
 
 namespace lakeload::databricks {
 
+namespace {
+
+bool HasMap(const arrow::DataType& type) {
+  return type.id() == arrow::Type::MAP ||
+         std::ranges::any_of(type.fields(), [](const FieldPtr& field) { return HasMap(*field->type()); });
+}
+
+}  // namespace
+
 std::string QuoteName(std::string_view name) {
   if (name.contains("${")) {
     Fail(ErrorKind::kRefused,
@@ -72,6 +81,10 @@ std::string ToJson(const std::string& expression) {
       "to_json({}, map('ignoreNullFields', 'false', 'timeZone', 'UTC', 'timestampFormat', {}, 'timestampNTZFormat', "
       "{}))",
       expression, QuoteString("yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX"), QuoteString("yyyy-MM-dd'T'HH:mm:ss.SSSSSS"));
+}
+
+std::string Comparable(const std::string& expression, const arrow::DataType& type) {
+  return HasMap(type) ? ToJson(expression) : expression;
 }
 
 std::string GrantStatement(std::string_view privileges, std::string_view kind, const Names& object,

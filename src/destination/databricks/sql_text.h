@@ -25,6 +25,9 @@ bool HasLiterals(const arrow::DataType& type);
 // JSON that keeps the microseconds of any time inside the value.
 std::string ToJson(const std::string& expression);
 
+// A value in a form that <=> takes, which a map is not.
+std::string Comparable(const std::string& expression, const arrow::DataType& type);
+
 // What `make` gives for each item, with `separator` between.
 std::string Listed(const auto& items, const auto& make, std::string_view separator = ", ") {
   Names parts;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "destination/databricks/changes.h"
+#include "destination/databricks/fold_write.h"
 #include "destination/databricks/in_place.h"
 #include "destination/databricks/inline_write.h"
 #include "destination/databricks/journal.h"
@@ -85,6 +86,15 @@ class UnityTable : public Table {
     return NewFolderStager(store(), folder, rule.key);
   }
 
+  std::shared_ptr<arrow::io::RandomAccessFile> OpenStaged(const StagedFile& file) override {
+    return store().Open(file.path);
+  }
+
+  void FindRows(const BatchPtr& keys, const SchemaPtr& columns,
+                const std::function<void(const BatchPtr&)>& take) override {
+    FindInTable(catalog_, path_, *keys, columns, take);
+  }
+
   void BeforeSeal(const Manifest& load) override {
     catalog_.RequireWarehouse();
     MissingColumns(path_, *info_, load.columns->fields());
@@ -101,7 +111,7 @@ class UnityTable : public Table {
         !catalog_.warehouse().Try(SetPropertyStatement(path_, kHomeProperty, Home())).succeeded()) {
       Warn("{} cannot be marked with the place of its ledger, so every run must be given the same --staging", name_);
     }
-    if (UsesLanding(load)) PrepareLanding(load);
+    for (const auto& [path, fields] : SideTables(load)) PrepareSideTable(path, fields);
     JournalOf(load).Open();
   }
 
@@ -112,17 +122,20 @@ class UnityTable : public Table {
     }
     if (load.number == 1) store().Put(LedgerFolder() + kUsedSuffix, "");
     Journal journal = JournalOf(load);
-    return journal.Apply([&] { return PrepareWrite(load, replacement, journal.fence()); },
+    return journal.Apply([&] { return PrepareWrite(load, replacement, journal); },
                          [&](const Statement& statement, bool may_be_repeat) {
-                           const Counts counts = replacement ? RebuildFor(*replacement).Count(info_->columns)
-                                                             : CountsOfWrite(load, statement, may_be_repeat);
+                           const Counts counts = load.rule.fold ? journal.Forecast().value()
+                                                 : replacement  ? RebuildFor(*replacement).Count(info_->columns)
+                                                                : CountsOfWrite(load, statement, may_be_repeat);
                            CheckCounts(load.rule, counts, name_);
                            return counts;
                          });
   }
 
   Outcome Abandon(const Manifest& load) override {
-    return JournalOf(load).Abandon([&](const Statement& statement, bool may_be_repeat) -> std::optional<Counts> {
+    Journal journal = JournalOf(load);
+    return journal.Abandon([&](const Statement& statement, bool may_be_repeat) -> std::optional<Counts> {
+      if (load.rule.fold) return journal.Forecast();
       const Counts counts = CountsOfWrite(load, load.replaces != 0 ? Statement() : statement, may_be_repeat);
       return load.rule.mode == Mode::kAppend && counts.inserted == 0 && load.replaces == 0 ? std::nullopt
                                                                                            : std::optional(counts);
@@ -132,30 +145,28 @@ class UnityTable : public Table {
   Names Explain(const Manifest& draft, const std::optional<Replacement>& replacement,
                 const std::vector<BatchPtr>* rows) override {
     Names statements = ExplainSetUp(draft);
+    if (!HasWrite(draft)) return statements;
     Manifest load = draft;
     const bool needs_staging = load.files.empty() && load.rows > 0;
-    if (needs_staging)
+    if (needs_staging) {
       load.files = {{.path = NewLoadFolder(Home(), load.load_id) + "/" + StagedFileName(0),
                      .columns = load.columns->field_names()}};
-    Names writes;
-    if (UsesLanding(load)) writes.push_back(CopyToLanding(load, QuotePath(LandingPath(load))));
-    if (replacement) {
-      Replacement staged = *replacement;
-      *std::ranges::max_element(staged.loads, {}, &Manifest::number) = load;
-      Names columns = info_->columns;
-      for (const FieldPtr& field : MissingColumns(path_, *info_, load.columns->fields()))
-        columns.push_back(field->name());
-      writes.push_back(RebuildFor(staged).Sql(columns, ""));
-    } else if (std::string sql = WriteOf(load, ""); !sql.empty()) {
-      writes.push_back(std::move(sql));
+      if (load.rule.fold) load.files[0].columns.insert(load.files[0].columns.end(), {kOpColumn, kUnchangedColumn});
     }
+    std::optional<Replacement> staged = replacement;
+    if (staged) *std::ranges::max_element(staged->loads, {}, &Manifest::number) = load;
+    const std::optional<Rebuild> rebuild = staged.transform([&](const Replacement& swap) { return RebuildFor(swap); });
+    Names writes = load.rule.mode == Mode::kAppend && !rebuild
+                       ? Names{PlainWrite(load, "")}
+                       : ExplainWrites(load, ChangesOf(load), rebuild ? &*rebuild : nullptr);
+    if (UsesLanding(load)) writes.insert(writes.begin(), CopyToLanding(load, QuotePath(LandingPath(load))));
     if (needs_staging) {
       writes = {"-- Once the rows are staged, lakeload sends:\n-- " + Join(Split(Join(writes, ";\n"), '\n'), "\n-- ") +
                 ";"};
       const auto has_literals = [](const FieldPtr& field) { return HasLiterals(*field->type()); };
       if (rows != nullptr && !replacement && std::ranges::all_of(draft.columns->fields(), has_literals)) {
         writes[0] += "\n-- With the rows written out, this does the same to the table:";
-        writes.push_back(WriteStatement(draft, ChangesWrittenOut(draft, *rows), QuotePath(path_)));
+        std::ranges::move(ExplainWrites(load, ChangesWrittenOut(load, *rows), nullptr), std::back_inserter(writes));
       }
     }
     std::ranges::move(writes, std::back_inserter(statements));
@@ -220,25 +231,27 @@ class UnityTable : public Table {
   std::string CreateStatement(const arrow::Schema& schema, const WriteRule& rule, const std::string& home) const {
     std::map<std::string, std::string> properties = {{kCreatedProperty, "true"}};
     if (!memory_ && !home.empty()) properties[kHomeProperty] = home;
-    return CreateTableStatement(path_, schema, rule.mode == Mode::kUpsert ? rule.key : Names(),
-                                catalog_.options().table.cluster_by, std::move(properties));
+    return CreateTableStatement(path_, schema, rule.merges() ? rule.key : Names(), catalog_.options().table.cluster_by,
+                                std::move(properties));
   }
 
-  static arrow::FieldVector LandingFields(const Manifest& load) {
-    arrow::FieldVector fields = LandingColumns();
-    std::ranges::copy(load.columns->fields(), std::back_inserter(fields));
-    return fields;
+  // The landing table and that of hidden changes, if the load needs them.
+  std::vector<std::pair<Names, arrow::FieldVector>> SideTables(const Manifest& load) {
+    std::vector<std::pair<Names, arrow::FieldVector>> tables;
+    if (UsesLanding(load)) tables.emplace_back(LandingPath(load), LandingFields(load));
+    if (load.rule.fold && load.rule.fold->has_hidden && HasWrite(load) && info_)
+      tables.emplace_back(HiddenTablePath(path_, info_->id), HiddenFields(load));
+    return tables;
   }
 
-  void PrepareLanding(const Manifest& load) {
-    const Names path = LandingPath(load);
-    std::optional<TableInfo> landing = catalog_.Describe(path);
-    if (!landing) {
-      catalog_.Create(CreateTableStatement(path, arrow::Schema(LandingFields(load)), {}, Names(), {}), path);
-      landing = catalog_.Describe(path);
+  void PrepareSideTable(const Names& path, const arrow::FieldVector& fields) {
+    std::optional<TableInfo> table = catalog_.Describe(path);
+    if (!table) {
+      catalog_.Create(CreateTableStatement(path, arrow::Schema(fields), {}, Names(), {}), path);
+      table = catalog_.Describe(path);
     }
-    RequireDelta(path, landing.value());
-    AddColumns(catalog_, path, *landing, LandingFields(load));
+    RequireDelta(path, table.value());
+    AddColumns(catalog_, path, *table, fields);
   }
 
   void FillLanding(const Manifest& load) {
@@ -257,23 +270,56 @@ class UnityTable : public Table {
     info_ = AddColumns(catalog_, path_, *info_, load.columns->fields());
   }
 
-  // Empty when there is nothing to write. Without a `fence` the statement is not guarded.
-  std::string WriteOf(const Manifest& load, const std::string& fence) {
-    if (load.rows == 0 && !load.rule.replaces_table()) return "";
-    if (load.rule.mode == Mode::kAppend) return CopyStatement(load, QuotePath(path_));
-    const Changes changes = UsesLanding(load) ? ChangesInTable(load, QuotePath(LandingPath(load)), LandingFilter(load))
-                                              : ChangesInFiles(load);
-    return WriteStatement(load, fence.empty() ? changes : Guarded(changes, load.rows, fence), QuotePath(path_));
+  static bool HasWrite(const Manifest& load) {
+    return load.rows > 0 || load.replaces != 0 || load.rule.replaces_table() || load.sweeps() ||
+           (load.rule.fold && load.rule.fold->fills_flag);
   }
 
-  std::string PrepareWrite(const Manifest& load, const std::optional<Replacement>& replacement,
-                           const std::string& fence) {
+  Changes ChangesOf(const Manifest& load) {
+    return UsesLanding(load) ? ChangesInTable(load, QuotePath(LandingPath(load)), LandingFilter(load))
+                             : ChangesInFiles(load);
+  }
+
+  // For a load that neither folds nor replaces another. Without a `fence` the statement is not guarded.
+  std::string PlainWrite(const Manifest& load, const std::string& fence) {
+    if (load.rule.mode == Mode::kAppend) return CopyStatement(load, QuotePath(path_));
+    return WriteStatement(load, fence.empty() ? ChangesOf(load) : Guarded(ChangesOf(load), load.rows, fence),
+                          QuotePath(path_));
+  }
+
+  // Empty when there is nothing to write.
+  std::string PrepareWrite(const Manifest& load, const std::optional<Replacement>& replacement, Journal& journal) {
     PrepareColumns(load);
+    if (!HasWrite(load)) return "";
     if (const std::string changed = FirstChangedFile(catalog_.tree(), load); !changed.empty()) {
       Fail(ErrorKind::kRefused, "{}: {} has changed or is gone since the load was sealed", name_, changed);
     }
     if (UsesLanding(load)) FillLanding(load);
-    return replacement ? RebuildFor(*replacement).Sql(info_->columns, fence) : WriteOf(load, fence);
+    const std::optional<Rebuild> rebuild =
+        replacement.transform([&](const Replacement& swap) { return RebuildFor(swap); });
+    if (!load.rule.fold)
+      return rebuild ? rebuild->Sql(info_->columns, journal.fence()) : PlainWrite(load, journal.fence());
+    const FoldWrite fold(path_, load, ChangesOf(load), rebuild ? &*rebuild : nullptr, info_->columns);
+    try {
+      fold.RunFirstSteps(catalog_, journal);
+    } catch (const Error&) {
+      // Another run may have ended the load and taken its fence away, which the journal is about to find.
+      if (!journal.HasEnded()) throw;
+    }
+    return fold.WriteStatement(journal.fence());
+  }
+
+  // The statements of a dry run, which has staged nothing.
+  Names ExplainWrites(const Manifest& load, const Changes& changes, const Rebuild* rebuild) {
+    Names columns = info_ ? info_->columns : Names();
+    for (const FieldPtr& field : info_ ? MissingColumns(path_, *info_, load.columns->fields()) : load.columns->fields())
+      columns.push_back(field->name());
+    if (!load.rule.fold)
+      return {rebuild != nullptr ? rebuild->Sql(columns, "") : WriteStatement(load, changes, QuotePath(path_))};
+    const FoldWrite fold(path_, load, changes, rebuild, columns);
+    Names writes = {fold.HideStatement(""), fold.WriteStatement("")};
+    std::erase(writes, "");
+    return writes;
   }
 
   Counts CountsOfWrite(const Manifest& load, const Statement& statement, bool may_be_repeat) const {
@@ -302,11 +348,9 @@ class UnityTable : public Table {
     };
     // Without the home's property: the home is not made yet, and a later run would take it for lost.
     add_table(path_, info_, load.columns->fields(), [&] { return CreateStatement(*load.columns, load.rule, ""); });
-    if (UsesLanding(load)) {
-      const Names path = LandingPath(load);
-      add_table(path, catalog_.Describe(path), LandingFields(load),
-                [&] { return CreateTableStatement(path, arrow::Schema(LandingFields(load)), {}, Names(), {}); });
-    }
+    for (const auto& [path, fields] : SideTables(load))
+      add_table(path, catalog_.Describe(path), fields,
+                [&] { return CreateTableStatement(path, arrow::Schema(fields), {}, Names(), {}); });
     return statements;
   }
 

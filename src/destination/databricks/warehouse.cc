@@ -212,7 +212,7 @@ Statement Warehouse::Await(const std::string& id, std::optional<double> patience
 }
 
 Statement Warehouse::Try(const std::string& sql, const QueryTags& tags) {
-  Backoff backoff(25, std::chrono::milliseconds(200), std::chrono::seconds(60));
+  Backoff backoff = StatementBackoff();
   Statement statement;
   do {
     const SignalGrace grace;

@@ -36,6 +36,12 @@ struct Statement {
   std::optional<int64_t> Count(std::string_view column) const;
 };
 
+// Paces the repeats of a statement.
+inline Backoff StatementBackoff() { return {25, std::chrono::milliseconds(200), std::chrono::seconds(60)}; }
+
+// How long a statement that was sent is given to show itself in the warehouse's history.
+inline constexpr double kShowSeconds = 5;
+
 // The Statement Execution API of one SQL warehouse. Safe from any thread.
 class Warehouse {
  public:

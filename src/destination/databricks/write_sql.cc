@@ -13,11 +13,6 @@ constexpr const char* kPresentColumn = "_lakeload_present";
 std::string OfSource(const std::string& column) { return "source." + QuoteName(column); }
 std::string OfTarget(const std::string& column) { return "target." + QuoteName(column); }
 
-bool HasMap(const arrow::DataType& type) {
-  return type.id() == arrow::Type::MAP ||
-         std::ranges::any_of(type.fields(), [](const FieldPtr& field) { return HasMap(*field->type()); });
-}
-
 // The pieces of SQL for one load. They call the newest change of each key `source`, and the table `target`.
 class Clauses {
  public:
@@ -65,42 +60,14 @@ class Clauses {
         columns, by_key, newest_first, kRankColumn, rows);
   }
 
-  // Plain equality and bounds let the warehouse skip files, so they are used where the statistics show them to be safe.
-  std::string Match() const {
-    std::vector<Json> statistics;
-    statistics.reserve(load_.files.size());
-    for (const StagedFile& file : load_.files)
-      statistics.push_back(Json::parse(file.statistics, nullptr, /*allow_exceptions=*/false));
-    return Listed(
-        rule_.key,
-        [&](const std::string& name) {
-          const auto all = [&](const char* kind) {
-            return statistics | std::views::transform([&](const Json& file) {
-                     return MemberOr(MemberOr(file, kind, Json()), name.c_str(), Json());
-                   }) |
-                   std::ranges::to<std::vector<Json>>();
-          };
-          if (statistics.empty() ||
-              !std::ranges::all_of(all("nullCount"), [](const Json& count) { return count == 0; }))
-            return OfTarget(name) + " <=> " + OfSource(name);
-          std::string match = OfTarget(name) + " = " + OfSource(name);
-          if (!arrow::is_integer(load_.columns->GetFieldByName(name)->type()->id())) return match;
-          const auto as_bigint = [](const Json& bound) { return bound.get<int64_t>(); };
-          return std::format("{} AND {} BETWEEN {} AND {}", match, OfTarget(name),
-                             std::ranges::min(all("minValues") | std::views::transform(as_bigint)),
-                             std::ranges::max(all("maxValues") | std::views::transform(as_bigint)));
-        },
-        " AND ");
-  }
-
   // Whether a matched change is neither stale nor a duplicate. NULL, in a struct, is the lowest position.
   std::string IsUpdate() const {
     Names same = {"true"};
     for (const FieldPtr& field : changes_.columns) {
       const std::string& name = field->name();
       if (std::ranges::contains(rule_.key, name) || name == rule_.load_id_column) continue;
-      same.push_back(HasMap(*field->type()) ? ToJson(UpdatedValue(name)) + " <=> " + ToJson(OfTarget(name))
-                                            : UpdatedValue(name) + " <=> " + OfTarget(name));
+      same.push_back(Comparable(UpdatedValue(name), *field->type()) + " <=> " +
+                     Comparable(OfTarget(name), *field->type()));
     }
     const std::string differs = std::format("NOT {}", Balanced(std::span(same).subspan(same.size() > 1 ? 1 : 0)));
     return rule_.order_by.empty() ? differs
@@ -121,7 +88,7 @@ class Clauses {
 
   std::string JoinWith(const std::string& before, std::string_view kind) const {
     return std::format("{}\n{} JOIN (SELECT *, true AS {} FROM (\n{}\n)) AS target\nON {}", Source(), kind,
-                       kPresentColumn, before, Match());
+                       kPresentColumn, before, KeysMatch(load_, OfSource));
   }
 
  private:
@@ -160,7 +127,8 @@ std::string MergeStatement(const Manifest& load, const Changes& changes, const s
     if (!std::ranges::contains(load.rule.key, field->name()))
       assignments.push_back(QuoteName(field->name()) + " = " + clauses.UpdatedValue(field->name()));
   }
-  std::string sql = std::format("MERGE INTO {} AS target\nUSING {}\nON {}", table, clauses.Source(), clauses.Match());
+  std::string sql =
+      std::format("MERGE INTO {} AS target\nUSING {}\nON {}", table, clauses.Source(), KeysMatch(load, OfSource));
   if (!assignments.empty())
     sql += std::format("\nWHEN MATCHED AND {} THEN UPDATE SET {}", clauses.IsUpdate(), Join(assignments));
   sql += std::format("\nWHEN NOT MATCHED THEN INSERT ({}) VALUES ({})", clauses.ColumnList(), clauses.NewValues());

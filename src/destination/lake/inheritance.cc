@@ -3,10 +3,9 @@
 #include <map>
 
 #include <arrow/compute/api_vector.h>
-#include <arrow/io/memory.h>
-#include <arrow/ipc/api.h>
 
 #include "base/error.h"
+#include "columnar/arrays.h"
 
 namespace lakeload {
 namespace {
@@ -50,21 +49,14 @@ void Inheritance::Collect(const arrow::RecordBatch& batch, int64_t first_row, st
     const ArrayPtr donors = Unwrap(rows.second.Finish());
     for (const ArrayPtr& column : batch.columns()) columns.push_back(Unwrap(arrow::compute::Take(*column, *donors)));
     const BatchPtr parcel = arrow::RecordBatch::Make(parcel_schema_, donors->length(), std::move(columns));
-    parcels_.Add(
-        file, Unwrap(arrow::ipc::SerializeRecordBatch(*parcel, arrow::ipc::IpcWriteOptions::Defaults()))->ToString());
+    parcels_.Add(file, SerializeBatch(*parcel));
   }
 }
 
 Inheritance::Share Inheritance::Take(size_t staged_file, int64_t rows) {
-  arrow::RecordBatchVector parcels;
-  for (std::string& bytes : parcels_.Take(staged_file)) {
-    arrow::io::BufferReader reader(arrow::Buffer::FromString(std::move(bytes)));
-    parcels.push_back(
-        Unwrap(arrow::ipc::ReadRecordBatch(parcel_schema_, nullptr, arrow::ipc::IpcReadOptions::Defaults(), &reader)));
-  }
   Share share;
-  if (parcels.empty()) return share;
-  const BatchPtr all = Unwrap(arrow::ConcatenateRecordBatches(parcels));
+  const BatchPtr all = DeserializeBatches(parcel_schema_, parcels_.Take(staged_file));
+  if (!all) return share;
   const auto* heirs = all->column_data(0)->GetValues<uint32_t>(1);
   share.source_of_row_.assign(rows, -1);
   for (int32_t source = 0; source < all->num_rows(); ++source) share.source_of_row_[heirs[source]] = source;
@@ -76,15 +68,9 @@ BatchPtr Inheritance::Share::Extend(const arrow::RecordBatch& batch, int64_t fir
   arrow::FieldVector fields = batch.schema()->fields();
   arrow::ArrayVector columns = batch.columns();
   if (values_) {
-    arrow::Int32Builder builder;
-    for (const int32_t source : std::span(source_of_row_).subspan(first_row, batch.num_rows())) {
-      Check(source < 0 ? builder.AppendNull() : builder.Append(source));
-    }
-    const ArrayPtr sources = Unwrap(builder.Finish());
-    for (int index = 0; index < values_->num_columns(); ++index) {
-      fields.push_back(values_->schema()->field(index));
-      columns.push_back(Unwrap(arrow::compute::Take(*values_->column(index), *sources)));
-    }
+    const BatchPtr inherited = TakeRows(*values_, std::span(source_of_row_).subspan(first_row, batch.num_rows()));
+    std::ranges::copy(inherited->schema()->fields(), std::back_inserter(fields));
+    std::ranges::copy(inherited->columns(), std::back_inserter(columns));
   }
   return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), batch.num_rows(), std::move(columns));
 }

@@ -5,9 +5,12 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "columnar/row_encoding.h"
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
 #include "delta/features.h"
+#include "destination/lake/file_skipping.h"
+#include "destination/lake/hidden_table.h"
 #include "destination/lake/replacement.h"
 #include "destination/lake/table_edit.h"
 
@@ -18,7 +21,7 @@ constexpr const char* kMadeByProperty = "lakeload.created";
 constexpr const char* kAbandonOperation = "ABANDON LOAD";
 
 delta::Change ChangeOf(const WriteRule& rule) {
-  if (rule.mode == Mode::kUpsert) return delta::Change::kMerge;
+  if (rule.merges()) return delta::Change::kMerge;
   return rule.mode == Mode::kOverwrite ? delta::Change::kReplaceFiles : delta::Change::kAppend;
 }
 
@@ -29,6 +32,13 @@ delta::Files FilesNotIn(const delta::Files& files, const delta::Files& others) {
   std::ranges::copy_if(files, std::back_inserter(rest),
                        [&](const delta::AddFile& file) { return !paths.contains(file.path()); });
   return rest;
+}
+
+// An earlier load as a replacement applies it again. What it hides then belongs to the replacement.
+Manifest AsPartOf(const Manifest& replacement, Manifest step) {
+  step.number = replacement.number;
+  step.fold_state.void_loads = replacement.fold_state.void_loads;
+  return step;
 }
 
 class LakeTable : public Table {
@@ -79,6 +89,28 @@ class LakeTable : public Table {
 
   std::unique_ptr<Stager> NewStager(const std::string& /*load_id*/, const WriteRule& rule) override {
     return NewDataFiles(log_, rule.key);
+  }
+
+  std::shared_ptr<arrow::io::RandomAccessFile> OpenStaged(const StagedFile& file) override {
+    return log_.store().Open(log_.folder() + "/" + file.path);
+  }
+
+  void FindRows(const BatchPtr& keys, const SchemaPtr& columns,
+                const std::function<void(const BatchPtr&)>& take) override {
+    const delta::Files files = snapshot().LiveFiles();
+    std::vector<Json> statistics;
+    for (const delta::AddFile& file : files) statistics.push_back(file.Statistics());
+    FileSkipper skipper(statistics, *keys->schema()->field(0));
+    for (int64_t row = 0; row < keys->num_rows(); ++row)
+      skipper.See(EncodedRow(std::span(keys->columns()).first(1), row));
+    std::vector<bool> may_match(files.size(), true);
+    skipper.RuleOut(may_match);
+    for (size_t file = 0; file < files.size(); ++file) {
+      if (!may_match[file]) continue;
+      ParquetReader reader = log_.OpenData(files[file]);
+      reader.ReadAs(columns);
+      while (const BatchPtr batch = reader.Next()) take(batch);
+    }
   }
 
   Outcome Apply(const Manifest& load, const std::optional<Replacement>& replacement) override {
@@ -154,7 +186,7 @@ class LakeTable : public Table {
       }
       if (snapshot().TransactionVersion(app_id()) >= load.number) return ReadBack(load);
       if (const std::optional<Outcome> outcome = attempt()) {
-        CheckpointIfDue(outcome->version.value());
+        delta::CheckpointIfDue(log_, outcome->version.value());
         return *outcome;
       }
     } while (backoff.Wait());
@@ -203,22 +235,23 @@ class LakeTable : public Table {
     const bool reads_table = load.rule.mode != Mode::kAppend || replacement;
     const delta::Files before = reads_table ? snapshot().LiveFiles() : delta::Files();
     const Rebuild rebuild = replacement ? PlanRebuild(log_, *replacement) : Rebuild{before, {&load}};
-    TableEdit edit(log_, arrow::schema(fields), rebuild.start, memory_bytes_);
+    std::optional<HiddenTable> hidden;
+    if (load.rule.fold && load.rule.fold->has_hidden) hidden.emplace(log_, ledger_place().folder + "/hidden", load);
+    TableEdit edit(log_, arrow::schema(fields), rebuild.start, hidden ? &*hidden : nullptr, memory_bytes_);
     Counts counts;
     for (const Manifest* step : rebuild.loads) {
-      const Counts step_counts = edit.Apply(*step);
+      const Counts step_counts = edit.Apply(step->number == load.number ? load : AsPartOf(load, *step));
       if (step->number == load.number) counts = step_counts;
     }
-    if (replacement) {
+    if (replacement && !load.rule.fold) {
       counts.purged = std::max<int64_t>(log_.CountRows(before) + counts.inserted - log_.CountRows(edit.files()), 0);
     }
     if (!counts.Balances()) Fail(ErrorKind::kInternal, "{}: the counts do not balance ({})", name_, counts.ToString());
 
     const delta::Transaction transaction{
-        .operation = load.rule.mode == Mode::kUpsert ? "MERGE" : "WRITE",
-        .parameters = load.rule.mode == Mode::kUpsert
-                          ? Json{{"key", Join(load.rule.key, ",")}}
-                          : Json{{"mode", load.rule.mode == Mode::kAppend ? "Append" : "Overwrite"}},
+        .operation = load.rule.merges() ? "MERGE" : "WRITE",
+        .parameters = load.rule.merges() ? Json{{"key", Join(load.rule.key, ",")}}
+                                         : Json{{"mode", load.rule.mode == Mode::kAppend ? "Append" : "Overwrite"}},
         .note = NoteOf(load, counts),
         .read_table = reads_table,
         .protocol = UpgradeFor(added),
@@ -226,6 +259,7 @@ class LakeTable : public Table {
         .app_versions = {{app_id(), load.number}},
         .removed = FilesNotIn(before, edit.files()),
         .added = FilesNotIn(edit.files(), before)};
+    if (hidden && !hidden->Commit()) return std::nullopt;
     edit.SetKept(true);
     const std::optional<int64_t> version = delta::Commit(log_, snapshot().version, transaction);
     edit.SetKept(version.has_value());
@@ -233,18 +267,6 @@ class LakeTable : public Table {
       Warn("{} now lists the Delta feature timestampNtz, which readers from before 2023 lack", name_);
     }
     return version.transform([&](int64_t at) { return Outcome{.counts = counts, .version = at}; });
-  }
-
-  // A checkpoint only saves later runs time, so its failure does not fail this one.
-  void CheckpointIfDue(int64_t version) {
-    try {
-      if (!delta::IsCheckpointDue(snapshot(), version)) return;
-      log_.Refresh();
-      delta::CheckWritable(snapshot(), name_, delta::Change::kNone, arrow::Schema(arrow::FieldVector()));
-      delta::WriteCheckpoint(log_.store(), log_.log_folder(), snapshot());
-    } catch (const std::exception& error) {
-      Warn("{}: the rows have landed, but no checkpoint was written: {}", name_, error.what());
-    }
   }
 
   delta::Log log_;

@@ -7,7 +7,10 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "columnar/arrays.h"
 #include "columnar/file_series.h"
+#include "columnar/statistics.h"
+#include "destination/lake/fold.h"
 #include "destination/lake/inheritance.h"
 #include "destination/lake/match.h"
 #include "destination/lake/ties.h"
@@ -53,10 +56,14 @@ delta::Files TableEdit::CopyRows(const MergeJob& job, const delta::AddFile& file
   std::unique_ptr<Stager> series = NewDataFiles(log_, job.rule.key);
   job.Read(file, columns,
            [&](const arrow::RecordBatch& batch, int64_t first_row) { series->Write(select(batch, first_row)); });
-  delta::Files copies = AsAddFiles(series->Finish());
+  return Keep(std::move(series));
+}
+
+delta::Files TableEdit::Keep(std::unique_ptr<Stager> series) {
+  delta::Files files = AsAddFiles(series->Finish());
   const std::scoped_lock lock(mutex_);
   written_.push_back(std::move(series));
-  return copies;
+  return files;
 }
 
 void TableEdit::Write(const MergeJob& job, MergeVerdicts& verdicts) {
@@ -73,16 +80,61 @@ void TableEdit::Write(const MergeJob& job, MergeVerdicts& verdicts) {
     const RowMask& landing = verdicts.landing[file];
     if (landing.Count() == 0) return {};
     const Inheritance::Share share = inheritance.Take(file, landing.rows());
-    if (landing.Count() == landing.rows() && share.empty()) return {job.staged[file]};
+
+    if (landing.Count() == landing.rows() && share.empty() && (job.adoptable.empty() || job.adoptable[file]))
+      return {job.staged[file]};
     return CopyRows(job, job.staged[file], job.staged_schema, [&](const arrow::RecordBatch& batch, int64_t first_row) {
       return RowsWhere(*share.Extend(batch, first_row), first_row, landing, true);
     });
   };
-  std::vector<delta::Files> results(job.stored.size() + job.staged.size());
+  std::vector<delta::Files> results(files_.size() + job.staged.size());
   ParallelFor(results.size(), job.width(), [&](size_t index) {
-    results[index] = index < job.stored.size() ? survivors(index) : arrivals(index - job.stored.size());
+    results[index] = index < files_.size() ? survivors(index) : arrivals(index - files_.size());
   });
   files_ = results | std::views::join | std::views::as_rvalue | std::ranges::to<delta::Files>();
+}
+
+// Rows from before the table had the flag get the value that their other bookkeeping implies.
+void TableEdit::FillFlag(const MergeJob& job) {
+  const FoldRule& fold = *job.rule.fold;
+  const int index = schema_->GetFieldIndex(fold.meta.flag());
+  const auto fill = [&](const arrow::RecordBatch& batch, int64_t /*first_row*/) {
+    const arrow::BooleanArray known(batch.column_data(index));
+    const ArrayPtr ends = batch.GetColumnByName(fold.is_history() ? fold.meta.valid_to : fold.meta.deleted_at);
+    std::vector<bool> flags(batch.num_rows());
+    for (int64_t row = 0; row < batch.num_rows(); ++row)
+      flags[row] = known.IsValid(row) ? known.Value(row) : (ends && ends->IsValid(row)) != fold.is_history();
+    return Unwrap(batch.SetColumn(index, schema_->field(index), BooleansOf(flags)));
+  };
+  std::vector<delta::Files> results(files_.size());
+  ParallelFor(results.size(), job.width(), [&](size_t file) {
+    const bool has_nulls = RangeOf(files_[file].Statistics(), *schema_->field(index)).may_have_null;
+    results[file] = has_nulls ? CopyRows(job, files_[file], schema_, fill) : delta::Files{files_[file]};
+  });
+  files_ = results | std::views::join | std::views::as_rvalue | std::ranges::to<delta::Files>();
+}
+
+Counts TableEdit::Fold(const Manifest& load, const delta::Files& staged) {
+  delta::Files stored;
+  MergeJob job{log_, load.rule, schema_, schema_, staged, stored, memory_bytes_};
+  if (load.rule.fold->fills_flag) FillFlag(job);
+  if (staged.empty() && !load.sweeps()) return {};
+  stored = files_;
+  if (hidden_ != nullptr) std::ranges::move(hidden_->files(), std::back_inserter(stored));
+  for (const StagedFile& file : load.files)
+    job.adoptable.push_back(
+        std::ranges::none_of(file.columns, [](const std::string& name) { return name.starts_with(kReservedPrefix); }));
+
+  std::unique_ptr<Stager> rows = NewDataFiles(log_, load.rule.key);
+  // Without a place for them, nothing is hidden, so nothing is written to it.
+  std::unique_ptr<Stager> hidden = hidden_ != nullptr ? hidden_->NewFiles() : NewDataFiles(log_, {});
+  MergeVerdicts verdicts(job);
+  FoldChanges(job, load, files_.size(), verdicts, *rows, *hidden);
+  if (hidden_ != nullptr) hidden_->Add(std::move(hidden));
+  const delta::Files folded = Keep(std::move(rows));
+  Write(job, verdicts);
+  files_.insert(files_.end(), folded.begin(), folded.end());
+  return verdicts.counts;
 }
 
 Counts TableEdit::Apply(const Manifest& load) {
@@ -91,9 +143,10 @@ Counts TableEdit::Apply(const Manifest& load) {
   // A file that was vacuumed since it was staged must not be adopted.
   for (const delta::AddFile& file : staged) log_.OpenData(file);
 
-  if (load.rule.mode == Mode::kOverwrite || (load.rule.purges_absent_keys && staged.empty())) {
+  if (load.rule.mode == Mode::kOverwrite || (load.rule.purges_absent_keys && staged.empty() && !load.rule.fold)) {
     counts.purged = log_.CountRows(std::exchange(files_, {}));
   }
+  if (load.rule.fold) return counts += Fold(load, staged);
   if (load.rule.key.empty()) {
     counts.inserted = log_.CountRows(staged);
     files_.insert(files_.end(), staged.begin(), staged.end());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "delta/log.h"
+#include "destination/lake/hidden_table.h"
 #include "destination/lake/merge_job.h"
 #include "model/destination.h"
 
@@ -17,9 +18,9 @@ std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key);
 // writes go when it does, unless they are kept.
 class TableEdit {
  public:
-  // `schema` has every column of the table and of the loads.
-  TableEdit(const delta::Log& log, SchemaPtr schema, delta::Files files, int64_t memory_bytes)
-      : log_(log), schema_(std::move(schema)), files_(std::move(files)), memory_bytes_(memory_bytes) {}
+  // `schema` has every column of the table and of the loads. `hidden` is null if they hide no changes.
+  TableEdit(const delta::Log& log, SchemaPtr schema, delta::Files files, HiddenTable* hidden, int64_t memory_bytes)
+      : log_(log), schema_(std::move(schema)), files_(std::move(files)), hidden_(hidden), memory_bytes_(memory_bytes) {}
 
   Counts Apply(const Manifest& load);
 
@@ -28,12 +29,16 @@ class TableEdit {
 
  private:
   MergeJob JobFor(const WriteRule& rule, const Names& columns, const delta::Files& staged) const;
+  Counts Fold(const Manifest& load, const delta::Files& staged);
+  void FillFlag(const MergeJob& job);
+  delta::Files Keep(std::unique_ptr<Stager> series);
   void Write(const MergeJob& job, MergeVerdicts& verdicts);
   delta::Files CopyRows(const MergeJob& job, const delta::AddFile& file, const SchemaPtr& columns, const auto& select);
 
   const delta::Log& log_;
   SchemaPtr schema_;
   delta::Files files_;
+  HiddenTable* hidden_;
   int64_t memory_bytes_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Stager>> written_;

@@ -86,7 +86,7 @@ class ColumnarReader : public RowReader {
     while (const std::optional<BatchPtr> batch = work.Next()) {
       // An IPC file may be one great batch, which would become one great row group.
       for (int64_t offset = 0; offset < (*batch)->num_rows(); offset += kSliceRows) {
-        emit((*batch)->Slice(offset, kSliceRows), OriginFrom(first_row + offset));
+        emit({(*batch)->Slice(offset, kSliceRows), OriginFrom(first_row + offset)});
       }
       first_row += (*batch)->num_rows();
     }

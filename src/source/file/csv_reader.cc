@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "columnar/column_builder.h"
+#include "columnar/unchanged_cells.h"
 #include "source/file/row_reader.h"
 #include "source/text/chunks.h"
 
@@ -134,6 +135,7 @@ class CsvReader : public RowReader {
   }
 
   FileSurvey Survey(TableSink& table) override {
+    marker_ = table.settings().changes.unchanged_marker;
     FileSurvey survey;
     std::vector<int32_t> unsettled;
     for (const std::string& name : header_ = ReadHeader()) {
@@ -146,8 +148,8 @@ class CsvReader : public RowReader {
       const CsvBlock block = Split(chunk);
       std::vector<TypeGuess> guesses(header_.size());
       for (const int32_t column : unsettled) {
-        block.ForEachField(column, [&guess = guesses[column]](std::string_view text, bool /*is_null*/) {
-          if (!guess.is_text() && !text.empty()) guess.SeeField(Trim(text));
+        block.ForEachField(column, [this, &guess = guesses[column]](std::string_view text, bool /*is_null*/) {
+          if (!guess.is_text() && !text.empty() && text != marker_) guess.SeeField(Trim(text));
         });
       }
       return std::pair(std::move(guesses), block.rows());
@@ -162,16 +164,19 @@ class CsvReader : public RowReader {
   void Read(const Layout& layout, Progress& progress, const Emit& emit) override {
     const auto convert = [&](const TextChunk& chunk) {
       CsvBlock block = Split(chunk);
+      UnchangedCells unchanged;
       arrow::ArrayVector columns;
       for (int32_t column = 0; column < layout.schema->num_fields(); ++column) {
-        columns.push_back(Convert(block, column, *layout.schema->field(column), layout.roles[column]));
+        columns.push_back(Convert(block, column, *layout.schema->field(column), layout.roles[column], unchanged));
       }
       const BatchPtr rows = arrow::RecordBatch::Make(layout.schema, block.rows(), std::move(columns));
       if (HasEmptyRow(*rows)) Warn("{} has rows of nothing but delimiters, which are loaded as NULLs", file_.name());
-      return std::pair(rows, std::move(block));
+      return std::pair(ChangeBatch{.rows = rows, .unchanged = unchanged.Finish(*rows)}, std::move(block));
     };
-    ParseInOrder(Chunks(&progress.bytes_read), options_.run.memory_bytes, convert, [&](const auto& rows_and_block) {
-      emit(rows_and_block.first, [&](int64_t row) { return rows_and_block.second.AtRow(row); });
+    ParseInOrder(Chunks(&progress.bytes_read), options_.run.memory_bytes, convert, [&](auto& changes_and_block) {
+      auto& [changes, block] = changes_and_block;
+      changes.origin = [&](int64_t row) { return block.AtRow(row); };
+      emit(std::move(changes));
     });
   }
 
@@ -256,11 +261,16 @@ class CsvReader : public RowReader {
     return header;
   }
 
-  ArrayPtr Convert(const CsvBlock& block, int32_t column, const arrow::Field& field, Layout::Role role) const {
+  ArrayPtr Convert(const CsvBlock& block, int32_t column, const arrow::Field& field, Layout::Role role,
+                   UnchangedCells& unchanged) const {
     ColumnBuilder builder(field.type(), TextRules::For(role));
     const bool is_text = builder.id() == arrow::Type::STRING;
     block.ForEachField(column, [&](std::string_view text, bool is_null) {
       if (is_null || (text.empty() && !is_text)) return builder.AppendNull();
+      if (!marker_.empty() && text == marker_) {
+        unchanged.Mark(column, builder.length());
+        return builder.AppendNull();
+      }
       if (const Misfit misfit = builder.AppendText(text)) {
         Fail(ErrorKind::kBadInput, "{}, column {}: {}", block.AtRow(builder.length()), header_[column],
              ExplainMisfit(text, misfit, field));
@@ -272,6 +282,7 @@ class CsvReader : public RowReader {
   InputFile& file_;
   const Options& options_;
   csv::ParseOptions dialect_ = csv::ParseOptions::Defaults();
+  std::string marker_;
   Names header_;
   int32_t field_count_ = 0;  // With the nameless fields after the header's last name.
 };

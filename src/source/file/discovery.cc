@@ -101,7 +101,7 @@ class Discovery {
  private:
   void AddPipe(const std::string& path) {
     const Format format = options_.source.format.or_else([&] { return FormatOfName(path); }).value_or(Format::kSinger);
-    if (format != Format::kSinger && options_.table.table.empty()) {
+    if (format != Format::kSinger && format != Format::kDebezium && options_.table.table.empty()) {
       Fail(ErrorKind::kUsage, "rows from a pipe have no name. Name their table with --table");
     }
     Add("", "pipe", {.path = path, .format = format, .is_pipe = true});

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "source/debezium/debezium_reader.h"
 #include "source/file/table_files.h"
 #include "source/singer/singer_reader.h"
 
@@ -45,25 +46,45 @@ class FileSource : public Source {
     }
   }
 
-  // A tap's output is often saved as .jsonl, and would make a nonsense table of "type", "stream" and "record".
-  bool HoldsSinger(const SourceFile& source) const {
-    if (source.found.format != Format::kJsonLines || options_.source.format)
-      return source.found.format == Format::kSinger;
+  // A tap's or a connector's output is often saved as .jsonl, and would make a nonsense table of its envelopes.
+  Format FormatOf(const SourceFile& source) const {
+    if (source.found.format != Format::kJsonLines || options_.source.format) return source.found.format;
     const TextChunk start = *ChunkReader(source.file->Open(), source.file->name()).Next();
-    return IsSingerMessage(LineCursor(start).line());
+    const std::string_view line = LineCursor(start).line();
+    return IsSingerMessage(line)             ? Format::kSinger
+           : debezium::IsDebeziumEvent(line) ? Format::kDebezium
+                                             : Format::kJsonLines;
+  }
+
+  // `files` come with the names that they give their tables.
+  void ReadEvents(const std::map<const SourceFile*, std::string>& files, LoadSink& sink) {
+    if (files.empty()) return;
+    std::vector<const SourceFile*> in_order = files | std::views::keys | std::ranges::to<std::vector>();
+    std::ranges::sort(in_order, {}, [](const SourceFile* source) { return source->found.sequence; });
+    debezium::DebeziumReader reader(sink, options_, InputsOf(in_order), debezium::kLinesSource);
+    for (const SourceFile* source : in_order)
+      reader.ReadLines(source->file->Open(&progress_.bytes_read), source->file->name(), files.at(source),
+                       source->input());
+    reader.Finish();
   }
 
   void ReadAll(LoadSink& sink) {
     std::vector<const SourceFile*> singer_files;
+    std::map<const SourceFile*, std::string> event_files;
     std::map<std::string, std::vector<const SourceFile*>> row_files;
     for (const auto& [table, files] : tables_) {
       for (const SourceFile& source : files) {
         progress_.bytes_in_all += source.file->bytes();
-        (HoldsSinger(source) ? singer_files : row_files[table]).push_back(&source);
+        if (const Format format = FormatOf(source); format == Format::kDebezium) {
+          event_files[&source] = table;
+        } else {
+          (format == Format::kSinger ? singer_files : row_files[table]).push_back(&source);
+        }
       }
     }
     std::ranges::sort(singer_files, {}, [](const SourceFile* source) { return source->found.sequence; });
     for (const auto& [table, files] : row_files) ReadTableFiles(table, files, sink, options_, progress_);
+    ReadEvents(event_files, sink);
     SingerReader singer(sink, options_, InputsOf(singer_files));
     for (const SourceFile* source : singer_files) {
       singer.Read(source->file->Open(&progress_.bytes_read), source->file->name(), source->input());
@@ -80,6 +101,7 @@ class FileSource : public Source {
 std::unique_ptr<Source> OpenFileLoad(const FileLoad& load, const Options& options, Progress& progress) {
   const FoundFile& first = load.tables.begin()->second.front();
   if (first.is_pipe && first.format == Format::kSinger) return OpenSingerPipe(first.path, options);
+  if (first.is_pipe && first.format == Format::kDebezium) return debezium::OpenPipeOfEvents(first.path, options);
   return std::make_unique<FileSource>(load, options, progress);
 }
 

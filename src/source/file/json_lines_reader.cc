@@ -44,7 +44,8 @@ class JsonLinesReader : public RowReader {
   JsonLinesReader(InputFile& file, const Options& options) : file_(file), options_(options) {}
 
   // Any line can bring a new column, so the file is always read through.
-  FileSurvey Survey(TableSink& /*table*/) override {
+  FileSurvey Survey(TableSink& table) override {
+    marker_ = table.settings().changes.unchanged_marker;
     const auto count = [this](const TextChunk& chunk) {
       ColumnCensus census;
       JsonTokens tokens;
@@ -52,7 +53,10 @@ class JsonLinesReader : public RowReader {
         tokens.clear();
         Tokenize(object, {}, tokens);
         census.StartRow();
-        for (const JsonToken& member : tokens.front()) SeeValue(member, census.GuessFor(member.key));
+        for (const JsonToken& member : tokens.front()) {
+          TypeGuess& guess = census.GuessFor(member.key);
+          if (marker_.empty() || member.text != marker_) SeeValue(member, guess);
+        }
       });
       return std::pair(std::move(census), rows);
     };
@@ -79,18 +83,20 @@ class JsonLinesReader : public RowReader {
     }
     const RecordShape shape(std::move(properties), layout, nullptr);
     const auto decode = [&](const TextChunk& chunk) {
-      RecordDecoder decoder(shape);
+      RecordDecoder decoder(shape, marker_);
       std::vector<int64_t> lines;
       const int64_t rows = ForEachObject(chunk, [&](ondemand::object object, int64_t line) {
         decoder.Add(object);
         lines.push_back(line);
       });
-      return std::pair(decoder.Finish(rows), std::move(lines));
+      const BatchPtr batch = decoder.Finish(rows);
+      return std::pair(ChangeBatch{.rows = batch, .unchanged = decoder.unchanged().Finish(*batch)}, std::move(lines));
     };
     ParseInOrder(ChunkReader(file_.Open(&progress.bytes_read), file_.name()), options_.run.memory_bytes, decode,
-                 [&](const auto& rows_and_lines) {
-                   emit(rows_and_lines.first,
-                        [&](int64_t row) { return AtLine(file_.name(), rows_and_lines.second[row]); });
+                 [&](auto& changes_and_lines) {
+                   auto& [changes, lines] = changes_and_lines;
+                   changes.origin = [&](int64_t row) { return AtLine(file_.name(), lines[row]); };
+                   emit(std::move(changes));
                  });
   }
 
@@ -116,6 +122,7 @@ class JsonLinesReader : public RowReader {
   InputFile& file_;
   const Options& options_;
   Names names_;
+  std::string marker_;
 };
 
 }  // namespace

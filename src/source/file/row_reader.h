@@ -31,7 +31,7 @@ struct FileSurvey {
 // Reads the rows of one file. It holds nothing open between calls.
 class RowReader {
  public:
-  using Emit = std::function<void(const BatchPtr& rows, const Origin& origin)>;
+  using Emit = std::function<void(ChangeBatch changes)>;
 
   virtual ~RowReader() = default;
 

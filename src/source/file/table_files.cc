@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/log.h"
+#include "columnar/arrays.h"
 #include "columnar/cast.h"
 #include "columnar/value_text.h"
 #include "source/file/row_reader.h"
@@ -86,12 +87,12 @@ void LoadFile(const SurveyedFile& file, const Layout& layout, TableSink& table, 
   arrow::ScalarVector constants;
   for (const ArrayPtr& value : FolderValues(file, layout)) constants.push_back(Unwrap(value->GetScalar(0)));
   const Layout own{arrow::schema(arrow::FieldVector(fields.begin(), fields.begin() + own_count)), layout.roles};
-  file.reader->Read(own, progress, [&](const BatchPtr& rows, const Origin& origin) {
-    arrow::ArrayVector columns = rows->columns();
-    for (const auto& constant : constants)
-      columns.push_back(Unwrap(arrow::MakeArrayFromScalar(*constant, rows->num_rows())));
-    table.Write(
-        {.rows = arrow::RecordBatch::Make(layout.schema, rows->num_rows(), std::move(columns)), .origin = origin});
+  file.reader->Read(own, progress, [&](ChangeBatch changes) {
+    const int64_t rows = changes.rows->num_rows();
+    arrow::ArrayVector columns = changes.rows->columns();
+    for (const auto& constant : constants) columns.push_back(Repeated(*constant, rows));
+    changes.rows = arrow::RecordBatch::Make(layout.schema, rows, std::move(columns));
+    table.Write(changes);
     sink.Tick();
   });
 }

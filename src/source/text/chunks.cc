@@ -37,6 +37,8 @@ int64_t CountNewlines(std::string_view text) {
 
 std::string AtLine(std::string_view name, int64_t line) { return std::format("{}, line {}", name, line); }
 
+void ChunkReader::StartAtFullSize() { capacity_ = kChunkBytes; }
+
 // Starts a new buffer with the part of a record that has come so far.
 void ChunkReader::MakeRoom(std::string_view carried) {
   if (carried.size() >= kMaxRecordBytes) {

@@ -39,6 +39,8 @@ class ChunkReader {
   ChunkReader(std::unique_ptr<ByteStream> stream, std::string name, RecordBoundary boundary = AfterLastNewline)
       : stream_(std::move(stream)), name_(std::move(name)), boundary_(std::move(boundary)) {}
 
+  // Otherwise the first chunks are small.
+  void StartAtFullSize();
   std::optional<TextChunk> Next();
 
  private:
@@ -56,12 +58,16 @@ class ChunkReader {
   bool ended_ = false;
 };
 
+// How many chunks may be parsed ahead.
+inline size_t ParseWindow(int64_t memory_bytes) {
+  return std::clamp<int64_t>(memory_bytes / (32 << 20), 2, 2 + 2 * int64_t{CoreCount()});
+}
+
 // Runs `parse` on the chunks on all cores, and gives `consume` the results in order, on this thread.
 template <typename Parse, typename Consume>
 void ParseInOrder(ChunkReader reader, int64_t memory_bytes, const Parse& parse, const Consume& consume) {
   using Work = OrderedWork<std::invoke_result_t<Parse, const TextChunk&>>;
-  const auto window = std::clamp<int64_t>(memory_bytes / (32 << 20), 2, 2 + 2 * int64_t{CoreCount()});
-  Work work(window, [&]() -> typename Work::Task {
+  Work work(ParseWindow(memory_bytes), [&]() -> typename Work::Task {
     std::optional<TextChunk> chunk = reader.Next();
     if (!chunk) return nullptr;
     return [&parse, chunk = std::move(*chunk)] { return parse(chunk); };

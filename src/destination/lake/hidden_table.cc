@@ -1,0 +1,126 @@
+#include "destination/lake/hidden_table.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "columnar/arrays.h"
+#include "delta/checkpoint.h"
+#include "delta/commit.h"
+#include "delta/features.h"
+#include "destination/lake/table_edit.h"
+
+namespace lakeload {
+namespace {
+
+constexpr const char* kHiddenAppId = "lakeload";
+// Each load that hides anything adds a file, and every later one may have to open it.
+constexpr size_t kMaxSmallFiles = 16;
+constexpr int64_t kSmallFileBytes = 8 << 20;
+
+int64_t HighestIn(const delta::AddFile& file, const char* column) {
+  return MemberOr(MemberOr(file.Statistics(), "maxValues", Json()), column, std::numeric_limits<int64_t>::max());
+}
+
+void MoveFilesWhere(delta::Files& from, delta::Files& to, const std::function<bool(const delta::AddFile&)>& moves) {
+  std::ranges::copy_if(from, std::back_inserter(to), moves);
+  std::erase_if(from, moves);
+}
+
+}  // namespace
+
+HiddenTable::HiddenTable(const delta::Log& table, const std::string& folder, const Manifest& load)
+    : load_(load), prefix_(folder.substr(table.folder().size() + 1) + "/"), log_(table.store(), folder) {
+  log_.Refresh();
+  if (!log_.latest()) return;
+  delta::CheckWritable(*log_.latest(), table.store().Locate(folder), delta::Change::kMerge, *Columns());
+  kept_ = log_.latest()->LiveFiles();
+  MoveFilesWhere(kept_, removed_, [&](const delta::AddFile& file) {
+    return HighestIn(file, kLoadNumberColumn) == load.number ||
+           HighestIn(file, kSealedAtColumn) < load.hidden_since_ms();
+  });
+}
+
+SchemaPtr HiddenTable::Columns() const {
+  arrow::FieldVector fields =
+      log_.latest() ? SchemaFromJson(log_.latest()->SchemaJson())->fields() : arrow::FieldVector();
+  for (const FieldPtr& field : HiddenFields(load_)) {
+    if (!FindField(fields, field->name())) fields.push_back(field);
+  }
+  return arrow::schema(std::move(fields));
+}
+
+delta::Files HiddenTable::files() const {
+  delta::Files files;
+  for (const delta::Files* some : {&kept_, &added_}) {
+    for (const delta::AddFile& file : *some) {
+      Json action = file.action();
+      action["path"] = PercentEncode(prefix_ + file.path(), "/");
+      files.emplace_back(std::move(action));
+    }
+  }
+  return files;
+}
+
+std::unique_ptr<Stager> HiddenTable::NewFiles() const { return NewDataFiles(log_, load_.rule.key); }
+
+void HiddenTable::Add(std::unique_ptr<Stager> written) {
+  for (const StagedFile& file : written->Finish()) added_.push_back(delta::AddFile::For(file));
+  written_.push_back(std::move(written));
+}
+
+// Joins the small files of earlier loads.
+void HiddenTable::Tidy() {
+  const auto is_small = [](const delta::AddFile& file) {
+    return file.action().at("size").get<int64_t>() < kSmallFileBytes;
+  };
+  if (std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
+  delta::Files small;
+  MoveFilesWhere(kept_, small, is_small);
+  std::unique_ptr<Stager> joined = NewFiles();
+  const SchemaPtr columns = Columns();
+  for (const delta::AddFile& file : small) {
+    ParquetReader reader = log_.OpenData(file);
+    reader.ReadAs(columns);
+    while (const BatchPtr batch = reader.Next()) {
+      const arrow::Int64Array sealed(batch->GetColumnByName(kSealedAtColumn)->data());
+      std::vector<int32_t> alive;
+      for (int32_t row = 0; row < sealed.length(); ++row) {
+        if (sealed.Value(row) >= load_.hidden_since_ms()) alive.push_back(row);
+      }
+      joined->Write(TakeRows(*batch, alive));
+    }
+    removed_.push_back(file);
+  }
+  Add(std::move(joined));
+}
+
+bool HiddenTable::Commit() {
+  const std::optional<delta::Snapshot>& before = log_.latest();
+  if (before && before->TransactionVersion(kHiddenAppId) > load_.number) return false;
+  if (added_.empty() && removed_.empty()) return true;
+  Tidy();
+  const SchemaPtr columns = Columns();
+  delta::Transaction transaction{.operation = "WRITE",
+                                 .read_table = true,
+                                 .app_versions = {{kHiddenAppId, load_.number}},
+                                 .removed = removed_,
+                                 .added = added_};
+  const auto known = before ? std::ssize(before->SchemaJson().at("fields")) : 0;
+  const arrow::FieldVector fresh(columns->fields().begin() + known, columns->fields().end());
+  if (!before) {
+    transaction.protocol = delta::ProtocolFor(*columns);
+    transaction.metadata = delta::NewMetadata(*columns, Json::object());
+  } else if (!fresh.empty()) {
+    if (HasTimestampNtz(*arrow::struct_(fresh))) transaction.protocol = delta::WithTimestampNtz(before->protocol);
+    transaction.metadata = delta::WithColumns(*before, fresh);
+  }
+  const auto keep = [&](bool kept) {
+    for (const std::unique_ptr<Stager>& files : written_) files->SetKept(kept);
+  };
+  keep(true);
+  const std::optional<int64_t> version = delta::Commit(log_, before ? before->version : -1, transaction);
+  keep(version.has_value());
+  if (version && before) delta::CheckpointIfDue(log_, *version);
+  return version.has_value();
+}
+
+}  // namespace lakeload

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "delta/log.h"
+#include "model/destination.h"
+
+namespace lakeload {
+
+// A table's hidden changes: a Delta table of its own, in the folder of the table's ledger.
+class HiddenTable {
+ public:
+  // Reads it for one try at applying `load`. The references must outlive it.
+  HiddenTable(const delta::Log& table, const std::string& folder, const Manifest& load);
+  HiddenTable(const HiddenTable&) = delete;
+
+  // With what has been added here, but without what an earlier try at the load has. Paths are from the table's folder.
+  delta::Files files() const;
+  // Its files are added when it is finished.
+  std::unique_ptr<Stager> NewFiles() const;
+  void Add(std::unique_ptr<Stager> written);
+
+  // Must succeed before the table's own commit. False if another run has committed meanwhile.
+  bool Commit();
+
+ private:
+  void Tidy();
+  SchemaPtr Columns() const;
+
+  const Manifest& load_;
+  std::string prefix_;
+  delta::Log log_;
+  delta::Files kept_;
+  delta::Files removed_;
+  delta::Files added_;
+  std::vector<std::unique_ptr<Stager>> written_;
+};
+
+}  // namespace lakeload

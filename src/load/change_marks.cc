@@ -1,0 +1,165 @@
+#include "load/change_marks.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "columnar/arrays.h"
+#include "columnar/column_builder.h"
+#include "columnar/value_text.h"
+#include "model/bookkeeping.h"
+
+namespace lakeload {
+namespace {
+
+Op OpNamed(std::string_view word, const ChangeBatch& changes, int64_t row, const std::string& column) {
+  static const std::pair<std::string_view, Op> words[] = {
+      {"update", Op::kUpsert}, {"insert", Op::kUpsert}, {"delete", Op::kDelete},    {"create", Op::kUpsert},
+      {"read", Op::kUpsert},   {"upsert", Op::kUpsert}, {"truncate", Op::kTruncate}};
+  for (const auto& [name, op] : words) {
+    if (EqualsIgnoringCase(word, word.size() == 1 ? name.substr(0, 1) : name)) return op;
+  }
+  Fail(ErrorKind::kBadInput, "{}, column {}: \"{}\" is not an operation. Write I, U, D or T, or the whole word",
+       changes.origin(row), column, Excerpt(word));
+}
+
+// A flag that is off has a value too.
+bool IsSet(std::string_view text) {
+  static const Names off = {"", "false", "f", "no", "n"};
+  const std::optional<NumberText> number = NumberText::Parse(text);
+  return number ? number->digit_count() > 0 : !std::ranges::contains(off, Lower(text));
+}
+
+void MarkDeletedRows(const ChangeBatch& changes, const TablePlan& plan, std::vector<Op>& ops) {
+  const ArrayPtr column = changes.rows->GetColumnByName(plan.DeletedWhenColumn());
+  if (!column) return;
+  std::optional<std::string> wanted = ParseDeletedWhen(plan.memory().changes.deleted_when).second;
+  if (wanted) {
+    ColumnBuilder value(column->type());
+    if (const Misfit misfit = value.AppendText(*wanted)) {
+      Fail(ErrorKind::kUsage, "--deleted-when: \"{}\" {}, and the column {} is {}", Excerpt(*wanted), misfit,
+           plan.DeletedWhenColumn(), TypeName(*column->type()));
+    }
+    wanted = ValueText(*value.Finish(), 0);
+  }
+  for (int64_t row = 0; row < column->length(); ++row) {
+    if (column->IsNull(row) || ops[row] != Op::kUpsert) continue;
+    // CHAR columns are exported with their padding.
+    const std::string text(Trim(ValueText(*column, row)));
+    if (wanted ? text == *wanted : IsSet(text)) ops[row] = Op::kDeletedRow;
+  }
+}
+
+std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan) {
+  if (!plan.rule().fold && !changes.deletes) return {};
+  std::vector<Op> ops(changes.rows->num_rows(), Op::kUpsert);
+  for (int64_t row = 0; changes.deletes && row < std::ssize(ops); ++row) {
+    if (!changes.deletes->Value(row)) continue;
+    if (!plan.rule().fold) {
+      Fail(ErrorKind::kBadInput, "{}: this is a delete, which an append cannot apply. Load {} with a key",
+           changes.origin(row), plan.name().ToString());
+    }
+    ops[row] = Op::kDelete;
+  }
+  if (const std::string name = plan.OpColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
+    const arrow::StringArray words(column->data());
+    for (int64_t row = 0; row < words.length(); ++row)
+      ops[row] = OpNamed(words.IsValid(row) ? Trim(words.GetView(row)) : "", changes, row, name);
+  }
+  MarkDeletedRows(changes, plan, ops);
+  if (std::ranges::all_of(ops, [](Op op) { return op == Op::kUpsert; })) ops.clear();
+  return ops;
+}
+
+void FindUnchanged(const ChangeBatch& changes, const TablePlan& plan, ChangeMarks& marks) {
+  const auto mark = [&](const std::string& column, int64_t row) {
+    if (!plan.rule().fold || plan.rule().Identifies(column)) {
+      Fail(ErrorKind::kBadInput, "{}, column {}: the value is marked as unchanged, but {}. Have the source send it",
+           changes.origin(row), column,
+           plan.rule().fold ? "the key and the order need theirs" : "an append has no previous one");
+    }
+    marks.unchanged.try_emplace(column, changes.rows->num_rows()).first->second[row] = true;
+  };
+  for (int index = 0; changes.unchanged && index < changes.unchanged->num_columns(); ++index) {
+    const arrow::BooleanArray flags(changes.unchanged->column_data(index));
+    for (int64_t row = 0; row < flags.length(); ++row) {
+      if (flags.Value(row)) mark(changes.unchanged->column_name(index), row);
+    }
+  }
+  const std::string& marker = plan.memory().changes.unchanged_marker;
+  for (int index = 0; !marker.empty() && index < changes.rows->num_columns(); ++index) {
+    if (changes.rows->column(index)->type_id() != arrow::Type::STRING) continue;
+    const arrow::StringArray texts(changes.rows->column_data(index));
+    for (int64_t row = 0; row < texts.length(); ++row) {
+      if (texts.IsValid(row) && texts.GetView(row) == marker) mark(changes.rows->column_name(index), row);
+    }
+  }
+}
+
+void CheckLengths(const ChangeBatch& changes, int column, size_t most, const std::string& marker) {
+  const arrow::StringArray texts(changes.rows->column_data(column));
+  for (int64_t row = 0; row < texts.length(); ++row) {
+    if (texts.IsValid(row) && CountCodePoints(texts.GetView(row)) > most && texts.GetView(row) != marker) {
+      Fail(ErrorKind::kBadInput,
+           "{}, column {}: \"{}\" is longer than the column's {} characters. Correct the value, or widen the column",
+           changes.origin(row), changes.rows->column_name(column), Excerpt(texts.GetView(row)), most);
+    }
+  }
+}
+
+void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, const ChangeMarks& marks) {
+  const WriteRule& rule = plan.rule();
+  const ArrayPtr column = changes.rows->column(index);
+  const arrow::Field& field = *changes.rows->schema()->field(index);
+  const bool orders = std::ranges::contains(rule.order_by, field.name());
+  const bool is_key = std::ranges::contains(rule.key, field.name());
+  if (column->null_count() == 0 || (field.nullable() && !orders && !is_key)) return;
+  const bool is_feed = rule.fold && (changes.deletes || changes.rows->GetColumnByName(plan.OpColumn()));
+  const auto unchanged = marks.unchanged.find(field.name());
+  for (int64_t row = 0; row < column->length(); ++row) {
+    if (column->IsValid(row) || (unchanged != marks.unchanged.end() && unchanged->second[row])) continue;
+    const Op op = marks.op(row);
+    if (!orders &&
+        (op == Op::kTruncate || (!is_key && op != Op::kUpsert && !(op == Op::kDeletedRow && rule.fold->is_soft()))))
+      continue;
+    const auto is_null = [&](const std::string& name) { return changes.rows->GetColumnByName(name)->IsNull(row); };
+    const bool lacks_key = is_key && is_feed && std::ranges::all_of(rule.key, is_null);
+    if (orders || lacks_key || !field.nullable()) {
+      Fail(ErrorKind::kBadInput, "{}, column {}: there is no value, but {}. Correct the row and run again",
+           changes.origin(row), field.name(),
+           orders      ? "it decides which change is the newest"
+           : lacks_key ? "a change must have a key"
+                       : "the column is NOT NULL in " + plan.name().ToString());
+    }
+    if (!is_feed) {
+      return Warn("{}: the key column {} holds NULLs, which count as equal to each other", plan.name().ToString(),
+                  field.name());
+    }
+  }
+}
+
+void CheckRequired(const ChangeBatch& changes, const TablePlan& plan, const ChangeMarks& marks) {
+  const WriteRule& rule = plan.rule();
+  for (const std::string& name : plan.RequiredBeyond(*changes.rows->schema())) {
+    if (name == rule.load_id_column || name == rule.fold->meta.position || rule.fold->meta.IsDerived(name)) continue;
+    for (int64_t row = 0; row < changes.rows->num_rows(); ++row) {
+      if (marks.op(row) != Op::kUpsert) continue;
+      Fail(ErrorKind::kBadInput, "{}: column {} is NOT NULL in {}, but the input lacks it. Supply it, or use --rename",
+           changes.origin(row), name, plan.name().ToString());
+    }
+  }
+}
+
+}  // namespace
+
+ChangeMarks MarkChanges(const ChangeBatch& changes, const TablePlan& plan) {
+  ChangeMarks marks{.ops = FindOps(changes, plan)};
+  FindUnchanged(changes, plan, marks);
+  for (int index = 0; index < changes.rows->num_columns(); ++index) {
+    if (const std::optional<size_t> most = MaxLengthOf(*changes.rows->schema()->field(index)))
+      CheckLengths(changes, index, *most, plan.memory().changes.unchanged_marker);
+    CheckNulls(changes, index, plan, marks);
+  }
+  if (plan.rule().fold) CheckRequired(changes, plan, marks);
+  return marks;
+}
+
+}  // namespace lakeload

@@ -1,0 +1,241 @@
+#include "source/debezium/debezium_reader.h"
+
+#include "base/error.h"
+
+namespace lakeload::debezium {
+namespace {
+
+class EventPipe : public Source {
+ public:
+  EventPipe(std::string path, const Options& options) : path_(std::move(path)), options_(options) {}
+
+  bool is_pipe() const override { return true; }
+
+  void Read(LoadSink& sink) override {
+    DebeziumReader reader(sink, options_, {}, kLinesSource);
+    reader.ReadLines(OpenPipe(path_), PipeName(path_), options_.table.table, nullptr);
+    reader.Finish();
+  }
+
+ private:
+  std::string path_;
+  const Options& options_;
+};
+
+MessageBatch LinesOf(const TextChunk& chunk) {
+  MessageBatch batch{.storage = chunk.storage};
+  for (LineCursor lines(chunk); !lines.done(); lines.Advance())
+    batch.messages.push_back({lines.line(), lines.number()});
+  return batch;
+}
+
+// Runs `step`, and gives what is wrong with a message its place.
+auto AtMessage(const Message& message, const std::string& file, const auto& step) {
+  try {
+    return step();
+  } catch (const simdjson::simdjson_error& error) {
+    throw Error(ErrorKind::kBadInput, ExplainSyntax(error).At(WhereIs(message, file)));
+  } catch (const BadValue& problem) {
+    throw Error(ErrorKind::kBadInput, problem.At(WhereIs(message, file)));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Source> OpenPipeOfEvents(std::string path, const Options& options) {
+  return std::make_unique<EventPipe>(std::move(path), options);
+}
+
+DebeziumReader::DebeziumReader(LoadSink& sink, const Options& options, std::vector<Input*> inputs, std::string source)
+    : sink_(sink),
+      options_(options),
+      inputs_(std::move(inputs)),
+      source_(std::move(source)),
+      known_(std::make_shared<const Knowledge>()) {
+  for (const auto& [column, name] : options.source.debezium_types) {
+    if (FormNamed(name)) continue;
+    Fail(ErrorKind::kUsage,
+         "--debezium-types: \"{}\" is not one of: Date, Time, MicroTime, NanoTime, Timestamp, MicroTimestamp, "
+         "NanoTimestamp, "
+         "ZonedTimestamp, IsoDate, IsoTimestamp, Decimal(P,S), VariableScaleDecimal, Bits(N), or a plain type such as "
+         "bytes",
+         Excerpt(name));
+  }
+}
+
+// Nothing for a message that belongs to no table.
+std::optional<StreamId> DebeziumReader::Identify(const Message& message) const {
+  const std::shared_ptr<const Knowledge> known = known_.load();
+  EventReader reader(known->file_table);
+  const Event& event = reader.Read(message);
+  if (event.action == Event::Action::kNone || event.action == Event::Action::kTombstone) return std::nullopt;
+  const SourceTable table = reader.TableOfEvent(message);
+  if (table.name.empty()) throw BadValue("the event does not name its table. Name one with --table");
+  StreamId id{.schema = std::string(table.schema),
+              .table = std::string(table.name),
+              .ordering = event.source.FindOrdering(),
+              .is_flattened = event.is_flattened,
+              .tombstones_delete = !event.marks_deletes};
+  AppendStreamName(table, id.name);
+  // A tombstone has no position but its offset.
+  if (message.topic != nullptr && event.is_flattened && (id.tombstones_delete || id.ordering == Ordering::kArrival))
+    id.ordering = Ordering::kOffset;
+  if (const JsonToken* key = reader.ReadKey(message.key).columns) {
+    for (const JsonToken& column : *key) {
+      if (!column.key.starts_with("__dbz__")) id.key.emplace_back(column.key);
+    }
+  }
+  return id;
+}
+
+Feed& DebeziumReader::FeedOf(const StreamId& id) {
+  return feeds_.try_emplace(id.name, id, sink_, options_, inputs_, source_).first->second;
+}
+
+void DebeziumReader::Publish(Feed& feed) {
+  auto known = std::make_shared<Knowledge>(*known_.load());
+  known->streams[feed.id().name] = feed.Describe(input_);
+  known_ = std::move(known);
+}
+
+// Finds out the first thing that the first message needs: its table, that the table is in this topic, or its columns.
+void DebeziumReader::Learn(std::span<const Message> messages) {
+  const Message& message = messages[0];
+  const std::shared_ptr<const Knowledge> known = known_.load();
+  const std::optional<StreamId> id = Identify(message);
+  Feed& feed = id ? FeedOf(*id) : feeds_.at(StreamOfTombstone(message, *known)->name);
+  const auto stream = known->streams.find(feed.id().name);
+  if (message.topic != nullptr &&
+      (stream == known->streams.end() || !stream->second->first_offsets.contains(message.topic))) {
+    feed.Join(*message.topic);
+    topics_[message.topic].streams.push_back(feed.id());
+  } else if (stream != known->streams.end()) {
+    feed.Learn(messages, *known, WhereIs(message, file_));
+  }
+  Publish(feed);
+}
+
+void DebeziumReader::Consume(const MessageBatch& batch, Decoded decoded) {
+  const std::span<const Message> messages = batch.messages;
+  if (decoded.known != known_.load()) decoded = Decode(messages, 0, known_.load());
+  std::set<Feed*> changed;
+  for (int lessons = 0;;) {
+    for (auto& piece : decoded.pieces) {
+      Feed& feed = feeds_.at(std::visit([](const auto& either) { return either.stream->name; }, piece));
+      changed.insert(&feed);
+      if (auto* truncate = std::get_if<Decoded::Truncate>(&piece)) {
+        truncate->event.where = WhereIs(messages[truncate->message], file_);
+        feed.Truncate(truncate->event);
+      } else {
+        feed.Write(std::get<Decoded::Run>(std::move(piece)), messages, file_);
+      }
+    }
+    const size_t stop = decoded.stop;
+    if (stop == messages.size()) break;
+    AtMessage(messages[stop], file_, [&] {
+      if (decoded.problem) throw BadValue(*decoded.problem);
+      // One message has only so much to teach.
+      if (++lessons > 3)
+        throw BadValue("the event's key or its image before has columns that its row lacks. Correct the event");
+      Learn(messages.subspan(stop));
+    });
+    decoded = Decode(messages, stop, known_.load());
+    if (decoded.stop > stop) lessons = 0;
+  }
+  Save(batch, std::move(changed));
+  batch.may_be_committed ? sink_.Pause() : sink_.Tick();
+}
+
+void DebeziumReader::Save(const MessageBatch& batch, std::set<Feed*> changed) {
+  std::set<const Topic*> topics;
+  for (const MessageBatch::Progress& progress : batch.progress) {
+    topics_.at(progress.topic).next_offsets[progress.partition] = progress.next_offset;
+    topics.insert(progress.topic);
+  }
+  for (const Topic* topic : topics) {
+    const TopicProgress& progress = topics_.at(topic);
+    for (const StreamId& id : progress.streams) {
+      Feed& feed = feeds_.at(id.name);
+      feed.Reach(*topic, progress.next_offsets, progress.streams);
+      changed.insert(&feed);
+    }
+  }
+  for (Feed* feed : changed) feed->Save();
+}
+
+void DebeziumReader::ReadLines(std::unique_ptr<ByteStream> bytes, const std::string& name, const std::string& table,
+                               Input* input) {
+  file_ = name;
+  input_ = input;
+  known_ = std::make_shared<const Knowledge>(Knowledge{.file_table = table});
+  ChunkReader chunks(std::move(bytes), name);
+  // The first chunk is where the types of events with no schema come from.
+  chunks.StartAtFullSize();
+  const auto decode = [this](const TextChunk& chunk) {
+    MessageBatch batch = LinesOf(chunk);
+    Decoded decoded = Decode(batch.messages, 0, known_.load());
+    return std::pair(std::move(batch), std::move(decoded));
+  };
+  ParseInOrder(std::move(chunks), options_.run.memory_bytes, decode,
+               [this](auto& ahead) { Consume(ahead.first, std::move(ahead.second)); });
+}
+
+void DebeziumReader::ReadMessages(const std::function<std::optional<MessageBatch>()>& next_batch) {
+  using Work = OrderedWork<std::pair<MessageBatch, Decoded>>;
+  Work work(ParseWindow(options_.run.memory_bytes), [&]() -> Work::Task {
+    std::optional<MessageBatch> batch = next_batch();
+    if (!batch) return nullptr;
+    return [this, batch = *std::move(batch)]() mutable {
+      Decoded decoded = Decode(batch.messages, 0, known_.load());
+      return std::pair(std::move(batch), std::move(decoded));
+    };
+  });
+  while (auto ahead = work.Next()) Consume(ahead->first, std::move(ahead->second));
+}
+
+// Takes up the topic's streams from the checkpoint of the table that this one lands in, if it has them.
+bool DebeziumReader::Recall(const Topic& topic, const StreamId& id) {
+  if (options_.run.full_refresh) return true;
+  const std::optional<std::string> checkpoint = sink_.CheckpointOf(id.Header({}), source_);
+  FeedState state = checkpoint.transform(FeedState::Parse).value_or(FeedState());
+  const auto stored = state.topics.find(topic.name);
+  if (stored != state.topics.end()) topics_[&topic].streams = std::move(stored->second.streams);
+  return stored != state.topics.end();
+}
+
+bool DebeziumReader::FindTableByName(const Topic& topic) {
+  const SourceTable table = EventReader("").TableOfEvent({.topic = &topic});
+  return topics_.contains(&topic) ||
+         Recall(topic, {.schema = std::string(table.schema), .table = std::string(table.name)});
+}
+
+bool DebeziumReader::FindTableOf(const Message& message) {
+  const std::optional<StreamId> id = AtMessage(message, file_, [&] { return Identify(message); });
+  if (!id || !IsSelected(*id, options_.source.tables)) return false;
+  Recall(*message.topic, *id);
+  return true;
+}
+
+std::vector<int64_t> DebeziumReader::Join(const Topic& topic) {
+  TopicProgress& progress = topics_[&topic];
+  std::vector<int64_t> lowest;
+  for (const StreamId& id : progress.streams) {
+    Feed& feed = FeedOf(id);
+    const std::vector<int64_t> needed = feed.Join(topic);
+    Publish(feed);
+    if (!feed.is_selected()) continue;
+    if (lowest.empty()) lowest = needed;
+    for (const auto& [low, own] : std::views::zip(lowest, needed)) low = std::min(low, own);
+  }
+  if (lowest.empty())
+    lowest = topic.partitions | std::views::transform(&Topic::Range::first) | std::ranges::to<std::vector>();
+  // What this run has read it need not read again.
+  for (const auto& [low, read] : std::views::zip(lowest, progress.next_offsets)) low = std::max(low, read);
+  return progress.next_offsets = lowest;
+}
+
+void DebeziumReader::Finish() {
+  for (Feed& feed : feeds_ | std::views::values) feed.Finish();
+}
+
+}  // namespace lakeload::debezium

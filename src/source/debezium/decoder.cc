@@ -1,0 +1,313 @@
+#include "source/debezium/decoder.h"
+
+#include "base/error.h"
+#include "columnar/arrays.h"
+#include "columnar/unchanged_cells.h"
+
+namespace lakeload::debezium {
+namespace {
+
+using Action = Event::Action;
+
+// The builders of one run. A row that fails half way is dropped when it is finished.
+class RunBuilder {
+ public:
+  RunBuilder(const Stream& stream, const Shape& shape, size_t piece)
+      : stream_(stream),
+        shape_(shape),
+        piece_(piece),
+        positions_(arrow::utf8()),
+        deletes_(arrow::boolean()),
+        times_(TimestampType()) {
+    for (const auto& [field, role] : std::views::zip(shape.layout.schema->fields(), shape.layout.roles)) {
+      builders_.emplace_back(field->type(), TextRules::For(role));
+      if (role.is_key) key_columns_.push_back(builders_.size() - 1);
+    }
+    for (const size_t column : key_columns_) former_keys_.emplace_back(FieldAt(column).type());
+    values_.resize(builders_.size());
+  }
+
+  const Shape& shape() const { return shape_; }
+  size_t piece() const { return piece_; }
+
+  void StartRow() { std::ranges::fill(values_, nullptr); }
+
+  // Takes an object's members for the row's values. False if one needs a column that there is not.
+  bool Place(const JsonToken* object, const Event& event, bool is_key = false) {
+    if (object == nullptr) return true;
+    for (size_t column = 0; const JsonToken& member : *object) {
+      if (column >= values_.size() || shape_.columns[column].name != member.key) {
+        const auto known = shape_.by_name.find(member.key);
+        if (known == shape_.by_name.end()) {
+          if (!event.IsColumn(member.key) || (is_key && member.key.starts_with("__dbz__"))) continue;
+          if (!shape_.schema.empty())
+            throw BadValue("the event has a value that its schema lacks. Correct it", std::string(member.key));
+          const bool says_nothing = member.kind == JsonKind::kNull || stream_.placeholder.Matches(member);
+          if (says_nothing && (event.action != Action::kUpsert || shape_.untyped.contains(member.key))) continue;
+          return false;
+        }
+        column = known->second;
+      }
+      values_[column++] = &member;
+    }
+    return true;
+  }
+
+  bool HasKey() const {
+    return key_columns_.empty() ||
+           std::ranges::any_of(key_columns_, [&](size_t column) { return IsGiven(values_[column]); });
+  }
+
+  // Whether an image before has a key, and another than the row's.
+  bool HasOtherKey(const JsonToken& before) const {
+    bool has_key = false;
+    bool differs = false;
+    for (const size_t column : key_columns_) {
+      const JsonToken* old = before.Find(shape_.columns[column].name);
+      const JsonToken* now = values_[column];
+      if (old == nullptr || now == nullptr) return false;
+      has_key |= IsGiven(old);
+      differs |= (old->is_container() || old->text != now->text) && CanonicalText(*old) != CanonicalText(*now);
+    }
+    return has_key && differs;
+  }
+
+  // Returns whether the row leaves a value unchanged.
+  bool EndRow(bool deletes, std::string_view position, const Event& event, int32_t message) {
+    if (!HasKey()) {
+      throw BadValue(std::format(
+          "the event has no value for its key, {}. Load it from Kafka, whose messages have their keys, or give "
+          "the source table a replica identity that holds the key",
+          Join(shape_.key)));
+    }
+    bool has_unchanged = false;
+    for (size_t column = 0; column < values_.size(); ++column) {
+      const JsonToken* value = values_[column];
+      const bool is_unchanged = value != nullptr && stream_.placeholder.Matches(*value);
+      if (value == nullptr || is_unchanged) {
+        builders_[column].AppendNull();
+      } else {
+        AppendValue(*value, shape_.columns[column].form, builders_[column], FieldAt(column));
+      }
+      if (is_unchanged && !deletes) unchanged_.Mark(column, rows());
+      has_unchanged |= is_unchanged;
+    }
+    positions_.AppendString(position);
+    deletes_.AppendStored(deletes);
+    const std::optional<int64_t> time = event.source.CommitMicros();
+    time ? times_.AppendStored(*time) : times_.AppendNull();
+    messages_.push_back(message);
+    phases_.push_back(event.phase);
+    return has_unchanged;
+  }
+
+  // For the last row.
+  void NoteFormerKey(const JsonToken& key) {
+    for (const auto& [column, builder] : std::views::zip(key_columns_, former_keys_)) {
+      while (builder.length() + 1 < rows()) builder.AppendNull();
+      const JsonToken* value = key.Find(shape_.columns[column].name);
+      AppendValue(value != nullptr ? *value : JsonToken(), shape_.columns[column].form, builder, FieldAt(column));
+    }
+  }
+
+  Decoded::Run Finish() {
+    const auto finish = [&](ColumnBuilder& builder) {
+      while (builder.length() < rows()) builder.AppendNull();
+      builder.Truncate(rows());
+      return builder.Finish();
+    };
+    ChangeBatch changes{.rows = arrow::RecordBatch::Make(
+                            shape_.layout.schema, rows(),
+                            builders_ | std::views::transform(finish) | std::ranges::to<arrow::ArrayVector>()),
+                        .deletes = std::static_pointer_cast<arrow::BooleanArray>(finish(deletes_)),
+                        .positions = finish(positions_),
+                        .commit_times = finish(times_)};
+    changes.unchanged = unchanged_.Finish(*changes.rows);
+    if (changes.unchanged) {
+      arrow::FieldVector fields;
+      for (const size_t column : key_columns_) fields.push_back(FieldAt(column).WithNullable(true));
+      changes.former_keys = arrow::RecordBatch::Make(
+          arrow::schema(fields), rows(),
+          former_keys_ | std::views::transform(finish) | std::ranges::to<arrow::ArrayVector>());
+    }
+    return {&stream_, std::move(changes), std::move(messages_), std::move(phases_)};
+  }
+
+ private:
+  static bool IsGiven(const JsonToken* value) { return value != nullptr && value->kind != JsonKind::kNull; }
+  int64_t rows() const { return std::ssize(messages_); }
+  const arrow::Field& FieldAt(size_t column) const { return *shape_.layout.schema->fields()[column]; }
+
+  const Stream& stream_;
+  const Shape& shape_;
+  size_t piece_;
+  std::vector<const JsonToken*> values_;  // Of the row in hand, by column.
+  std::vector<size_t> key_columns_;
+  std::vector<ColumnBuilder> builders_;
+  std::vector<ColumnBuilder> former_keys_;
+  ColumnBuilder positions_;
+  ColumnBuilder deletes_;
+  ColumnBuilder times_;
+  UnchangedCells unchanged_;
+  std::vector<int32_t> messages_;
+  std::vector<Phase> phases_;
+};
+
+class Decoder {
+ public:
+  explicit Decoder(std::shared_ptr<const Knowledge> known)
+      : known_(*known), reader_(known_.file_table), result_{std::move(known)} {}
+
+  Decoded Run(std::span<const Message> messages, size_t first) && {
+    try {
+      for (result_.stop = first; result_.stop < messages.size() && Take(messages[result_.stop]); ++result_.stop) {
+      }
+    } catch (const simdjson::simdjson_error& error) {
+      result_.problem = ExplainSyntax(error);
+    } catch (const BadValue& problem) {
+      result_.problem = problem;
+    }
+    while (!open_.empty()) Close(*open_.begin()->first);
+    return std::move(result_);
+  }
+
+ private:
+  int32_t index() const { return static_cast<int32_t>(result_.stop); }
+
+  void Close(const Stream& stream) {
+    if (auto open = open_.extract(&stream)) result_.pieces[open.mapped().piece()] = open.mapped().Finish();
+  }
+
+  // Null if the stream has no shape for the schema. A tombstone's key fits any.
+  RunBuilder* RunFor(const Stream& stream, const Event& event) {
+    const auto suits = [&](const Shape& shape) {
+      return event.action == Action::kTombstone || shape.schema == event.schema;
+    };
+    if (const auto open = open_.find(&stream); open != open_.end() && suits(open->second.shape())) return &open->second;
+    for (const std::shared_ptr<const Shape>& shape : stream.shapes | std::views::reverse) {
+      if (!suits(*shape)) continue;
+      Close(stream);
+      result_.pieces.emplace_back();
+      return &open_.try_emplace(&stream, stream, *shape, result_.pieces.size() - 1).first->second;
+    }
+    return nullptr;
+  }
+
+  const Stream* FindStream(const Message& message) {
+    name_.clear();
+    AppendStreamName(reader_.TableOfEvent(message), name_);
+    if (last_ != nullptr && last_->name == name_) return last_;
+    const auto known = known_.streams.find(name_);
+    return last_ = known != known_.streams.end() ? known->second.get() : nullptr;
+  }
+
+  // Empty if the table does not go by it and there is none.
+  void FindPosition(const Message& message, const Event& event, const Stream& stream) {
+    position_ = stream.position_prefix;
+    if (stream.ordering == Ordering::kOffset) {
+      position_ += '1';
+      AppendHex(message.topic->partitions.size(), 4, position_);
+      return AppendHex(message.number, 16, position_);
+    }
+    if (event.source.AppendPosition(stream.ordering, event.phase, position_)) return;
+    position_.clear();
+    if (stream.needs_position) {
+      throw BadValue(std::format(
+          "the event has no position{}, so it cannot be put in order. Keep Debezium's \"source\" fields, or name "
+          "columns that order the rows with --order-by",
+          stream.ordering == Ordering::kArrival ? ""
+                                                : " (" + kOrderingNames[std::to_underlying(stream.ordering)] + ")"));
+    }
+  }
+
+  // False if more must be known.
+  bool Take(const Message& message) {
+    const Event& event = reader_.Read(message);
+    if (event.action == Action::kNone) return true;
+    const bool is_tombstone = event.action == Action::kTombstone;
+    const Stream* stream = is_tombstone ? StreamOfTombstone(message, known_) : FindStream(message);
+    if (stream == nullptr) return is_tombstone;
+    if (message.topic != nullptr) {
+      const auto offsets = stream->first_offsets.find(message.topic);
+      if (offsets == stream->first_offsets.end()) return false;
+      if (message.number < offsets->second[message.partition]) return true;
+    }
+    if (stream->is_skipped) return true;
+    FindPosition(message, event, *stream);
+    if (event.action != Action::kTruncate) return TakeRow(message, event, *stream);
+    Close(*stream);
+    result_.pieces.emplace_back(Decoded::Truncate{stream, {position_, event.source.CommitMicros()}, index()});
+    return true;
+  }
+
+  bool TakeRow(const Message& message, const Event& event, const Stream& stream) {
+    const bool deletes = event.action != Action::kUpsert;
+    const JsonToken* key = deletes && !message.key.empty() ? reader_.ReadKey(message.key).columns : nullptr;
+    if (event.row == nullptr && key == nullptr) {
+      throw BadValue(
+          "the delete names no key, as it has no \"before\" and no message key. Load it from Kafka, with JSON keys, or "
+          "give "
+          "the source table a replica identity that holds the key");
+    }
+    RunBuilder* run = RunFor(stream, event);
+    if (run == nullptr) return false;
+    const auto place_row = [&] {
+      run->StartRow();
+      return run->Place(event.row, event) && run->Place(key, event, /*is_key=*/true);
+    };
+    if (!place_row()) return false;
+    if (!deletes && !event.before.empty() && !run->shape().key.empty() &&
+        run->HasOtherKey(*reader_.Before(run->shape().key))) {
+      run->StartRow();
+      if (!run->Place(reader_.Before(), {.action = Action::kDelete})) return false;
+      run->EndRow(/*deletes=*/true, position_, event, index());
+      place_row();
+    }
+    const bool has_unchanged = run->EndRow(deletes, position_, event, index());
+    if (const JsonToken* former = has_unchanged && !deletes && !message.former_key.empty()
+                                      ? reader_.ReadKey(message.former_key).columns
+                                      : nullptr)
+      run->NoteFormerKey(*former);
+    return true;
+  }
+
+  const Knowledge& known_;
+  EventReader reader_;
+  Decoded result_;
+  std::map<const Stream*, RunBuilder> open_;
+  const Stream* last_ = nullptr;
+  std::string name_;
+  std::string position_;
+};
+
+}  // namespace
+
+void AppendStreamName(const SourceTable& table, std::string& out) {
+  for (const std::string_view part : {table.database, table.schema}) {
+    if (!part.empty()) out.append(part).push_back('.');
+  }
+  out += table.name;
+}
+
+const Stream* StreamOfTombstone(const Message& message, const Knowledge& known) {
+  const Stream* found = nullptr;
+  int streams = 0;
+  for (const std::shared_ptr<const Stream>& stream : known.streams | std::views::values) {
+    if (message.topic != nullptr && !stream->first_offsets.contains(message.topic)) continue;
+    ++streams;
+    if (stream->tombstones_delete) found = stream.get();
+  }
+  if (found != nullptr && (streams > 1 || message.topic == nullptr)) {
+    throw BadValue(
+        std::format("this tombstone is the only sign of a delete, but does not say of which {}. Set the transform's "
+                    "delete.tombstone.handling.mode to rewrite",
+                    message.topic != nullptr ? "table" : "key"));
+  }
+  return found;
+}
+
+Decoded Decode(std::span<const Message> messages, size_t first, std::shared_ptr<const Knowledge> known) {
+  return Decoder(std::move(known)).Run(messages, first);
+}
+
+}  // namespace lakeload::debezium

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "source/text/chunks.h"
+
+namespace lakeload::debezium {
+
+// A Kafka topic as it was when reading it began.
+struct Topic {
+  struct Range {
+    int64_t first = 0;
+    int64_t end = 0;
+  };
+
+  std::string name;
+  std::string id;  // One that is made anew has another. Empty if the broker is too old to say.
+  std::vector<Range> partitions;
+};
+
+// A line, or a message of a topic. Its texts are followed by padding, as simdjson needs.
+struct Message {
+  std::string_view value;  // Empty for a tombstone.
+  int64_t number = 0;      // The line's, or the offset.
+  const Topic* topic = nullptr;
+  int32_t partition = 0;
+  std::string_view key;
+  std::string_view former_key;  // From the header that marks a change of key.
+};
+
+struct MessageBatch {
+  struct Progress {
+    const Topic* topic;
+    int32_t partition;
+    int64_t next_offset;
+  };
+
+  std::shared_ptr<const void> storage;
+  std::vector<Message> messages;
+  std::vector<Progress> progress;
+  bool may_be_committed = true;
+};
+
+// `file` names the input of a line.
+inline std::string WhereIs(const Message& message, std::string_view file) {
+  if (message.topic == nullptr) return AtLine(file, message.number);
+  return std::format("topic {}, partition {}, offset {}", message.topic->name, message.partition, message.number);
+}
+
+}  // namespace lakeload::debezium
