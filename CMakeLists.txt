@@ -14,6 +14,7 @@ find_package(simdjson REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(re2 REQUIRED)
 find_package(GTest REQUIRED)
 find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
@@ -25,7 +26,7 @@ target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJE
 target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 target_link_libraries(lakeload_settings INTERFACE
   Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2
-  CURL::libcurl ${RDKAFKA_LIBRARY} ${XXHASH_LIBRARY})
+  CURL::libcurl OpenSSL::Crypto ${RDKAFKA_LIBRARY} ${XXHASH_LIBRARY})
 
 # One precompiled header serves every target.
 file(GENERATE OUTPUT headers.cc CONTENT "")

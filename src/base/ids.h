@@ -10,6 +10,8 @@ namespace lakeload {
 
 // A random (version 4) UUID.
 std::string NewUuid();
+// The version 3 UUID of these bytes alone, as Java's UUID.nameUUIDFromBytes makes it.
+std::string UuidOfName(std::string_view name);
 
 // The XXH3-128 of some bytes, as 32 hex digits. Ledgers store it, so it can never change.
 class Digester {

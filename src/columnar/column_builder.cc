@@ -106,6 +106,8 @@ Misfit ColumnBuilder::AppendText(std::string_view text) {
 bool ColumnBuilder::TryToAppend(ShortNumber number) {
   if (id_ == arrow::Type::INT64 && number.places == 0) {
     values_.Push(number.digits);
+  } else if (id_ == arrow::Type::INT32 && number.places == 0 && std::in_range<int32_t>(number.digits)) {
+    values_.Push(static_cast<int32_t>(number.digits));
   } else if (id_ == arrow::Type::DOUBLE && std::abs(number.digits) < kPowersOfTen[15]) {
     // Both are exact as doubles, so the quotient is the nearest one.
     values_.Push(static_cast<double>(number.digits) / static_cast<double>(kPowersOfTen[number.places]));

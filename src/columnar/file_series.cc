@@ -10,6 +10,8 @@ namespace {
 // Sizes of rows in memory; files come to about a third of that.
 constexpr int64_t kEncodeBytes = 128 << 10;  // Enough to be worth handing to other cores.
 constexpr int64_t kRowGroupBytes = 16 << 20;
+// A file of marked changes never joins a table, and several are folded faster than one.
+constexpr int64_t kMarkedFileBytes = 32 << 20;
 constexpr size_t kFilesPublishedAtOnce = 4;
 
 // What a column costs besides its values: in a batch, and in an open file.
@@ -35,7 +37,9 @@ void FileSeries::Write(const BatchPtr& rows) {
   pending_bytes_ += Unwrap(arrow::util::ReferencedBufferSize(*rows)) + kBatchColumnBytes * rows->num_columns();
   if (pending_bytes_ < kEncodeBytes) return;
   EncodePending();
-  if (file_bytes_ >= settings_.file_bytes) CloseFile();
+  if (file_bytes_ >=
+      (HasMarks(schema_->field_names()) ? std::min(settings_.file_bytes, kMarkedFileBytes) : settings_.file_bytes))
+    CloseFile();
 }
 
 void FileSeries::EncodePending() {

@@ -54,7 +54,8 @@ std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan) {
   for (int64_t row = 0; changes.deletes && row < std::ssize(ops); ++row) {
     if (!changes.deletes->Value(row)) continue;
     if (!plan.rule().fold) {
-      Fail(ErrorKind::kBadInput, "{}: this is a delete, which an append cannot apply. Load {} with a key",
+      Fail(ErrorKind::kBadInput,
+           "{}: this is a delete, which an append cannot apply. Load {} with a key, in upsert or history mode",
            changes.origin(row), plan.name().ToString());
     }
     ops[row] = Op::kDelete;

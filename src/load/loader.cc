@@ -194,7 +194,8 @@ class Loader::Run : public LoadSink {
     ParallelFor(loads_.size(), width, [&, checkpoint = CoveredCheckpoint()](size_t index) {
       if (loads_[index]->HasWork() || (is_last && !has_committed_)) reports_[index] = loads_[index]->Commit(checkpoint);
     });
-    const bool tells_source = !options_.run.dry_run && (checkpoint_is_new_ || id_.is_explicit);
+    const bool tells_source =
+        source_expects_checkpoints_ && !options_.run.dry_run && (checkpoint_is_new_ || id_.is_explicit);
     const LoadReport report{.load_id = id_.text,
                             .tables = TakeReports(),
                             .checkpoint = tells_source ? CoveredCheckpoint() : std::nullopt,

@@ -127,7 +127,8 @@ bool TableLoad::TakeInPlace(std::vector<PlacedFile> files) {
 
 void TableLoad::Truncate(const TruncateEvent& event) {
   if (!folding_) {
-    Fail(ErrorKind::kBadInput, "{}: this is a truncation, which an append cannot apply. Load {} with a key",
+    Fail(ErrorKind::kBadInput,
+         "{}: this is a truncation, which an append cannot apply. Load {} with a key, in upsert or history mode",
          event.where, table_.name().ToString());
   }
   plan_.DeclareIdentity();
@@ -151,6 +152,11 @@ bool TableLoad::HasWork() const {
 }
 
 void TableLoad::Prepare() {
+  if (!HasWork() && truncates())
+    Warn(
+        "{} has no columns yet to be made with, so its truncation is not kept. Load it again after the table's first "
+        "rows",
+        table_.name().ToString());
   if (!HasWork()) return;
   plan_.DeclareIdentity();
   if (stager_) files_ = stager_->Finish();

@@ -27,6 +27,11 @@ inline constexpr const char* kUnchangedColumn = "_lakeload_unchanged";
 inline constexpr const char* kLoadNumberColumn = "_lakeload_load";
 inline constexpr const char* kSealedAtColumn = "_lakeload_sealed_ms";
 
+inline bool HasMarks(const Names& columns) {
+  return std::ranges::any_of(columns,
+                             [](const std::string& name) { return name == kOpColumn || name == kUnchangedColumn; });
+}
+
 inline std::string UnchangedTag(std::string_view column) { return "<" + PercentEncode(column) + ">"; }
 
 // The bookkeeping columns. Each is empty where the table has no need of it.

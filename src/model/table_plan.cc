@@ -167,7 +167,7 @@ void TablePlan::ChooseFold(const TableMemory& before) {
       Fail(ErrorKind::kRefused, "{} keeps {} in its column {}, which --meta-columns cannot change", name_.ToString(),
            name, used.*role);
     }
-    if (!(fold.meta.*role).empty()) fold.meta.*role = LandingName(fold.meta.*role);
+    if (!(fold.meta.*role).empty()) fold.meta.*role = TableSpelling(fold.meta.*role);
   }
   if (!fold.meta.position.empty()) rule_.order_by = {fold.meta.position};
   memory_.hides_unseen_deletes |=
@@ -217,6 +217,10 @@ std::string TablePlan::LandingName(const std::string& column) const {
       mapped != memory_.changes.meta_columns.end() && std::ranges::none_of(kMetaRoles, is_role)) {
     name = mapped->second;
   }
+  return TableSpelling(name);
+}
+
+std::string TablePlan::TableSpelling(const std::string& name) const {
   for (const std::string& spelling : {Lower(name), Conform(name)}) {
     if (const auto known = fields_.find(spelling); known != fields_.end()) return known->second->name();
   }
@@ -364,6 +368,12 @@ void TablePlan::Supply(arrow::FieldVector fields) {
 
 // Those that are not among the `declared` columns.
 arrow::FieldVector TablePlan::MetaFields(const arrow::FieldVector& declared, const std::string& where) {
+  for (const FieldPtr& field : declared) {
+    if (!field->name().starts_with(kReservedPrefix)) continue;
+    Fail(ErrorKind::kUsage,
+         "{0}: lakeload needs names such as {1} for itself. Choose another with --rename {1}=NEW_NAME", where,
+         field->name());
+  }
   const FieldPtr first_order = memory_.order_by.empty() ? nullptr : FindField(declared, memory_.order_by[0]);
   if (!memory_.order_by.empty() && !first_order) return {};
   const TypePtr order_type = first_order ? first_order->type() : nullptr;

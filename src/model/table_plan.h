@@ -72,6 +72,7 @@ class TablePlan {
   void ChooseFold(const TableMemory& before);
   Names LandingNames(const Names& columns) const;
   std::string LandingName(const std::string& column) const;
+  std::string TableSpelling(const std::string& name) const;
   const std::pair<std::string, std::string>* RenameOf(const std::string& column) const;
   const std::pair<std::string, TypePtr>* DeclarationOf(const std::string& column) const;
   FieldPtr Land(const SourceColumn& column, const std::string& where, Names& drift);

@@ -174,3 +174,14 @@ def test_a_path_that_the_users_own_copy_loaded_is_an_error_on_every_run(unity):
     for _ in range(2):
         assert "COPY INTO skips each path" in load(unity, "in", "--mode", "append", code=1).stderr
     assert unity.rows("t") == [(1,)]
+
+
+def test_a_first_try_that_plainly_failed_does_not_excuse_a_copy_of_no_rows(unity, standin):
+    unity.stage("in/p.parquet", {"id": [1]})
+    unity.sql(f"CREATE TABLE {unity.full_name('t')} (id BIGINT) USING DELTA")
+    unity.sql(f"COPY INTO {unity.full_name('t')} FROM '{unity.volume}/in' FILEFORMAT = PARQUET")
+    unity.stage("in/p.parquet", {"id": [2]})
+    standin.inject("conflict", sql="^COPY INTO", error_class="DELTA_NOT_NULL_CONSTRAINT_VIOLATED")
+    assert "NOT_NULL" in load(unity, "in", "--mode", "append", code=1).stderr
+    assert "COPY INTO skips each path" in load(unity, "in", "--mode", "append", code=1).stderr
+    assert unity.rows("t") == [(1,)]

@@ -16,6 +16,7 @@ namespace {
 
 constexpr int64_t kRowsPerFold = 65'536;
 constexpr int64_t kMaxFolds = 16'384;
+constexpr int64_t kRowsWorthAFile = 100'000;
 constexpr int64_t kBytesPerStoredByte = 5;  // How much rows grow as they are read.
 
 class Folder {
@@ -27,10 +28,21 @@ class Folder {
         verdicts_(verdicts),
         schema_(GroupSchema(*job.table_schema)) {}
 
-  void Run(Stager& rows, Stager& hidden) {
+  void Run(const std::function<Stager&()>& new_series, Stager& hidden) {
     Route();
     Buckets groups(CountGroups(), job_.memory_bytes / 8);
-    ParallelFor(job_.staged.size(), job_.width(), [&](size_t file) { Gather(Place::kStaged, file, groups); });
+    Stager& rows = new_series();
+    ParallelFor(job_.staged.size(), job_.width(), [&](size_t file) {
+      const RowMask landing = IsAdopted(file) ? RowMask() : std::exchange(verdicts_.landing[file], {});
+      // Many rows keep to a file of their own, which then has their span of keys.
+      Stager* own = landing.Count() >= kRowsWorthAFile ? &new_series() : nullptr;
+      Gather(Place::kStaged, file, groups, landing, [&](const BatchPtr& batch) {
+        if (own != nullptr) return own->Write(batch);
+        const std::scoped_lock lock(mutex_);
+        rows.Write(batch);
+      });
+      if (own != nullptr) own->Finish();
+    });
     ParallelFor(job_.stored.size(), job_.width(),
                 [&](size_t file) { Gather(file < first_hidden_ ? Place::kStored : Place::kHidden, file, groups); });
     ParallelFor(groups.size(), job_.width(), [&](size_t group) {
@@ -39,6 +51,11 @@ class Folder {
   }
 
  private:
+  // Some readers refuse a file with a column that the table lacks.
+  bool IsAdopted(size_t file) const {
+    return verdicts_.landing[file].Count() == load_.files[file].rows && !HasMarks(load_.files[file].columns);
+  }
+
   // The staged rows that are upserts and have a value for every column.
   RowMask WholeRows(size_t file) const {
     const StagedFile& staged = load_.files[file];
@@ -59,9 +76,9 @@ class Folder {
   void Route() {
     whole_.resize(job_.staged.size());
     ParallelFor(whole_.size(), job_.width(), [&](size_t file) { whole_[file] = WholeRows(file); });
-    KeySurvey survey = SurveyKeys(job_);
-    if (load_.sweeps()) survey.may_match.assign(job_.stored.size(), true);
-    KeyGroups keys(job_, survey.may_match, load_.sweeps(), verdicts_);
+    const bool reads_all = load_.sweeps() || job_.stored.empty();
+    KeyGroups keys(job_, reads_all ? std::vector(job_.stored.size(), true) : SurveyKeys(job_).may_match, load_.sweeps(),
+                   verdicts_);
     for (const RowMask& mask : verdicts_.landing) folding_staged_.emplace_back(mask.rows());
     for (const RowMask& mask : verdicts_.leaving) folding_stored_.emplace_back(mask.rows());
     const std::vector<Truncation>& truncations = load_.fold_state.truncations;
@@ -114,9 +131,11 @@ class Folder {
     return std::min(1 + std::max(rows / kRowsPerFold, by_bytes), kMaxFolds);
   }
 
-  void Gather(Place place, size_t file, Buckets& groups) const {
+  // Passes the `landing` rows to `land` on the way.
+  void Gather(Place place, size_t file, Buckets& groups, const RowMask& landing = {},
+              const std::function<void(const BatchPtr&)>& land = nullptr) const {
     const RowMask& wanted = (place == Place::kStaged ? folding_staged_ : folding_stored_)[file];
-    if (wanted.Count() == 0) return;
+    if (wanted.Count() == 0 && landing.Count() == 0) return;
     // The last two are added here.
     arrow::FieldVector fields(schema_->fields().begin(), schema_->fields().end() - 2);
     fields.push_back(arrow::field(kSealedAtColumn, arrow::int64()));
@@ -126,13 +145,20 @@ class Folder {
       const arrow::Int64Array loads(batch.GetColumnByName(kLoadNumberColumn)->data());
       const arrow::Int64Array sealed(batch.GetColumnByName(kSealedAtColumn)->data());
       std::map<size_t, std::vector<int32_t>> by_group;
+      std::vector<int32_t> landed;
       for (int32_t row = 0; row < batch.num_rows(); ++row) {
+        if (landing.rows() > 0 && landing.Has(first_row + row)) landed.push_back(row);
         if (!wanted.Has(first_row + row)) continue;
         if (place == Place::kHidden &&
             (load_.fold_state.IsVoid(loads.Value(row)) || sealed.Value(row) < load_.hidden_since_ms()))
           continue;
         const std::string bytes = EncodedRow(key, row);
         by_group[XXH3_64bits(bytes.data(), bytes.size()) % groups.size()].push_back(row);
+      }
+      if (!landed.empty()) {
+        const arrow::ArrayVector own(batch.columns().begin(),
+                                     batch.columns().begin() + job_.table_schema->num_fields());
+        land(TakeRows(*arrow::RecordBatch::Make(job_.table_schema, batch.num_rows(), own), landed));
       }
       for (const auto& [group, rows] : by_group) {
         arrow::ArrayVector columns = TakeRows(batch, rows)->columns();
@@ -180,9 +206,9 @@ class Folder {
 
 }  // namespace
 
-void FoldChanges(const MergeJob& job, const Manifest& load, size_t first_hidden, MergeVerdicts& verdicts, Stager& rows,
-                 Stager& hidden) {
-  Folder(job, load, first_hidden, verdicts).Run(rows, hidden);
+void FoldChanges(const MergeJob& job, const Manifest& load, size_t first_hidden, MergeVerdicts& verdicts,
+                 const std::function<Stager&()>& new_series, Stager& hidden) {
+  Folder(job, load, first_hidden, verdicts).Run(new_series, hidden);
 }
 
 }  // namespace lakeload

@@ -25,8 +25,6 @@ struct MergeJob {
   const delta::Files& staged;  // In arrival order.
   const delta::Files& stored;
   int64_t memory_bytes;
-  // By staged file, if not all are. Some readers refuse a file with a column that the table lacks.
-  std::vector<bool> adoptable;
 
   // How many files are worked on at once.
   int width() const { return static_cast<int>(std::clamp<int64_t>(memory_bytes / (96 << 20), 1, CoreCount())); }

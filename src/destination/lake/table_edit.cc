@@ -81,8 +81,7 @@ void TableEdit::Write(const MergeJob& job, MergeVerdicts& verdicts) {
     if (landing.Count() == 0) return {};
     const Inheritance::Share share = inheritance.Take(file, landing.rows());
 
-    if (landing.Count() == landing.rows() && share.empty() && (job.adoptable.empty() || job.adoptable[file]))
-      return {job.staged[file]};
+    if (landing.Count() == landing.rows() && share.empty()) return {job.staged[file]};
     return CopyRows(job, job.staged[file], job.staged_schema, [&](const arrow::RecordBatch& batch, int64_t first_row) {
       return RowsWhere(*share.Extend(batch, first_row), first_row, landing, true);
     });
@@ -121,19 +120,18 @@ Counts TableEdit::Fold(const Manifest& load, const delta::Files& staged) {
   if (staged.empty() && !load.sweeps()) return {};
   stored = files_;
   if (hidden_ != nullptr) std::ranges::move(hidden_->files(), std::back_inserter(stored));
-  for (const StagedFile& file : load.files)
-    job.adoptable.push_back(
-        std::ranges::none_of(file.columns, [](const std::string& name) { return name.starts_with(kReservedPrefix); }));
-
-  std::unique_ptr<Stager> rows = NewDataFiles(log_, load.rule.key);
+  std::vector<std::unique_ptr<Stager>> series;
+  const auto new_series = [&]() -> Stager& {
+    const std::scoped_lock lock(mutex_);
+    return *series.emplace_back(NewDataFiles(log_, load.rule.key));
+  };
   // Without a place for them, nothing is hidden, so nothing is written to it.
   std::unique_ptr<Stager> hidden = hidden_ != nullptr ? hidden_->NewFiles() : NewDataFiles(log_, {});
   MergeVerdicts verdicts(job);
-  FoldChanges(job, load, files_.size(), verdicts, *rows, *hidden);
+  FoldChanges(job, load, files_.size(), verdicts, new_series, *hidden);
   if (hidden_ != nullptr) hidden_->Add(std::move(hidden));
-  const delta::Files folded = Keep(std::move(rows));
   Write(job, verdicts);
-  files_.insert(files_.end(), folded.begin(), folded.end());
+  for (std::unique_ptr<Stager>& rows : series) std::ranges::move(Keep(std::move(rows)), std::back_inserter(files_));
   return verdicts.counts;
 }
 

@@ -1,6 +1,7 @@
 #include "source/debezium/debezium_reader.h"
 
 #include "base/error.h"
+#include "base/log.h"
 
 namespace lakeload::debezium {
 namespace {
@@ -73,7 +74,7 @@ std::optional<StreamId> DebeziumReader::Identify(const Message& message) const {
   if (table.name.empty()) throw BadValue("the event does not name its table. Name one with --table");
   StreamId id{.schema = std::string(table.schema),
               .table = std::string(table.name),
-              .ordering = event.source.FindOrdering(),
+              .ordering = event.source->FindOrdering(),
               .is_flattened = event.is_flattened,
               .tombstones_delete = !event.marks_deletes};
   AppendStreamName(table, id.name);
@@ -125,7 +126,7 @@ void DebeziumReader::Consume(const MessageBatch& batch, Decoded decoded) {
       changed.insert(&feed);
       if (auto* truncate = std::get_if<Decoded::Truncate>(&piece)) {
         truncate->event.where = WhereIs(messages[truncate->message], file_);
-        feed.Truncate(truncate->event);
+        feed.Truncate(truncate->event, messages[truncate->message]);
       } else {
         feed.Write(std::get<Decoded::Run>(std::move(piece)), messages, file_);
       }
@@ -204,7 +205,7 @@ bool DebeziumReader::Recall(const Topic& topic, const StreamId& id) {
 }
 
 bool DebeziumReader::FindTableByName(const Topic& topic) {
-  const SourceTable table = EventReader("").TableOfEvent({.topic = &topic});
+  const SourceTable table = TableOfTopic(topic.name);
   return topics_.contains(&topic) ||
          Recall(topic, {.schema = std::string(table.schema), .table = std::string(table.name)});
 }
@@ -236,6 +237,9 @@ std::vector<int64_t> DebeziumReader::Join(const Topic& topic) {
 
 void DebeziumReader::Finish() {
   for (Feed& feed : feeds_ | std::views::values) feed.Finish();
+  if (feeds_.empty() || std::ranges::any_of(feeds_ | std::views::values, &Feed::is_selected)) return;
+  Warn("--source-table matches none of the input's tables, which are: {}",
+       lakeload::Join(feeds_ | std::views::keys | std::ranges::to<Names>()));
 }
 
 }  // namespace lakeload::debezium

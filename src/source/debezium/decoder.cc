@@ -24,32 +24,27 @@ class RunBuilder {
       if (role.is_key) key_columns_.push_back(builders_.size() - 1);
     }
     for (const size_t column : key_columns_) former_keys_.emplace_back(FieldAt(column).type());
-    values_.resize(builders_.size());
+    placed_.resize(builders_.size());
   }
 
   const Shape& shape() const { return shape_; }
   size_t piece() const { return piece_; }
 
-  void StartRow() { std::ranges::fill(values_, nullptr); }
-
-  // Takes an object's members for the row's values. False if one needs a column that there is not.
-  bool Place(const JsonToken* object, const Event& event, bool is_key = false) {
-    if (object == nullptr) return true;
-    for (size_t column = 0; const JsonToken& member : *object) {
-      if (column >= values_.size() || shape_.columns[column].name != member.key) {
-        const auto known = shape_.by_name.find(member.key);
-        if (known == shape_.by_name.end()) {
-          if (!event.IsColumn(member.key) || (is_key && member.key.starts_with("__dbz__"))) continue;
-          if (!shape_.schema.empty())
-            throw BadValue("the event has a value that its schema lacks. Correct it", std::string(member.key));
-          const bool says_nothing = member.kind == JsonKind::kNull || stream_.placeholder.Matches(member);
-          if (says_nothing && (event.action != Action::kUpsert || shape_.untyped.contains(member.key))) continue;
-          return false;
-        }
-        column = known->second;
+  // Takes the event's values, and those of its message's key, for the row's. False if one needs a column that there is
+  // not.
+  bool StartRow(const Event& event, const JsonToken* key) {
+    if (event.is_patterned && key == nullptr) {
+      for (const auto& [row, values] : known_rows_) {
+        if (row != event.row) continue;
+        values_ = values.data();
+        return true;
       }
-      values_[column++] = &member;
     }
+    std::ranges::fill(placed_, nullptr);
+    values_ = placed_.data();
+    bool has_spare = false;
+    if (!Place(event.row, event, has_spare) || !Place(key, event, has_spare)) return false;
+    if (event.is_patterned && key == nullptr && !has_spare) known_rows_.emplace_back(event.row, placed_);
     return true;
   }
 
@@ -63,7 +58,9 @@ class RunBuilder {
     bool has_key = false;
     bool differs = false;
     for (const size_t column : key_columns_) {
-      const JsonToken* old = before.Find(shape_.columns[column].name);
+      // Keys mostly come first.
+      const std::string& name = shape_.columns[column].name;
+      const JsonToken* old = before.span > 1 && (&before + 1)->key == name ? &before + 1 : before.Find(name);
       const JsonToken* now = values_[column];
       if (old == nullptr || now == nullptr) return false;
       has_key |= IsGiven(old);
@@ -81,12 +78,12 @@ class RunBuilder {
           Join(shape_.key)));
     }
     bool has_unchanged = false;
-    for (size_t column = 0; column < values_.size(); ++column) {
+    for (size_t column = 0; column < builders_.size(); ++column) {
       const JsonToken* value = values_[column];
       const bool is_unchanged = value != nullptr && stream_.placeholder.Matches(*value);
-      if (value == nullptr || is_unchanged) {
+      if (!IsGiven(value) || is_unchanged) {
         builders_[column].AppendNull();
-      } else {
+      } else if (!TryToAppend(*value, shape_.columns[column].form, builders_[column])) {
         AppendValue(*value, shape_.columns[column].form, builders_[column], FieldAt(column));
       }
       if (is_unchanged && !deletes) unchanged_.Mark(column, rows());
@@ -94,7 +91,7 @@ class RunBuilder {
     }
     positions_.AppendString(position);
     deletes_.AppendStored(deletes);
-    const std::optional<int64_t> time = event.source.CommitMicros();
+    const std::optional<int64_t> time = event.source->CommitMicros();
     time ? times_.AppendStored(*time) : times_.AppendNull();
     messages_.push_back(message);
     phases_.push_back(event.phase);
@@ -134,6 +131,27 @@ class RunBuilder {
   }
 
  private:
+  // Sets `has_spare` if a member is left out for its value, which another event's may not be.
+  bool Place(const JsonToken* object, const Event& event, bool& has_spare) {
+    if (object == nullptr) return true;
+    for (size_t column = 0; const JsonToken& member : *object) {
+      if (column >= placed_.size() || shape_.columns[column].name != member.key) {
+        const auto known = shape_.by_name.find(member.key);
+        if (known == shape_.by_name.end()) {
+          if (!event.IsColumn(member.key)) continue;
+          if (!shape_.schema.empty())
+            throw BadValue("the event has a value that its schema lacks. Correct it", std::string(member.key));
+          has_spare = member.kind == JsonKind::kNull || stream_.placeholder.Matches(member);
+          if (has_spare && (event.action != Action::kUpsert || shape_.untyped.contains(member.key))) continue;
+          return false;
+        }
+        column = known->second;
+      }
+      placed_[column++] = &member;
+    }
+    return true;
+  }
+
   static bool IsGiven(const JsonToken* value) { return value != nullptr && value->kind != JsonKind::kNull; }
   int64_t rows() const { return std::ssize(messages_); }
   const arrow::Field& FieldAt(size_t column) const { return *shape_.layout.schema->fields()[column]; }
@@ -141,7 +159,9 @@ class RunBuilder {
   const Stream& stream_;
   const Shape& shape_;
   size_t piece_;
-  std::vector<const JsonToken*> values_;  // Of the row in hand, by column.
+  const JsonToken* const* values_ = nullptr;  // Of the row in hand, by column.
+  std::vector<const JsonToken*> placed_;
+  std::vector<std::pair<const JsonToken*, std::vector<const JsonToken*>>> known_rows_;
   std::vector<size_t> key_columns_;
   std::vector<ColumnBuilder> builders_;
   std::vector<ColumnBuilder> former_keys_;
@@ -209,7 +229,7 @@ class Decoder {
       AppendHex(message.topic->partitions.size(), 4, position_);
       return AppendHex(message.number, 16, position_);
     }
-    if (event.source.AppendPosition(stream.ordering, event.phase, position_)) return;
+    if (event.source->AppendPosition(stream.ordering, event.phase, position_)) return;
     position_.clear();
     if (stream.needs_position) {
       throw BadValue(std::format(
@@ -235,8 +255,10 @@ class Decoder {
     if (stream->is_skipped) return true;
     FindPosition(message, event, *stream);
     if (event.action != Action::kTruncate) return TakeRow(message, event, *stream);
+    // Its schema may be all that there is to make the table from.
+    if (stream->shapes.empty() && !event.schema.empty()) return false;
     Close(*stream);
-    result_.pieces.emplace_back(Decoded::Truncate{stream, {position_, event.source.CommitMicros()}, index()});
+    result_.pieces.emplace_back(Decoded::Truncate{stream, {position_, event.source->CommitMicros()}, index()});
     return true;
   }
 
@@ -251,17 +273,12 @@ class Decoder {
     }
     RunBuilder* run = RunFor(stream, event);
     if (run == nullptr) return false;
-    const auto place_row = [&] {
-      run->StartRow();
-      return run->Place(event.row, event) && run->Place(key, event, /*is_key=*/true);
-    };
-    if (!place_row()) return false;
-    if (!deletes && !event.before.empty() && !run->shape().key.empty() &&
-        run->HasOtherKey(*reader_.Before(run->shape().key))) {
-      run->StartRow();
-      if (!run->Place(reader_.Before(), {.action = Action::kDelete})) return false;
+    if (!run->StartRow(event, key)) return false;
+    // The second look is with escapes undone.
+    if (!deletes && event.before != nullptr && run->HasOtherKey(*event.before) && run->HasOtherKey(*reader_.Before())) {
+      if (!run->StartRow({.action = Action::kDelete, .row = event.before}, nullptr)) return false;
       run->EndRow(/*deletes=*/true, position_, event, index());
-      place_row();
+      run->StartRow(event, key);
     }
     const bool has_unchanged = run->EndRow(deletes, position_, event, index());
     if (const JsonToken* former = has_unchanged && !deletes && !message.former_key.empty()

@@ -5,6 +5,9 @@ namespace {
 
 using Action = Event::Action;
 
+// A table has one for each operation, and each that fails to match costs a little.
+constexpr int kMaxPatterns = 24;
+
 [[noreturn]] void RejectAvro(std::string_view what) {
   throw BadValue(
       std::format("this is {}, and lakeload reads Debezium's JSON. Set key.converter and value.converter to "
@@ -54,161 +57,162 @@ void RefuseAvro(std::string_view bytes) {
     RejectAvro("Avro, or another format with a schema registry's framing");
 }
 
-// Objects under these names are left unparsed, as a token with their text, since they are large and seldom needed.
-void EventReader::TokenizeSparing(ondemand::object object, JsonTokens& tokens) {
-  const size_t first = tokens.size();
-  tokens.push_back({.kind = JsonKind::kObject});
-  for (ondemand::field member : object) {
-    JsonToken token{.key = KeyOf(member)};
-    if (ReadScalar(member.value(), token)) {
-      tokens.push_back(token);
-    } else if (!member.value().raw_json_token().starts_with('{')) {
-      TokenizeContainer(member.value(), token.key, tokens);
-    } else if (token.key == "before" || token.key == "schema" || token.key == "payload") {
-      tokens.push_back({.kind = JsonKind::kObject, .text = Trim(member.value().raw_json().value()), .key = token.key});
+// Narrows `text` to its payload if it is wrapped, and leaves that one's tokens; none if it is no object. Returns the
+// schema, which is not parsed.
+std::string_view EventReader::TakePayload(std::string_view& text, Parsed& parsed) {
+  std::string_view schema;
+  if (text.starts_with('{')) {
+    std::optional<std::string_view> payload;
+    bool is_wrapper = true;
+    for (ondemand::field member : parsed.parser.Start(text)) {
+      const std::string_view name = KeyOf(member);
+      const std::string_view start = member.value().raw_json_token();
+      const bool is_object = start.starts_with('{');
+      is_wrapper = name == "payload" ? is_object || start.starts_with("null") || !schema.empty()
+                                     : name == "schema" && (is_object || start.starts_with("null"));
+      if (!is_wrapper) break;
+      const std::string_view value = Trim(member.value().raw_json().value());
+      if (name == "payload") payload = value;
+      if (name == "schema" && is_object) schema = value;
+    }
+    if (is_wrapper && payload) {
+      parsed.parser.CheckEnd();
+      text = *payload;
     } else {
-      Tokenize(member.value().get_object().value(), token.key, tokens, 1);
+      schema = {};
     }
   }
-  tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
-}
-
-// Leaves the tokens of the payload, or of the whole if it is not wrapped; none if that is no object. Returns the
-// schema.
-std::string_view EventReader::TokenizeWrapped(std::string_view text, Parsed& parsed) {
-  const auto tokenize = [&](std::string_view object) {
-    parsed.tokens.clear();
-    if (!object.starts_with('{')) return;
-    TokenizeSparing(parsed.parser.Start(object), parsed.tokens);
-    parsed.parser.CheckEnd();
-    parsed.tokens.front().text = object;
-  };
-  tokenize(text);
-  if (parsed.tokens.empty() || parsed.tokens.size() > 3 || !IsWrapper(parsed.tokens.front())) return {};
-  const auto object_text = [&](std::string_view name) {
-    const JsonToken* member = parsed.tokens.front().Find(name);
-    return member != nullptr && member->kind == JsonKind::kObject ? member->text : std::string_view();
-  };
-  const std::string_view schema = object_text("schema");
-  tokenize(object_text("payload"));
+  parsed.tokens.clear();
+  if (!text.starts_with('{')) return schema;
+  Tokenize(parsed.parser.Start(text), {}, parsed.tokens);
+  parsed.parser.CheckEnd();
   return schema;
 }
 
-void EventReader::TokenizeValue(std::string_view text) {
-  for (const Opening& opening : openings_) {
-    if (!text.starts_with(opening.text) || !text.ends_with("}}")) continue;
-    TokenizeWrapped(text.substr(opening.text.size(), text.size() - opening.text.size() - 1), value_);
-    event_.schema = std::string_view(opening.text).substr(opening.schema_at, opening.schema_bytes);
-    return;
+bool EventReader::LocateEnvelope(const JsonToken& root, Anatomy& anatomy) {
+  const auto object_named = [&](std::string_view name) {
+    const JsonToken* member = root.Find(name);
+    return member != nullptr && member->kind == JsonKind::kObject ? member : nullptr;
+  };
+  const JsonToken* source = object_named("source");
+  anatomy = {Anatomy::Form::kEnvelope, root.Find("op"), nullptr, object_named("before"), object_named("after")};
+  // A row may have columns of these names, but hardly holds objects in them.
+  const bool has_images = anatomy.before != nullptr || anatomy.after != nullptr;
+  if (anatomy.op != nullptr ? !has_images && source == nullptr : !has_images || source == nullptr) return false;
+  if (anatomy.op == nullptr) throw BadValue("the event has no \"op\". Correct it");
+  bool is_avro =
+      IsAvroUnion(root.Find("ts_ms")) || (IsAvroUnion(anatomy.after) && (anatomy.after + 1)->key.ends_with(".Value"));
+  for (const JsonToken& member : source != nullptr ? *source : *anatomy.op) {
+    is_avro |= IsAvroUnion(&member);
+    anatomy.source.Note(member.key, member);
   }
+  if (is_avro) RejectAvro("Avro dumped as JSON");
+  anatomy.source.Set(SourceInfo::kReadMillis, root.Find("ts_ms"));
+  return true;
+}
+
+EventReader::Anatomy EventReader::Locate(const JsonToken& root) {
+  if (Anatomy envelope; LocateEnvelope(root, envelope)) return envelope;
+  if (IsAboutNoRow(root)) return {};
+  Anatomy anatomy{Anatomy::Form::kFlattened, root.Find("__op"), root.Find("__deleted"), nullptr, &root};
+  for (const JsonToken& member : root) {
+    if (!member.key.starts_with("__")) continue;
+    if (IsAvroUnion(&member)) RejectAvro("Avro dumped as JSON");
+    // Without "source_" these are the connector's own times.
+    if (member.key == "__ts_ms") {
+      anatomy.source.Set(SourceInfo::kReadMillis, &member);
+    } else if (member.key != "__ts_us") {
+      anatomy.source.Note(member.key.substr(member.key.starts_with("__source_") ? 9 : 2), member);
+    }
+  }
+  return anatomy;
+}
+
+const EventReader::Anatomy* EventReader::MatchPattern(std::string_view text) {
+  for (auto pattern = patterns_.begin(); pattern != patterns_.end(); ++pattern) {
+    if (!pattern->line->Match(text)) continue;
+    if (++pattern->matches > 2 * patterns_.front().matches) {
+      std::swap(*pattern, patterns_.front());
+      pattern = patterns_.begin();
+    }
+    matched_ = pattern->line.get();
+    return &pattern->anatomy;
+  }
+  return nullptr;
+}
+
+void EventReader::LearnPattern(std::string_view text) {
+  std::unique_ptr<LinePattern> line = ++patterns_tried_ <= kMaxPatterns ? LinePattern::Of(text) : nullptr;
+  if (!line) return;
+  const Anatomy anatomy = Locate(line->root());
+  if (anatomy.before != nullptr) line->Defer(*anatomy.before);
+  const JsonToken* source = anatomy.form == Anatomy::Form::kEnvelope ? line->root().Find("source") : nullptr;
+  if (const JsonToken* sequence = source != nullptr ? source->Find("sequence") : nullptr) line->Defer(*sequence);
+  patterns_.push_back({std::move(line), anatomy});
+}
+
+// Null for a tombstone.
+const EventReader::Anatomy* EventReader::Dissect(std::string_view text) {
+  const auto opening = std::ranges::find_if(
+      openings_, [&](const Opening& known) { return text.starts_with(known.text) && text.ends_with("}}"); });
+  if (opening != openings_.end()) {
+    text = text.substr(opening->text.size(), text.size() - opening->text.size() - 1);
+    event_.schema = std::string_view(opening->text).substr(opening->schema_at, opening->schema_bytes);
+  }
+  if (const Anatomy* anatomy = MatchPattern(text)) return anatomy;
   if (!text.starts_with('{')) {
     RefuseAvro(text);
     value_.parser.Start(text);
   }
-  event_.schema = TokenizeWrapped(text, value_);
-  if (event_.schema.empty() || value_.tokens.empty()) return;
-  const std::string_view payload = value_.tokens.front().text;
-  if (payload.end() + 1 == text.end())
-    openings_.emplace_front(std::string(text.begin(), payload.begin()), event_.schema.begin() - text.begin(),
-                            event_.schema.size());
+  std::string_view payload = text;
+  const std::string_view schema = TakePayload(payload, value_);
+  if (value_.tokens.empty()) return nullptr;
+  if (!schema.empty()) event_.schema = schema;
+  if (!schema.empty() && payload.end() + 1 == text.end())
+    openings_.emplace_front(std::string(text.begin(), payload.begin()), schema.begin() - text.begin(), schema.size());
+  anatomy_ = Locate(value_.tokens.front());
+  if (payload.size() == text.size()) LearnPattern(text);
+  return &anatomy_;
 }
 
 const Event& EventReader::Read(const Message& message) {
-  event_ = {.action = Action::kTombstone};
-  const std::string_view text = Trim(message.value);
-  if (text.empty() || text == "null") return event_;
-  TokenizeValue(text);
-  if (value_.tokens.empty() || ReadEnvelope(value_.tokens.front())) return event_;
-  if (IsAboutNoRow(value_.tokens.front())) {
-    event_.action = Action::kNone;
-    return event_;
-  }
-  const auto is_spared = [](const JsonToken& token) { return token.kind == JsonKind::kObject && !token.text.empty(); };
-  if (std::ranges::any_of(value_.tokens | std::views::drop(1), is_spared)) {
-    value_.tokens.clear();
-    Tokenize(value_.parser.Restart(), {}, value_.tokens);
-  }
-  ReadFlattened(value_.tokens.front());
-  return event_;
-}
-
-bool EventReader::ReadEnvelope(const JsonToken& root) {
-  const JsonToken* op = nullptr;
-  const JsonToken* source = nullptr;
-  const JsonToken* before = nullptr;
-  const JsonToken* after = nullptr;
-  const JsonToken* read_at = nullptr;
-  for (const JsonToken& member : root) {
-    if (member.key == "before") before = &member;
-    if (member.key == "after") after = &member;
-    if (member.key == "source") source = &member;
-    if (member.key == "op") op = &member;
-    if (member.key == "ts_ms") read_at = &member;
-  }
-  const auto is_object = [](const JsonToken* value) { return value != nullptr && value->kind == JsonKind::kObject; };
-  // A row may have columns of these names, but hardly holds objects in them.
-  const bool has_images = is_object(before) || is_object(after);
-  if (op != nullptr ? !has_images && !is_object(source) : !has_images || !is_object(source)) return false;
-  if (IsAvroUnion(read_at) || (IsAvroUnion(after) && (after + 1)->key.ends_with(".Value")))
-    RejectAvro("Avro dumped as JSON");
-  if (op == nullptr) throw BadValue("the event has no \"op\". Correct it");
-  event_.action = ActionOf(op->text);
-  event_.marks_deletes = true;
-  if (is_object(source)) {
-    for (const JsonToken& member : *source) {
-      if (member.is_container() && IsAvroUnion(&member)) RejectAvro("Avro dumped as JSON");
-      if (!member.key.empty()) event_.source.Note(member.key, member);
-    }
-  }
-  event_.source.Set(SourceInfo::kReadMillis, read_at);
-  event_.phase = event_.source.PhaseOf(op->text == "r");
-  if (is_object(before)) event_.before = before->text;
-  if (event_.action == Action::kDelete) event_.row = Before();
-  if (event_.action != Action::kUpsert) return true;
-  if (!is_object(after)) {
+  static const SourceInfo no_source;
+  event_ = {.action = Action::kTombstone, .source = &no_source};
+  matched_ = nullptr;
+  const std::string_view text = message.topic != nullptr ? Trim(message.value) : message.value;
+  const Anatomy* anatomy = text.empty() || text == "null" ? nullptr : Dissect(text);
+  if (anatomy == nullptr) return event_;
+  const std::string_view op = anatomy->op != nullptr && anatomy->op->kind != JsonKind::kNull ? anatomy->op->text : "";
+  event_.is_flattened = anatomy->form == Anatomy::Form::kFlattened;
+  event_.action = anatomy->form == Anatomy::Form::kNoRow ? Action::kNone
+                  : event_.is_flattened && op.empty()    ? Action::kUpsert
+                                                         : ActionOf(op);
+  if (anatomy->deleted != nullptr && anatomy->deleted->text == "true") event_.action = Action::kDelete;
+  event_.marks_deletes = !event_.is_flattened || anatomy->deleted != nullptr;
+  event_.source = &anatomy->source;
+  event_.phase = anatomy->source.PhaseOf(op == "r");
+  event_.before = anatomy->before;
+  event_.is_patterned = matched_ != nullptr;
+  event_.row = event_.action == Action::kDelete && !event_.is_flattened ? Before() : anatomy->after;
+  if (event_.action == Action::kUpsert && event_.row == nullptr) {
     throw BadValue(
         "the event has no row in \"after\". lakeload reads the connectors for PostgreSQL, MySQL, MariaDB, SQL Server, "
         "Oracle and Db2");
   }
-  event_.row = after;
-  return true;
-}
-
-void EventReader::ReadFlattened(const JsonToken& root) {
-  event_.is_flattened = true;
-  event_.action = Action::kUpsert;
-  event_.row = &root;
-  std::string_view op;
-  bool is_deleted = false;
-  for (const JsonToken& member : root) {
-    if (!member.key.starts_with("__") || member.key.size() == 2) continue;
-    if (IsAvroUnion(&member)) RejectAvro("Avro dumped as JSON");
-    std::string_view name = member.key.substr(2);
-    if (name == "op") {
-      if (member.kind != JsonKind::kNull) op = member.text;
-    } else if (name == "deleted") {
-      event_.marks_deletes = true;
-      is_deleted = member.text == "true";
-    } else if (name == "ts_ms") {
-      event_.source.Set(SourceInfo::kReadMillis, &member);
-    } else if (name != "ts_us" && name != "source_") {
-      event_.source.Note(name.substr(name.starts_with("source_") ? 7 : 0), member);
-    }
-  }
-  if (!op.empty()) event_.action = ActionOf(op);
-  if (is_deleted) event_.action = Action::kDelete;
-  event_.phase = event_.source.PhaseOf(op == "r");
+  return event_;
 }
 
 SourceTable EventReader::TableOfEvent(const Message& message) {
-  const SourceInfo& source = event_.source;
+  const SourceInfo& source = *event_.source;
   const std::string_view database = source.text(SourceInfo::kDatabase);
   const std::string_view schema = source.text(SourceInfo::kSchema);
   const std::string_view table = source.text(SourceInfo::kTable);
   if (!table.empty()) return schema.empty() ? SourceTable{{}, database, table} : SourceTable{database, schema, table};
   if (message.topic == nullptr) return {.name = file_table_};
-  // Topics are named PREFIX.SCHEMA.TABLE.
-  const std::string_view topic = message.topic->name;
+  return TableOfTopic(message.topic->name);
+}
+
+SourceTable TableOfTopic(std::string_view topic) {
   const size_t last = topic.rfind('.');
   const size_t second =
       last == std::string_view::npos || last == 0 ? std::string_view::npos : topic.rfind('.', last - 1);
@@ -216,24 +220,15 @@ SourceTable EventReader::TableOfEvent(const Message& message) {
           .name = topic.substr(last + 1)};
 }
 
-const JsonToken* EventReader::Before(const Names& wanted) {
-  if (event_.before.empty()) return nullptr;
-  JsonTokens& tokens = before_.tokens;
-  tokens.assign(1, {.kind = JsonKind::kObject});
-  size_t found = 0;
-  for (ondemand::field member : before_.parser.Start(event_.before)) {
-    JsonToken token{.key = KeyOf(member)};
-    if (!wanted.empty() && !std::ranges::contains(wanted, token.key)) continue;
-    ReadScalar(member.value(), token) ? tokens.push_back(token) : TokenizeContainer(member.value(), token.key, tokens);
-    if (++found == wanted.size()) break;
-  }
-  tokens.front().span = static_cast<uint32_t>(tokens.size());
-  return tokens.data();
+const JsonToken* EventReader::Before() {
+  if (matched_ != nullptr) matched_->UnescapeAll();
+  return event_.before;
 }
 
 EventReader::Key EventReader::ReadKey(std::string_view text) {
   RefuseAvro(text);
-  const std::string_view schema = TokenizeWrapped(Trim(text), key_);
+  text = Trim(text);
+  const std::string_view schema = TakePayload(text, key_);
   return {key_.tokens.empty() ? nullptr : key_.tokens.data(), schema};
 }
 

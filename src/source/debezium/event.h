@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "json/line_pattern.h"
 #include "json/parser.h"
 #include "source/debezium/message.h"
 #include "source/debezium/source_info.h"
@@ -18,10 +19,11 @@ struct Event {
   Phase phase = Phase::kStreamed;
   bool is_flattened = false;
   bool marks_deletes = false;  // Deletes come as events, and not as tombstones alone.
-  SourceInfo source;
-  const JsonToken* row = nullptr;  // The image after, or for a delete the one before. May be null then.
-  std::string_view before;         // The text of an envelope's image before, if it has one.
-  std::string_view schema;         // Likewise.
+  const SourceInfo* source = nullptr;
+  const JsonToken* row = nullptr;     // The image after, or for a delete the one before. May be null then.
+  const JsonToken* before = nullptr;  // Its strings may still have their escapes: see EventReader::Before.
+  std::string_view schema;            // Its text, if there is one.
+  bool is_patterned = false;          // Every event with the same `row` pointer has the same members there.
 
   bool IsColumn(std::string_view name) const { return !name.starts_with(is_flattened ? "__" : "__dbz__"); }
 };
@@ -33,6 +35,9 @@ struct SourceTable {
   std::string_view name;
 };
 
+// Topics are named PREFIX.SCHEMA.TABLE.
+SourceTable TableOfTopic(std::string_view topic);
+
 // Every method throws BadValue or simdjson's own error for what is malformed.
 class EventReader {
  public:
@@ -42,8 +47,8 @@ class EventReader {
   const Event& Read(const Message& message);
   SourceTable TableOfEvent(const Message& message);
 
-  // An update's image before, as far as is needed to find `wanted`; all of it if that is empty. Null if there is none.
-  const JsonToken* Before(const Names& wanted = {});
+  // The event's image before, with its strings unescaped. Null if there is none.
+  const JsonToken* Before();
 
   struct Key {
     const JsonToken* columns = nullptr;  // Null if there is no key, or it does not name them.
@@ -59,17 +64,38 @@ class EventReader {
     JsonTokens tokens;
   };
 
-  static std::string_view TokenizeWrapped(std::string_view text, Parsed& parsed);
-  static void TokenizeSparing(ondemand::object object, JsonTokens& tokens);
-  void TokenizeValue(std::string_view text);
-  bool ReadEnvelope(const JsonToken& root);
-  void ReadFlattened(const JsonToken& root);
+  // Where the parts of an event are among its tokens.
+  struct Anatomy {
+    enum class Form : uint8_t { kNoRow, kEnvelope, kFlattened };
+
+    Form form = Form::kNoRow;
+    const JsonToken* op = nullptr;
+    const JsonToken* deleted = nullptr;
+    const JsonToken* before = nullptr;  // These two are objects, or null pointers.
+    const JsonToken* after = nullptr;
+    SourceInfo source;
+  };
+  struct Pattern {
+    std::unique_ptr<LinePattern> line;
+    Anatomy anatomy;
+    int64_t matches = 0;
+  };
+
+  static std::string_view TakePayload(std::string_view& text, Parsed& parsed);
+  static bool LocateEnvelope(const JsonToken& root, Anatomy& anatomy);
+  static Anatomy Locate(const JsonToken& root);
+  const Anatomy* Dissect(std::string_view text);
+  const Anatomy* MatchPattern(std::string_view text);
+  void LearnPattern(std::string_view text);
 
   std::string_view file_table_;
   Event event_;
+  Anatomy anatomy_;
   Parsed value_;
-  Parsed before_;
   Parsed key_;
+  std::vector<Pattern> patterns_;  // The commonest first.
+  LinePattern* matched_ = nullptr;
+  int patterns_tried_ = 0;
   // A schema is many times the size of its payload, so a value that starts as an earlier one did is parsed from there
   // on.
   struct Opening {

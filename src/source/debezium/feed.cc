@@ -10,6 +10,10 @@
 namespace lakeload::debezium {
 namespace {
 
+std::string JustAfter(std::string_view position, int64_t micros) {
+  return std::format("{}+{:014x}", position, std::max<int64_t>(micros, 0));
+}
+
 std::string MarkName(const Message& message) {
   return message.topic != nullptr ? std::format("{}/{}", message.topic->name, message.partition) : "";
 }
@@ -66,8 +70,10 @@ void Feed::AddShape(std::string schema, std::vector<Shape::Column> columns, cons
   std::vector<SourceColumn> declared;
   declared.reserve(columns.size());
   for (const Shape::Column& column : columns) {
-    // A type that values suggested does not outrank the table's.
-    const bool is_guess = column.form.kind == ValueForm::Kind::kUnknown;
+    // A type that values suggested, or a string that stands in for a decimal, does not outrank the table's.
+    const ValueForm::Kind kind = column.form.kind;
+    const bool is_guess = kind == ValueForm::Kind::kUnknown || kind == ValueForm::Kind::kVariableDecimal ||
+                          (kind == ValueForm::Kind::kDecimal && column.form.type->id() == arrow::Type::STRING);
     declared.push_back({column.name, is_guess && table_->SettledType(column.name) ? nullptr : column.form.type,
                         state_.untyped.erase(column.name) > 0 || state_.has_only_deletes});
   }
@@ -158,16 +164,16 @@ void Feed::PlaceSnapshotRows(Decoded::Run& run, std::span<const Message> message
         mark->micros = micros;
       }
       if (!std::exchange(is_fresh, true)) fresh_marks_.insert(MarkName(message));
-    } else if (!mark->position.empty()) {
-      const bool is_incremental = run.phases[row] == Phase::kIncrementalSnapshot;
-      const bool is_later =
-          is_incremental
-              ? is_fresh || micros >= mark->micros
-              : micros > mark->micros && position.substr(start) > std::string_view(mark->position).substr(start);
-      if (is_later) moved[row] = std::format("{}+{:014x}", mark->position, std::max<int64_t>(micros, 0));
-      if (is_later && !is_incremental)
+    } else if (run.phases[row] == Phase::kIncrementalSnapshot) {
+      // Failing that, it still follows the first snapshot.
+      const bool is_later = !mark->position.empty() && (is_fresh || micros >= mark->micros);
+      moved[row] = JustAfter(is_later ? mark->position : stream_.position_prefix + "0~", micros);
+    } else if (!mark->position.empty() && micros > mark->micros &&
+               position.substr(start) > std::string_view(mark->position).substr(start)) {
+      if (moved.empty())
         Warn("{} has a new snapshot. Keys that were deleted before it and never streamed stay until a --full-refresh",
              id_.name);
+      moved[row] = JustAfter(mark->position, micros);
     }
   }
   if (moved.empty()) return;
@@ -185,8 +191,10 @@ void Feed::FindFormerKeys(ChangeBatch& changes) {
                      .deletes = std::static_pointer_cast<arrow::BooleanArray>(changes.deletes->Slice(count - 1)),
                      .positions = changes.positions->Slice(count - 1)});
   if (!changes.former_keys) return;
-  const auto position_at = [](const ChangeBatch& batch, int64_t row) {
-    return static_cast<const arrow::StringArray&>(*batch.positions).GetView(row);
+  const auto position_at = [&](const ChangeBatch& batch, int64_t row) {
+    const std::string_view position = static_cast<const arrow::StringArray&>(*batch.positions).GetView(row);
+    // SQL Server numbers the two.
+    return id_.ordering == Ordering::kLsnPair ? position.substr(0, position.rfind('-')) : position;
   };
   // Into the headers' keys, then the rows' own, then that of the change before them.
   std::vector<int32_t> sources(count);
@@ -217,6 +225,13 @@ void Feed::Write(Decoded::Run run, std::span<const Message> messages, const std:
   FindFormerKeys(run.changes);
   run.changes.origin = [&](int64_t row) { return WhereIs(messages[run.messages[row]], file); };
   table_->Write(run.changes);
+}
+
+void Feed::Truncate(const TruncateEvent& event, const Message& message) {
+  table_->Truncate(event);
+  FeedState::Mark& mark = state_.marks[MarkName(message)];
+  if (fresh_marks_.insert(MarkName(message)).second || event.position > mark.position)
+    mark = {event.position, event.commit_micros.value_or(0)};
 }
 
 std::vector<int64_t> Feed::Join(const Topic& topic) {

@@ -27,7 +27,7 @@ class Feed {
   // Adds to the stream a shape that the first message fits. Throws BadValue if there is none.
   void Learn(std::span<const Message> messages, const Knowledge& known, const std::string& where);
   void Write(Decoded::Run run, std::span<const Message> messages, const std::string& file);
-  void Truncate(const TruncateEvent& event) { table_->Truncate(event); }
+  void Truncate(const TruncateEvent& event, const Message& message);
   // Gives a type to the columns that have had no value.
   void Finish();
 

@@ -9,8 +9,9 @@ namespace {
 
 // In the order of SourceInfo::Field.
 constexpr std::string_view kFieldNames[] = {
-    "connector", "db",         "schema",     "table",           "snapshot",   "ts_ms", "ts_us", "lsn",   "file", "pos",
-    "row",       "commit_lsn", "change_lsn", "event_serial_no", "commit_scn", "scn",   "txSeq", "rs_id", "ssn"};
+    "connector",  "db",   "schema", "table", "snapshot",   "ts_ms",       "ts_us",
+    "lsn",        "file", "pos",    "row",   "commit_lsn", "change_lsn",  "event_serial_no",
+    "commit_scn", "scn",  "txSeq",  "rs_id", "ssn",        "lcr_position"};
 
 }  // namespace
 
@@ -26,8 +27,7 @@ std::string PositionPrefix(int64_t epoch) { return std::format("{:05}-", epoch);
 
 void SourceInfo::Note(std::string_view name, const JsonToken& value) {
   for (size_t field = 0; field < std::size(kFieldNames); ++field) {
-    if (kFieldNames[field].size() != name.size() || kFieldNames[field][0] != name[0] || kFieldNames[field] != name)
-      continue;
+    if (kFieldNames[field] != name) continue;
     fields_[field] = &value;
     return;
   }
@@ -56,6 +56,10 @@ uint64_t SourceInfo::NumberOf(Field field, std::string_view text) const {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (text.empty() && (fields_[field] == nullptr || !fields_[field]->is_container())) return 0;
   if (error == std::errc() && end == text.end()) return number;
+  RejectPosition(field);
+}
+
+void SourceInfo::RejectPosition(Field field) const {
   throw BadValue(std::format("the event's position is malformed: its {} is {}. Correct the event", kFieldNames[field],
                              Excerpt(JsonText(*fields_[field]))));
 }
@@ -63,7 +67,11 @@ uint64_t SourceInfo::NumberOf(Field field, std::string_view text) const {
 bool SourceInfo::AppendPosition(Ordering ordering, Phase phase, std::string& out) const {
   const auto number = [&](Field field, int digits) { AppendHex(NumberOf(field, text(field)), digits, out); };
   // These have a fixed width as they are.
-  const auto word = [&](Field field) { out.append("-").append(Lower(Trim(text(field)))); };
+  const auto word = [&](Field field) {
+    const std::string digits = Lower(Trim(text(field)));
+    if (digits != "null" && digits.find_first_not_of("0123456789abcdefx:.") != std::string::npos) RejectPosition(field);
+    out.append("-").append(digits == "null" ? "" : digits);
+  };
   const auto has = [&](Field field) { return !text(field).empty() || phase != Phase::kStreamed; };
   out += phase == Phase::kStreamed ? '1' : '0';
   switch (ordering) {
@@ -86,6 +94,7 @@ bool SourceInfo::AppendPosition(Ordering ordering, Phase phase, std::string& out
       number(kSequence, 8);
       word(kRecordSet);
       number(kStatement, 8);
+      word(kLcr);
       return has(kScn);
     default:
       return false;

@@ -42,11 +42,11 @@ class SourceInfo {
     kSequence,
     kRecordSet,
     kStatement,
+    kLcr,
     kReadMillis,
     kFieldCount
   };
 
-  void Clear() { fields_.fill(nullptr); }
   // Other names are ignored.
   void Note(std::string_view name, const JsonToken& value);
   void Set(Field field, const JsonToken* value) { fields_[field] = value; }
@@ -66,6 +66,7 @@ class SourceInfo {
 
  private:
   uint64_t NumberOf(Field field, std::string_view text) const;
+  [[noreturn]] void RejectPosition(Field field) const;
 
   std::array<const JsonToken*, kFieldCount> fields_{};
 };

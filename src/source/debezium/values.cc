@@ -4,6 +4,8 @@
 
 #include <arrow/util/base64.h>
 
+#include "base/ids.h"
+#include "base/json.h"
 #include "base/time_text.h"
 
 namespace lakeload::debezium {
@@ -12,7 +14,6 @@ namespace {
 using Kind = ValueForm::Kind;
 
 constexpr std::string_view kDefaultPlaceholder = "__debezium_unavailable_value";
-constexpr std::string_view kDefaultPlaceholderUuid = "b68a35a7-17ad-35b3-af2a-ae46edb4545a";
 // PostgreSQL's infinities, in any unit but nanoseconds, where they are the limits of 64 bits.
 constexpr int64_t kInfinityFrom = 9'223'372'036'825'200'000;
 
@@ -158,6 +159,10 @@ class ValueWriter {
     throw BadValue(ExplainMisfit(text, misfit, column_), column_.name());
   }
 
+  [[noreturn, gnu::cold]] void Reject(const JsonToken& value, Misfit misfit) const {
+    Reject(value.is_container() ? JsonText(value) : std::string(value.text), misfit);
+  }
+
   [[noreturn, gnu::cold]] void RejectAsUnclear(const JsonToken& value, std::string_view why,
                                                std::string_view choices) const {
     throw BadValue(
@@ -173,13 +178,13 @@ class ValueWriter {
 
   std::string BytesOf(const JsonToken& value) const {
     std::optional<std::string> bytes = value.kind == JsonKind::kString ? FromBase64(value.text) : std::nullopt;
-    if (!bytes) Reject(JsonText(value), "is not base64");
+    if (!bytes) Reject(value, "is not base64");
     return *std::move(bytes);
   }
 
   int64_t TicksOf(const JsonToken& value) const {
     const std::optional<int64_t> ticks = IntegerOf<int64_t>(value.text);
-    if (!ticks) Reject(JsonText(value), "is not the whole number that its logical type calls for");
+    if (!ticks) Reject(value, "is not the whole number that its logical type calls for");
     return *ticks;
   }
 
@@ -212,7 +217,7 @@ class ValueWriter {
       // A map whose keys are not strings is an array of pairs.
       for (const JsonToken& entry : value) {
         if (is_array && (entry.CountMembers() != 2 || (&entry + 1)->kind == JsonKind::kNull))
-          Reject(JsonText(entry), "is no key and value");
+          Reject(entry, "is no key and value");
         const JsonToken name{.kind = JsonKind::kString, .text = entry.key};
         const JsonToken& key = is_array ? *(&entry + 1) : name;
         Append(key, member_form(0), builder.child(0));
@@ -228,9 +233,9 @@ class ValueWriter {
         Append(member != nullptr ? *member : JsonToken(), member_form(described), builder.child(index));
         placed += member != nullptr ? 1 : 0;
       }
-      if (placed < value.CountMembers()) Reject(JsonText(value), "has a member that the struct lacks");
+      if (placed < value.CountMembers()) Reject(value, "has a member that the struct lacks");
     } else {
-      Reject(JsonText(value), is_array ? "is an array" : "is an object");
+      Reject(value, is_array ? "is an array" : "is an object");
     }
     builder.CloseNested();
   }
@@ -273,7 +278,7 @@ class ValueWriter {
 
   void AppendVariableDecimal(const JsonToken& value, ColumnBuilder& builder) const {
     const std::optional<int16_t> scale = IntegerOf<int16_t>(TextOf(&value, "scale"));
-    if (!scale || value.Find("value") == nullptr) Reject(JsonText(value), "has no scale and value");
+    if (!scale || value.Find("value") == nullptr) Reject(value, "has no scale and value");
     AppendDecimal(*value.Find("value"), *scale, builder);
   }
 
@@ -303,8 +308,8 @@ class ValueWriter {
 
   void AppendTimestamp(const JsonToken& value, int places, ColumnBuilder& builder) const {
     const int64_t ticks = TicksOf(value);
-    if (ticks >= kInfinityFrom || ticks <= -kInfinityFrom)
-      return AppendText(ticks > 0 ? "infinity" : "-infinity", builder);
+    const int64_t infinity = places == 9 ? std::numeric_limits<int64_t>::max() : kInfinityFrom;
+    if (ticks >= infinity || ticks <= -infinity) return AppendText(ticks > 0 ? "infinity" : "-infinity", builder);
     const int64_t below_micros = places == 9 ? (ticks % 1000 + 1000) % 1000 : 0;
     int64_t micros = places == 9 ? (ticks - below_micros) / 1000 : ticks;
     if ((places == 3 && __builtin_mul_overflow(ticks, 1000, &micros)) || !IsInCalendar(micros))
@@ -391,12 +396,15 @@ void AppendValue(const JsonToken& value, const ValueForm& form, ColumnBuilder& b
 }
 
 Placeholder::Placeholder(const std::string& text)
-    : text_(text.empty() ? kDefaultPlaceholder : text), base64_(arrow::util::base64_encode(text_)) {}
+    : text_(text.empty() ? kDefaultPlaceholder : text),
+      base64_(arrow::util::base64_encode(text_)),
+      as_json_(Dump({{text_, text_}})) {}
 
 bool Placeholder::HoldsIt(const JsonToken& container) const {
   const std::span<const JsonToken> inside(&container + 1, container.span - 1);
   if (inside.size() == 1 && inside[0].kind == JsonKind::kString)
-    return inside[0].text == text_ || inside[0].text == base64_ || inside[0].text == kDefaultPlaceholderUuid;
+    return inside[0].text == text_ || inside[0].text == base64_ ||
+           (inside[0].text.size() == 36 && inside[0].text[14] == '3' && inside[0].text == UuidOfName(text_));
   // An array of integers has its bytes.
   return container.kind == JsonKind::kArray && std::ranges::equal(inside, text_, [](const JsonToken& item, char byte) {
            return item.kind == JsonKind::kNumber && IntegerOf<int>(item.text) == int{byte};

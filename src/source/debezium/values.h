@@ -39,6 +39,19 @@ std::optional<ValueForm> FormNamed(std::string_view name);
 // Throws BadValue unless the value fits exactly. `column` is for its message.
 void AppendValue(const JsonToken& value, const ValueForm& form, ColumnBuilder& builder, const arrow::Field& column);
 
+// The short way for the commonest values, which appends just what AppendValue would. False when in any doubt.
+[[gnu::always_inline]] inline bool TryToAppend(const JsonToken& value, const ValueForm& form, ColumnBuilder& builder) {
+  if (form.kind > ValueForm::Kind::kPlain || value.is_container()) return false;
+  if (builder.id() == arrow::Type::STRING) {
+    builder.AppendString(value.text);
+    return true;
+  }
+  if (value.kind == JsonKind::kBoolean) return builder.TryToAppend(value.text[0] == 't');
+  const std::optional<ShortNumber> number =
+      value.kind == JsonKind::kNumber ? ShortNumber::Parse(value.text) : std::nullopt;
+  return number && builder.TryToAppend(*number);
+}
+
 // What Debezium sends in place of a large value that has not changed, in each type that can be large.
 class Placeholder {
  public:
@@ -46,7 +59,7 @@ class Placeholder {
   explicit Placeholder(const std::string& text);
 
   bool Matches(const JsonToken& value) const {
-    return value.kind == JsonKind::kString ? value.text == text_ || value.text == base64_
+    return value.kind == JsonKind::kString ? value.text == text_ || value.text == base64_ || value.text == as_json_
                                            : value.is_container() && HoldsIt(value);
   }
 
@@ -55,6 +68,7 @@ class Placeholder {
 
   std::string text_;
   std::string base64_;
+  std::string as_json_;  // An hstore that maps it to itself.
 };
 
 }  // namespace lakeload::debezium

@@ -119,7 +119,9 @@ class MessageParser {
   bool ParseLine() {
     const Envelope envelope = ReadEnvelope();
     if (!envelope.type) {
-      throw BadValue("the line has no \"type\", so it is no Singer message. For plain rows, use --format jsonl");
+      throw BadValue(
+          "the line has no \"type\", so it is no Singer message. For plain rows, use --format jsonl; for Debezium's "
+          "events, --format debezium");
     }
     if (envelope.record_is_decoded) {
       last_->records.lines.push_back(result_.rest.number());
