@@ -123,7 +123,7 @@ def unique_name():
 
 
 class Topic:
-    """A message is a (key, value) pair. Bytes and None are sent as they are, and anything else as JSON."""
+    """A message is (key, value) or (key, value, headers). Bytes and None are sent as they are, and the rest as JSON."""
 
     def __init__(self, broker, name):
         self.broker, self.name, self.url = broker, name, broker.url(name)
@@ -145,7 +145,7 @@ class Topic:
         self.broker.admin("delete_records", [TopicPartition(self.name, partition, before)])
 
     def send(self, *messages, partition=0, **settings):
-        producer = Producer(self.broker.client_settings() | {"enable.idempotence": True} | settings)
+        producer = Producer(self.broker.client_settings() | {"max.in.flight": 1} | settings)
         self._deliver(producer, messages, partition)
 
     @contextmanager
@@ -202,10 +202,14 @@ class Topic:
 
     def _deliver(self, producer, messages, partition):
         errors = []
-        for key, value in messages:
-            producer.produce(
-                self.name, _encode(value), _encode(key), partition, on_delivery=lambda error, _: errors.append(error)
-            )
+
+        def produce(key, value, headers=None):
+            parts = {"key": _encode(key), "value": _encode(value), "partition": partition}
+            parts["headers"] = {name: _encode(header) for name, header in (headers or {}).items()}
+            producer.produce(self.name, **parts, on_delivery=lambda error, _: errors.append(error))
+
+        for message in messages:
+            produce(*message)
         producer.flush(TIMEOUT_SECONDS)
         assert errors == [None] * len(messages)
 
