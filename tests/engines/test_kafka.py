@@ -6,7 +6,7 @@ from harness.following import ledger_reads, reads
 from harness.kafka import unique_name
 from harness.kafka_events import event, inserted, inserts, live_rows, tombstone
 from harness.program import KILLED
-from harness.steps import SEAL, WRITES, each_step, paused_load
+from harness.steps import SEAL, each_step, paused_load
 
 
 def test_a_run_reads_every_partition_from_the_oldest_message_and_exits(lake, broker):
@@ -83,7 +83,8 @@ def test_each_message_is_committed_once_wherever_a_run_is_killed(lake, topic, ac
     topic.send(*inserts([1]))
     lake.load(topic.url)
     topic.send(*inserts([2]), event("d", 1, None, 10), tombstone(1), *inserts([3]))
-    for copy, step in each_step(lake, "^claim " if action == "kill_after" else WRITES, topic.url):
+    # How many files are staged depends on how the messages arrive, so the steps are the seal, commit and finish.
+    for copy, step in each_step(lake, "^claim ", topic.url):
         copy.load(topic.url, fault=f"{action}:{step}", code=KILLED)
         copy.load(topic.url)
         assert (live_rows(copy), ledger_reads(copy, "t")) == (inserted([2, 3]), 4)
