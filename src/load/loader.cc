@@ -39,14 +39,16 @@ class Loader::Run : public LoadSink {
       return *known->second;
     }
     const TableName name = TableOfStream(stream, options_.table, loader_.destination_.default_schema());
-    if (const auto [first, is_first] = stream_of_table_.emplace(Lower(name.ToString()), stream.name); !is_first) {
+    if (const auto first = stream_of_table_.emplace(Lower(name.ToString()), stream.name).first;
+        first->second != stream.name) {
       Fail(ErrorKind::kUsage, "streams {} and {} would both land in {}. {}", first->second, stream.name,
            name.ToString(),
            stream.has_events ? "Choose one with --source-table, or leave out --table and give --schema '*'"
                              : "Load them apart, or leave out --table and --schema");
     }
     if (const std::optional<TableName> landing = LandingTableOf(name, options_.table);
-        landing && !stream_of_table_.emplace(Lower(landing->ToString()), stream.name).second) {
+        landing && (Lower(landing->ToString()) == Lower(name.ToString()) ||
+                    stream_of_table_.emplace(Lower(landing->ToString()), stream.name).first->second != stream.name)) {
       Fail(ErrorKind::kUsage,
            "the landing table of {} would be {}, which this run writes already. Give each its own, as with "
            "--landing-table 'raw.*'",
@@ -75,9 +77,25 @@ class Loader::Run : public LoadSink {
     return table.ledger() != nullptr ? table.ledger()->CheckpointOf(source) : std::nullopt;
   }
 
-  void Pause() override {
+  Names AllCheckpoints(const std::string& source) override {
+    Names checkpoints;
+    for (const TableListing& listing : loader_.destination_.ListTables()) {
+      TrackedTable table(listing.name, loader_.destination_.OpenTable(listing.name));
+      try {
+        if (!table.table().Refresh().value_or(TableState()).made_by_lakeload) continue;
+        table.Look();
+        if (std::optional<std::string> found = table.ledger()->CheckpointOf(source))
+          checkpoints.push_back(*std::move(found));
+      } catch (const Error& error) {
+        Warn("{} is passed over in the search for Kafka's offsets: {}", listing.name.ToString(), error.what());
+      }
+    }
+    return checkpoints;
+  }
+
+  void Pause(bool may_commit) override {
     KeepWithinMemory();
-    CommitIfDue(1);
+    if (may_commit) CommitIfDue(1);
   }
 
   void Tick() override {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "model/changes.h"
 #include "model/manifest.h"
@@ -88,6 +89,12 @@ class TableSink {
   virtual void Advance(std::string checkpoint) = 0;
 };
 
+// What opening a stream throws when its mode needs a key that nothing gives.
+class KeyIsNeeded : public Error {
+ public:
+  explicit KeyIsNeeded(const std::string& message) : Error(ErrorKind::kUsage, message) {}
+};
+
 class LoadSink {
  public:
   virtual ~LoadSink() = default;
@@ -100,8 +107,10 @@ class LoadSink {
   virtual void Reach(Checkpoint checkpoint) = 0;
   // Looks up a table's checkpoint without opening the stream.
   virtual std::optional<std::string> CheckpointOf(const StreamHeader& stream, const std::string& source) = 0;
-  // Like Tick, at a point where the source would be glad of a commit.
-  virtual void Pause() = 0;
+  // Those of all the tables that lakeload has made. This is slow.
+  virtual Names AllCheckpoints(const std::string& source) = 0;
+  // Takes the place of Tick for a source that knows where a commit may fall.
+  virtual void Pause(bool may_commit) = 0;
 
   // To be called every so often, even when no input comes, so that what has been written can be committed.
   virtual void Tick() = 0;

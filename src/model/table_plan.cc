@@ -123,10 +123,8 @@ void TablePlan::ChooseRule() {
   const bool asks_to_fold = asked.changes != ChangeOptions() || (stream_.has_events && !asked.mode && !remembered_);
   const bool merges = mode == Mode::kUpsert || mode == Mode::kHistory;
   if (memory_.key.empty() && (merges || asks_to_fold || !memory_.order_by.empty())) {
-    Fail(ErrorKind::kUsage, "{}: {} needs a key. Name its columns with --key", name_.ToString(),
-         merges         ? ModeName(mode)
-         : asks_to_fold ? "applying changes"
-                        : "--order-by");
+    const std::string what = merges ? ModeName(mode) : asks_to_fold ? "applying changes" : "--order-by";
+    throw KeyIsNeeded(std::format("{}: {} needs a key. Name its columns with --key", name_.ToString(), what));
   }
   if (mode == Mode::kAppend && asks_to_fold)
     Fail(ErrorKind::kUsage, "{}: append takes whole rows only. For changes, use --mode upsert or history",

@@ -48,7 +48,8 @@ class StreamNoter : public LoadSink, TableSink {
     Open(stream);
     return std::nullopt;
   }
-  void Pause() override {}
+  Names AllCheckpoints(const std::string& /*source*/) override { return {}; }
+  void Pause(bool /*may_commit*/) override {}
   void Tick() override {}
 
  private:

@@ -1,5 +1,6 @@
 #include "destination/databricks/fold_query.h"
 
+#include "destination/databricks/fold_rules.h"
 #include "destination/databricks/sql_text.h"
 
 namespace lakeload::databricks {
@@ -29,15 +30,11 @@ FoldQuery::FoldQuery(const Manifest& load, Sources sources)
   Define("events", Join(events, "\nUNION ALL\n"));
   if (rule_.is_history()) AddInferredEvents();
   Inherit();
-  rule_.is_history() ? JudgeHistory() : JudgeUpsert();
+  Judge();
 }
 
 void FoldQuery::Define(const std::string& name, const std::string& query) {
   with_ += std::format("{} {} AS (\n{}\n)", with_.empty() ? "WITH" : ",", last_ = name, query);
-}
-
-void FoldQuery::Extend(const std::string& name, const std::string& columns, const std::string& filter) {
-  Define(name, std::format("SELECT *,\n{}\nFROM {}{}", columns, last_, filter.empty() ? "" : " WHERE " + filter));
 }
 
 std::string FoldQuery::Alias(const std::string& column) const {
@@ -48,15 +45,9 @@ std::string FoldQuery::Keys() const {
   return Listed(load_.rule.key, [&](const std::string& name) { return Alias(name); });
 }
 
-std::string FoldQuery::Over(std::string_view frame, std::string_view group) const {
-  const std::string ties =
-      rule_.is_history() ? std::format(", CASE WHEN place = {} THEN t END, id IS NULL, ends NULLS LAST", kStored) : "";
-  return std::format("OVER (PARTITION BY {}{}{} ORDER BY pos, place{}, seq{})", Keys(), group.empty() ? "" : ", ",
-                     group, ties, frame);
-}
-
-std::string FoldQuery::SoFar(std::string_view group) const {
-  return Over(" ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW", group);
+std::string FoldQuery::Order() const {
+  if (!rule_.is_history()) return "pos, place, seq";
+  return std::format("pos, place, CASE WHEN place = {} THEN t END, id IS NULL, ends NULLS LAST, seq", kStored);
 }
 
 std::string FoldQuery::StructOf(const std::function<bool(const std::string&)>& includes) const {
@@ -66,13 +57,6 @@ std::string FoldQuery::StructOf(const std::function<bool(const std::string&)>& i
     if (includes(field->name())) members.push_back(std::format("'{}', {}", alias, Comparable(alias, *field->type())));
   }
   return std::format("named_struct({})", Join(members));
-}
-
-// What two events of a key must share to be alike, besides being deletes or not.
-std::string FoldQuery::Image() const {
-  return StructOf([&](const std::string& name) {
-    return name != load_.rule.load_id_column && !std::ranges::contains(load_.rule.key, name);
-  });
 }
 
 std::string FoldQuery::VersionId(const std::string& table) const {
@@ -196,8 +180,10 @@ void FoldQuery::AddInferredEvents() {
   }
   if (load_.rule.order_by.empty() || sources_.stored.empty()) return;
   const std::string all = last_;
-  Extend("settled", std::format("lead(place) {0} AS next_place, lead(t) {0} AS next_t", Over("")),
-         std::format("place < {} AND NOT (place = {} AND seq = {})", kStaged, kHidden, load_.number));
+  Define("settled", std::format("SELECT *, lead(place) OVER in_order AS next_place, lead(t) OVER in_order AS next_t\n"
+                                "FROM {} WHERE place < {} AND NOT (place = {} AND seq = {})\n"
+                                "WINDOW in_order AS (PARTITION BY {} ORDER BY {})",
+                                all, kStaged, kHidden, load_.number, Keys(), Order()));
   Names own;
   Names at_end;
   for (const std::string& name : load_.rule.order_by) {
@@ -230,132 +216,61 @@ std::string FoldQuery::Inherited(const FieldPtr& field) const {
   if (rule_.is_soft()) {
     keeps.push_back(std::format("op = {}", std::to_underlying(Op::kDelete)));
     return std::format(
-        "coalesce(last_value(CASE WHEN NOT ({0}) THEN named_struct('v', {1}) END, true) {2}, "
-        "first_value(named_struct('v', {1})) {2}).v",
-        Join(keeps, " OR "), own, SoFar());
+        "coalesce(last_value(CASE WHEN NOT ({0}) THEN named_struct('v', {1}) END, true) OVER so_far,\n"
+        "  first_value(named_struct('v', {1})) OVER so_far).v",
+        Join(keeps, " OR "), own);
   }
   own = std::format("CASE WHEN op = 0 THEN {} END", own);
   if (keeps.empty()) return own;
-  return std::format("(last_value(CASE WHEN op > 0 OR NOT ({}) THEN named_struct('v', {}) END, true) {}).v",
-                     Join(keeps, " OR "), own, SoFar());
+  return std::format("(last_value(CASE WHEN op > 0 OR NOT ({}) THEN named_struct('v', {}) END, true) OVER so_far).v",
+                     Join(keeps, " OR "), own);
 }
 
 void FoldQuery::Inherit() {
-  const std::string has_previous = std::format("lag(op) {} {}", Over(""), rule_.is_soft() ? "IS NOT NULL" : "<=> 0");
-  Define(
-      "inherited",
-      std::format(
-          "SELECT place, part, seq, op, pos, t, ends, id,\nop = 0 AND coalesce(unchanged, '') <> '' AND NOT ({}) AS "
-          "is_orphan,\n{}\nFROM {}",
-          has_previous,
-          Listed(
-              values_, [&](const FieldPtr& field) { return Inherited(field) + " AS " + Alias(field->name()); }, ",\n"),
-          last_));
+  const std::string values =
+      Listed(values_, [&](const FieldPtr& field) { return Inherited(field) + " AS " + Alias(field->name()); }, ",\n");
+  Define("inherited",
+         std::format("SELECT place, part, seq, op, pos, t, ends, id,\n"
+                     "op = 0 AND coalesce(unchanged, '') <> '' AND NOT (lag(op) OVER in_order {0}) AS is_orphan,\n"
+                     "{1}\nFROM {2}\n"
+                     "WINDOW in_order AS (PARTITION BY {3} ORDER BY {4}),\n"
+                     "so_far AS (PARTITION BY {3} ORDER BY {4} ROWS UNBOUNDED PRECEDING)",
+                     rule_.is_soft() ? "IS NOT NULL" : "<=> 0", values, last_, Keys(), Order()));
 }
 
-void FoldQuery::JudgeUpsert() {
-  Extend(
-      "ranked",
-      std::format(
-          "last_value(CASE WHEN place = {0} THEN named_struct('deletes', op > 0, 'image', {1}) END, true) {2} AS was,\n"
-          "max(CASE WHEN place = {3} THEN pos END) {2} AS tombstone,\n"
-          "bool_or(place = {0} OR op <> 1) {2} AS has_image, bool_or(place = {4}) {2} AS has_staged,\n"
-          "bool_or(is_orphan) {2} AS orphan, lead(place) {5} IS NULL AS is_newest",
-          kStored, Image(), SoFar(), kHidden, kStaged, Over("")));
+void FoldQuery::Judge() {
   const std::vector<Truncation>& truncations = load_.fold_state.truncations;
-  const std::string is_truncated = truncations.empty() ? "false" : "pos < " + PositionOf(truncations.back());
-  Extend("swept",
-         std::format("op = 0 AND ({0} OR {1}) AS is_swept,\nCASE WHEN op > 0 THEN t WHEN {0} THEN {2} WHEN {1} THEN "
-                     "{3} END AS since",
-                     is_truncated, load_.rule.purges_absent_keys ? "NOT has_staged" : "false",
-                     Time(truncations.empty() ? "" : truncations.back().time), Time(load_.fold_state.purge_time)),
-         "is_newest");
-  Extend("folded", std::format("op > 0 OR is_swept AS flag, (op = 0 AND NOT is_swept) OR {} AS has_row",
-                               !rule_.is_soft()                    ? "false"
-                               : load_.memory.hides_unseen_deletes ? "has_image"
-                                                                   : "true"));
-  Extend("actions",
-         std::format(
-             "has_row AND (place = {0} OR is_swept) AND NOT (was.deletes <=> flag AND was.image <=> {1}) AS writes,\n"
-             "NOT has_row AND was IS NOT NULL AS removes,\n"
-             "{2} AND place = {0} AND op > 0 AND NOT has_row AND NOT (tombstone <=> pos) AS hides",
-             kStaged, Image(), rule_.has_hidden));
-  Extend(
-      "verdicts",
-      std::format(
-          "CASE WHEN place < {} OR is_swept OR NOT (writes OR removes OR hides) THEN NULL WHEN op > 0 THEN 'deleted'\n"
-          "WHEN was.deletes <=> false THEN 'updated' ELSE 'inserted' END AS outcome,\n"
-          "is_swept AND was.deletes <=> false AS purges",
-          kStaged));
-}
-
-void FoldQuery::JudgeHistory() {
-  const bool has_positions = !load_.rule.order_by.empty();
-  std::string filter;
-  Extend("keyed",
-         std::format(
-             "{} AS image, lead(place) {} IS NULL AS is_last, bool_or(place = {}) OVER (PARTITION BY {}) AS has_staged",
-             Image(), Over(""), kStaged, Keys()));
-  if (load_.rule.purges_absent_keys) {
-    // A key that a full refresh has is back, even with the position that it had when it was purged.
-    filter = std::format("NOT (is_last AND has_staged AND place = {} AND id IS NULL)", kStored);
-    // A new epoch tells the source's past again.
-    if (!rule_.meta.position.empty()) filter += std::format(" AND (is_last OR place < {})", kStaged);
+  const auto truth = [](bool value) { return value ? "true" : "false"; };
+  const std::map<std::string_view, std::string> terms = {
+      {"truncation", std::to_string(kTruncation)},
+      {"hidden", std::to_string(kHidden)},
+      {"stored", std::to_string(kStored)},
+      {"staged", std::to_string(kStaged)},
+      {"load", std::to_string(load_.number)},
+      {"key", Keys()},
+      {"order", Order()},
+      {"values", Listed(values_, [&](const FieldPtr& field) { return Alias(field->name()); })},
+      {"image", StructOf([&](const std::string& name) {
+         return name != load_.rule.load_id_column && !std::ranges::contains(load_.rule.key, name);
+       })},
+      {"tracked", StructOf([&](const std::string& name) { return load_.rule.Tracks(name); })},
+      {"is_truncated", truncations.empty() ? "false" : "pos < " + PositionOf(truncations.back())},
+      {"truncation_time", Time(truncations.empty() ? "" : truncations.back().time)},
+      {"purges", truth(load_.rule.purges_absent_keys)},
+      {"purge_time", Time(load_.fold_state.purge_time)},
+      {"is_soft", truth(rule_.is_soft())},
+      {"hides_unseen", truth(load_.memory.hides_unseen_deletes)},
+      {"has_hidden", truth(rule_.has_hidden)},
+      {"has_positions", truth(!load_.rule.order_by.empty())},
+      {"has_epochs", truth(!rule_.meta.position.empty())},
+  };
+  // In one pass, since a term may hold users' text.
+  const Names pieces = Split(rule_.is_history() ? kHistorySql : kUpsertSql, '$');
+  with_ += pieces[0];
+  for (const std::string_view piece : pieces | std::views::drop(1)) {
+    const size_t end = piece.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
+    with_.append(terms.at(piece.substr(0, end))).append(piece.substr(end));
   }
-  Extend("tied",
-         std::format("coalesce(lag(pos) {0} = pos AND lag(place) {0} > {1} AND NOT (lag(place) {0} = {2} AND place = "
-                     "{2}), false) AS supersedes",
-                     Over(""), kTruncation, kStored),
-         filter);
-  Extend("numbered", std::format("count_if(NOT supersedes) {} AS step", SoFar()));
-  Extend("superseded", std::format("first_value(t) {0} AS first_t, lead(place) {1} IS NULL AS counts,\n"
-                                   "last_value(CASE WHEN id IS NOT NULL THEN named_struct('id', id, 'image', image, "
-                                   "'t', t, 'ends', ends) END, true) {0} AS stored,\n"
-                                   "last_value(CASE WHEN place = {2} THEN named_struct('deletes', op > 0, 'image', "
-                                   "image) END, true) {0} AS hidden",
-                                   SoFar("step"), Over("", "step"), kHidden));
-  const std::string tracked = StructOf([&](const std::string& name) { return load_.rule.Tracks(name); });
-  // What was settled stays so, whatever is tracked now.
-  Extend(
-      "steps",
-      std::format(
-          "max(first_t) {0} AS shown_t, lag(op) {1} <=> 0 AS follows_version, lag(image) {1} AS image_before,\n"
-          "op = 0 AND lag(op) {1} <=> 0 AND CASE WHEN lag(place) {1} < {2} AND place < {2} THEN lag(place) {1} = {3}\n"
-          "ELSE lag({4}) {1} <=> {4} END AS continues",
-          SoFar(), Over(""), kStaged, kHidden, tracked),
-      "counts");
-  Extend(
-      "bounded",
-      std::format("count_if(NOT continues) {0} AS version, lead(shown_t) {1} AS closed_t, lead(place) {1} AS closer,\n"
-                  "NOT coalesce(lead(continues) {1}, false) AS ends_version",
-                  SoFar(), Over("")));
-  const std::string is_absent = load_.rule.purges_absent_keys ? "NOT has_staged" : "false";
-  const std::string whole = Over(" ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING", "version");
-  Extend(
-      "versions",
-      std::format(
-          "first_value(shown_t) {0} AS since, last_value(stored, true) {0} AS kept, op = 0 AND ends_version AS shows,\n"
-          "CASE WHEN closer IS NULL AND {1} THEN greatest(shown_t, {2}) ELSE closed_t END AS till,\n"
-          "coalesce(hidden.deletes = (op > 0) AND hidden.image <=> image, false) AS is_hidden",
-          whole, is_absent, Time(load_.fold_state.purge_time)));
-  const std::string is_repeat =
-      has_positions ? "CASE WHEN stored IS NULL THEN is_hidden ELSE op = 0 AND stored.image <=> image END"
-                    : "CASE WHEN follows_version THEN op = 0 AND image_before <=> image ELSE op > 0 END";
-  Extend("actions",
-         std::format("shows AND NOT (kept.image <=> image AND kept.t <=> since AND kept.ends <=> till) AS writes,\n"
-                     "stored IS NOT NULL AND (op > 0 OR NOT (kept.id <=> stored.id)) AS removes,\n"
-                     "{0} AND (place IN ({1}, {2}) OR id IS NOT NULL) AND (op > 0 OR continues OR NOT ends_version) "
-                     "AND NOT is_hidden AS hides,\n"
-                     "CASE WHEN place < {2} OR {3} THEN NULL WHEN op > 0 THEN 'deleted'\n"
-                     "WHEN follows_version OR stored IS NOT NULL OR hidden.deletes <=> false THEN 'updated' ELSE "
-                     "'inserted' END AS outcome",
-                     rule_.has_hidden, kHidden, kStaged, is_repeat));
-  Define("verdicts",
-         std::format(
-             "SELECT {}, part, op, first_t AS t, writes, removes, hides, outcome, since, till, till IS NULL AS flag,\n"
-             "CASE WHEN shows THEN kept.id ELSE stored.id END AS id, is_orphan AS orphan,\n"
-             "writes AND kept IS NOT NULL AND kept.ends IS NULL AND coalesce(closer = {}, {}) AS purges\nFROM actions",
-             Listed(values_, [&](const FieldPtr& field) { return Alias(field->name()); }), kTruncation, is_absent));
 }
 
 }  // namespace lakeload::databricks

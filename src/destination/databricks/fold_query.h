@@ -45,12 +45,9 @@ class FoldQuery {
   struct EventTerms;
 
   void Define(const std::string& name, const std::string& query);
-  // Defines `name` as the expression before it, filtered and with more columns.
-  void Extend(const std::string& name, const std::string& columns, const std::string& filter = "");
-  std::string Over(std::string_view frame, std::string_view group = "") const;
-  std::string SoFar(std::string_view group = "") const;
+  std::string Order() const;
   std::string StructOf(const std::function<bool(const std::string&)>& includes) const;
-  std::string Image() const;
+
   std::string Keys() const;
   std::string Time(const std::string& text) const;
   std::string Position(const Names& terms, const std::string& time, int after = 0) const;
@@ -60,9 +57,9 @@ class FoldQuery {
   std::string OldEvents(int place, const std::string& relation) const;
   std::string Inherited(const FieldPtr& field) const;
   void Inherit();
-  void JudgeUpsert();
+
   void AddInferredEvents();
-  void JudgeHistory();
+  void Judge();
 
   const Manifest& load_;
   const FoldRule& rule_;

@@ -13,7 +13,8 @@ struct Step {
   Event event;
   const Event* stored = nullptr;  // The version whose last change was here.
   const Event* hidden = nullptr;
-  int32_t shown_time = -1;  // No earlier than that of the step before.
+  const Event* opened = nullptr;  // The version whose first change was here. Its row goes on from here.
+  int32_t shown_time = -1;        // No earlier than that of the step before.
 
   const Event* was() const { return stored != nullptr ? stored : hidden; }
 };
@@ -69,6 +70,11 @@ std::vector<Step> StepsOf(FoldGroup& group, const Events& events) {
     if (event.place == Place::kHidden) step.hidden = &event;
     if (event.place == Place::kStored && event.row >= 0) step.stored = &event;
   }
+  for (Step* first = nullptr; Step& step : steps) {
+    const bool was_hidden = step.hidden != nullptr && !step.hidden->deletes && !group.IsFromThisLoad(*step.hidden);
+    if (first == nullptr && (was_hidden || step.stored != nullptr)) first = &step;
+    if (step.stored != nullptr) std::exchange(first, nullptr)->opened = step.stored;
+  }
   for (int32_t latest = -1; Step& step : steps) {
     if (group.CompareTimes(step.event.time, latest) > 0) latest = step.event.time;
     step.shown_time = latest;
@@ -109,9 +115,9 @@ void Settle(FoldGroup& group, std::span<const Step> steps, const Step* closer, b
     const bool is_unseen = step.event.row >= 0 && (step.event.deletes || steps.size() > 1);
     const bool is_hidden = step.hidden != nullptr && group.AreAlike(step.event, *step.hidden);
     if (is_unseen && !is_hidden && group.load().rule.fold->has_hidden) group.Hide(step.event);
-    if (step.stored == nullptr) continue;
+    if (step.opened == nullptr) continue;
     if (kept != nullptr) group.Remove(*kept);
-    kept = step.stored;
+    kept = step.opened;
   }
   if (last.event.deletes) {
     if (kept != nullptr) group.Remove(*kept);

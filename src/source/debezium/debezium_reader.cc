@@ -76,7 +76,8 @@ std::optional<StreamId> DebeziumReader::Identify(const Message& message) const {
               .table = std::string(table.name),
               .ordering = event.source->FindOrdering(),
               .is_flattened = event.is_flattened,
-              .tombstones_delete = !event.marks_deletes};
+              .tombstones_delete = !event.marks_deletes,
+              .is_from_truncation = event.action == Event::Action::kTruncate};
   AppendStreamName(table, id.name);
   // A tombstone has no position but its offset.
   if (message.topic != nullptr && event.is_flattened && (id.tombstones_delete || id.ordering == Ordering::kArrival))
@@ -99,12 +100,32 @@ void DebeziumReader::Publish(Feed& feed) {
   known_ = std::move(known);
 }
 
+// That of the first message; for a truncation, that of another message of its table, if there is one at hand.
+std::optional<StreamId> DebeziumReader::IdentifyWithKey(std::span<const Message> messages) {
+  std::optional<StreamId> id = Identify(messages[0]);
+  if (!id || !id->is_from_truncation || messages[0].topic == nullptr || feeds_.contains(id->name)) return id;
+  if (const auto sampled = sampled_.find(id->name); sampled != sampled_.end()) return sampled->second;
+  for (const Message& message : messages) {
+    std::optional<StreamId> other = AtMessage(message, file_, [&] { return Identify(message); });
+    if (other && other->name == id->name && !other->is_from_truncation) return other;
+  }
+  return id;
+}
+
 // Finds out the first thing that the first message needs: its table, that the table is in this topic, or its columns.
-void DebeziumReader::Learn(std::span<const Message> messages) {
+// False if it is the truncation of a table that has had nothing.
+bool DebeziumReader::Learn(std::span<const Message> messages) {
   const Message& message = messages[0];
   const std::shared_ptr<const Knowledge> known = known_.load();
-  const std::optional<StreamId> id = Identify(message);
-  Feed& feed = id ? FeedOf(*id) : feeds_.at(StreamOfTombstone(message, *known)->name);
+  const std::optional<StreamId> id = IdentifyWithKey(messages);
+  try {
+    if (id) FeedOf(*id);
+  } catch (const KeyIsNeeded& error) {
+    if (message.topic == nullptr) throw;
+    if (id->is_from_truncation) return false;
+    throw BadValue(std::format("the message has no key that names its columns, and {}", error.what()));
+  }
+  Feed& feed = feeds_.at(id ? id->name : StreamOfTombstone(message, *known)->name);
   const auto stream = known->streams.find(feed.id().name);
   if (message.topic != nullptr &&
       (stream == known->streams.end() || !stream->second->first_offsets.contains(message.topic))) {
@@ -114,6 +135,7 @@ void DebeziumReader::Learn(std::span<const Message> messages) {
     feed.Learn(messages, *known, WhereIs(message, file_));
   }
   Publish(feed);
+  return true;
 }
 
 void DebeziumReader::Consume(const MessageBatch& batch, Decoded decoded) {
@@ -133,18 +155,18 @@ void DebeziumReader::Consume(const MessageBatch& batch, Decoded decoded) {
     }
     const size_t stop = decoded.stop;
     if (stop == messages.size()) break;
-    AtMessage(messages[stop], file_, [&] {
+    const bool is_needed = AtMessage(messages[stop], file_, [&] {
       if (decoded.problem) throw BadValue(*decoded.problem);
       // One message has only so much to teach.
       if (++lessons > 3)
         throw BadValue("the event's key or its image before has columns that its row lacks. Correct the event");
-      Learn(messages.subspan(stop));
+      return Learn(messages.subspan(stop));
     });
-    decoded = Decode(messages, stop, known_.load());
+    decoded = Decode(messages, is_needed ? stop : stop + 1, known_.load());
     if (decoded.stop > stop) lessons = 0;
   }
   Save(batch, std::move(changed));
-  batch.may_be_committed ? sink_.Pause() : sink_.Tick();
+  sink_.Pause(batch.may_be_committed);
 }
 
 void DebeziumReader::Save(const MessageBatch& batch, std::set<Feed*> changed) {
@@ -194,31 +216,38 @@ void DebeziumReader::ReadMessages(const std::function<std::optional<MessageBatch
   while (auto ahead = work.Next()) Consume(ahead->first, std::move(ahead->second));
 }
 
-// Takes up the topic's streams from the checkpoint of the table that this one lands in, if it has them.
-bool DebeziumReader::Recall(const Topic& topic, const StreamId& id) {
-  if (options_.run.full_refresh) return true;
-  const std::optional<std::string> checkpoint = sink_.CheckpointOf(id.Header({}), source_);
+// Takes up the topic's streams from a table's checkpoint, if that has them.
+bool DebeziumReader::Recall(const Topic& topic, const std::optional<std::string>& checkpoint) {
   FeedState state = checkpoint.transform(FeedState::Parse).value_or(FeedState());
   const auto stored = state.topics.find(topic.name);
-  if (stored != state.topics.end()) topics_[&topic].streams = std::move(stored->second.streams);
-  return stored != state.topics.end();
+  if (stored == state.topics.end() || options_.run.full_refresh) return false;
+  topics_[&topic].streams = std::move(stored->second.streams);
+  return true;
 }
 
 bool DebeziumReader::FindTableByName(const Topic& topic) {
   const SourceTable table = TableOfTopic(topic.name);
-  return topics_.contains(&topic) ||
-         Recall(topic, {.schema = std::string(table.schema), .table = std::string(table.name)});
+  const StreamId id{.schema = std::string(table.schema), .table = std::string(table.name)};
+  return topics_.contains(&topic) || Recall(topic, sink_.CheckpointOf(id.Header({}), source_));
 }
 
 bool DebeziumReader::FindTableOf(const Message& message) {
   const std::optional<StreamId> id = AtMessage(message, file_, [&] { return Identify(message); });
-  if (!id || !IsSelected(*id, options_.source.tables)) return false;
-  Recall(*message.topic, *id);
+  if (!id || id->is_from_truncation || !IsSelected(*id, options_.source.tables)) return false;
+  sampled_.emplace(id->name, *id);
+  Recall(*message.topic, sink_.CheckpointOf(id->Header({}), source_));
   return true;
+}
+
+void DebeziumReader::FindTableBySearch(const Topic& topic) {
+  for (const std::string& checkpoint : sink_.AllCheckpoints(source_)) {
+    if (Recall(topic, checkpoint)) return;
+  }
 }
 
 std::vector<int64_t> DebeziumReader::Join(const Topic& topic) {
   TopicProgress& progress = topics_[&topic];
+  if (std::exchange(progress.id, topic.id) != topic.id) progress.next_offsets.clear();
   std::vector<int64_t> lowest;
   for (const StreamId& id : progress.streams) {
     Feed& feed = FeedOf(id);

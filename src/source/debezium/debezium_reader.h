@@ -29,6 +29,8 @@ class DebeziumReader {
   bool FindTableByName(const Topic& topic);
   // This tries that of a message. True if it was one that is wanted, so that no other message need be tried.
   bool FindTableOf(const Message& message);
+  // This tries every table, for a topic whose messages have all expired.
+  void FindTableBySearch(const Topic& topic);
   // Where to read each partition from. The topic must live as long as the reader, and is joined again when it has
   // grown.
   std::vector<int64_t> Join(const Topic& topic);
@@ -39,15 +41,17 @@ class DebeziumReader {
 
  private:
   struct TopicProgress {
+    std::string id;
     std::vector<StreamId> streams;
     std::vector<int64_t> next_offsets;
   };
 
   std::optional<StreamId> Identify(const Message& message) const;
-  bool Recall(const Topic& topic, const StreamId& id);
+  bool Recall(const Topic& topic, const std::optional<std::string>& checkpoint);
+  std::optional<StreamId> IdentifyWithKey(std::span<const Message> messages);
   Feed& FeedOf(const StreamId& id);
   void Publish(Feed& feed);
-  void Learn(std::span<const Message> messages);
+  bool Learn(std::span<const Message> messages);
   void Consume(const MessageBatch& batch, Decoded decoded);
   void Save(const MessageBatch& batch, std::set<Feed*> changed);
 
@@ -58,6 +62,7 @@ class DebeziumReader {
   std::string file_;
   Input* input_ = nullptr;
   std::map<std::string, Feed> feeds_;
+  std::map<std::string, StreamId> sampled_;
   std::map<const Topic*, TopicProgress> topics_;
   std::atomic<std::shared_ptr<const Knowledge>> known_;
 };

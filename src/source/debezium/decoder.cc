@@ -98,7 +98,9 @@ class RunBuilder {
     return has_unchanged;
   }
 
-  // For the last row.
+  // These two are for the last row.
+  void NoteNewcomer() { newcomers_.push_back(static_cast<int32_t>(rows() - 1)); }
+
   void NoteFormerKey(const JsonToken& key) {
     for (const auto& [column, builder] : std::views::zip(key_columns_, former_keys_)) {
       while (builder.length() + 1 < rows()) builder.AppendNull();
@@ -127,7 +129,7 @@ class RunBuilder {
           arrow::schema(fields), rows(),
           former_keys_ | std::views::transform(finish) | std::ranges::to<arrow::ArrayVector>());
     }
-    return {&stream_, std::move(changes), std::move(messages_), std::move(phases_)};
+    return {&stream_, std::move(changes), std::move(messages_), std::move(phases_), std::move(newcomers_)};
   }
 
  private:
@@ -171,6 +173,7 @@ class RunBuilder {
   UnchangedCells unchanged_;
   std::vector<int32_t> messages_;
   std::vector<Phase> phases_;
+  std::vector<int32_t> newcomers_;
 };
 
 class Decoder {
@@ -275,16 +278,16 @@ class Decoder {
     if (run == nullptr) return false;
     if (!run->StartRow(event, key)) return false;
     // The second look is with escapes undone.
-    if (!deletes && event.before != nullptr && run->HasOtherKey(*event.before) && run->HasOtherKey(*reader_.Before())) {
+    const bool changes_key =
+        !deletes && event.before != nullptr && run->HasOtherKey(*event.before) && run->HasOtherKey(*reader_.Before());
+    if (changes_key) {
       if (!run->StartRow({.action = Action::kDelete, .row = event.before}, nullptr)) return false;
       run->EndRow(/*deletes=*/true, position_, event, index());
       run->StartRow(event, key);
     }
-    const bool has_unchanged = run->EndRow(deletes, position_, event, index());
-    if (const JsonToken* former = has_unchanged && !deletes && !message.former_key.empty()
-                                      ? reader_.ReadKey(message.former_key).columns
-                                      : nullptr)
-      run->NoteFormerKey(*former);
+    if (!run->EndRow(deletes, position_, event, index()) || deletes) return true;
+    if (changes_key || event.is_create) run->NoteNewcomer();
+    if (const JsonToken* former = reader_.ReadKey(message.former_key).columns) run->NoteFormerKey(*former);
     return true;
   }
 

@@ -61,6 +61,7 @@ struct Decoded {
     ChangeBatch changes;            // Without its origin. Former keys are those of headers alone.
     std::vector<int32_t> messages;  // These two by row.
     std::vector<Phase> phases;
+    std::vector<int32_t> newcomers;  // The rows that create a key and yet leave a value unchanged.
   };
   struct Truncate {
     const Stream* stream;

@@ -189,6 +189,7 @@ const Event& EventReader::Read(const Message& message) {
                                                          : ActionOf(op);
   if (anatomy->deleted != nullptr && anatomy->deleted->text == "true") event_.action = Action::kDelete;
   event_.marks_deletes = !event_.is_flattened || anatomy->deleted != nullptr;
+  event_.is_create = op == "c";
   event_.source = &anatomy->source;
   event_.phase = anatomy->source.PhaseOf(op == "r");
   event_.before = anatomy->before;

@@ -17,6 +17,7 @@ struct Event {
 
   Action action = Action::kNone;
   Phase phase = Phase::kStreamed;
+  bool is_create = false;
   bool is_flattened = false;
   bool marks_deletes = false;  // Deletes come as events, and not as tombstones alone.
   const SourceInfo* source = nullptr;

@@ -184,30 +184,26 @@ void Feed::PlaceSnapshotRows(Decoded::Run& run, std::span<const Message> message
 }
 
 // Where no header says so, a change of key shows as a delete and then an upsert at the same position.
-void Feed::FindFormerKeys(ChangeBatch& changes) {
+void Feed::FindFormerKeys(ChangeBatch& changes, std::span<const int32_t> newcomers) {
   const auto count = static_cast<int32_t>(changes.rows->num_rows());
   const ChangeBatch before = std::exchange(
       last_change_, {.rows = changes.rows->Slice(count - 1),
                      .deletes = std::static_pointer_cast<arrow::BooleanArray>(changes.deletes->Slice(count - 1)),
                      .positions = changes.positions->Slice(count - 1)});
-  if (!changes.former_keys) return;
+  if (newcomers.empty() || id_.ordering == Ordering::kOffset) return;
   const auto position_at = [&](const ChangeBatch& batch, int64_t row) {
     const std::string_view position = static_cast<const arrow::StringArray&>(*batch.positions).GetView(row);
     // SQL Server numbers the two.
     return id_.ordering == Ordering::kLsnPair ? position.substr(0, position.rfind('-')) : position;
   };
   // Into the headers' keys, then the rows' own, then that of the change before them.
-  std::vector<int32_t> sources(count);
-  for (int32_t row = 0; row < count; ++row) {
+  std::vector<int32_t> sources = std::views::iota(0, count) | std::ranges::to<std::vector>();
+  for (const int32_t row : newcomers) {
     const ChangeBatch& batch = row > 0 ? changes : before;
     const int32_t previous = std::max(row - 1, 0);
-    const auto is_marked = [row](const ArrayPtr& flags) {
-      return static_cast<const arrow::BooleanArray&>(*flags).Value(row);
-    };
     const bool has_moved = batch.rows && batch.deletes->Value(previous) && !position_at(changes, row).empty() &&
-                           position_at(batch, previous) == position_at(changes, row) &&
-                           std::ranges::any_of(changes.unchanged->columns(), is_marked);
-    sources[row] = !has_moved ? row : row > 0 ? count + previous : 2 * count;
+                           position_at(batch, previous) == position_at(changes, row);
+    if (has_moved) sources[row] = row > 0 ? count + previous : 2 * count;
   }
   arrow::ArrayVector keys;
   for (const auto& [field, from_headers] :
@@ -222,7 +218,7 @@ void Feed::FindFormerKeys(ChangeBatch& changes) {
 void Feed::Write(Decoded::Run run, std::span<const Message> messages, const std::string& file) {
   if (run.messages.empty()) return;
   if (stream_.needs_position && id_.ordering != Ordering::kOffset) PlaceSnapshotRows(run, messages);
-  FindFormerKeys(run.changes);
+  FindFormerKeys(run.changes, run.newcomers);
   run.changes.origin = [&](int64_t row) { return WhereIs(messages[run.messages[row]], file); };
   table_->Write(run.changes);
 }

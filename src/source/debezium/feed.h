@@ -42,7 +42,7 @@ class Feed {
   void LearnFromValues(std::span<const Message> messages, const Knowledge& known, const std::string& where);
   std::optional<ValueForm> DeclaredForm(const std::string& column) const;
   void PlaceSnapshotRows(Decoded::Run& run, std::span<const Message> messages);
-  void FindFormerKeys(ChangeBatch& changes);
+  void FindFormerKeys(ChangeBatch& changes, std::span<const int32_t> newcomers);
 
   StreamId id_;
   const Options& options_;

@@ -20,6 +20,7 @@ struct StreamId {
   Ordering ordering = Ordering::kArrival;
   bool is_flattened = false;
   bool tombstones_delete = false;
+  bool is_from_truncation = false;  // Which has no key. This is not stored.
 
   StreamHeader Header(std::vector<Input*> inputs) const;
 };

@@ -16,6 +16,8 @@ using Kind = ValueForm::Kind;
 constexpr std::string_view kDefaultPlaceholder = "__debezium_unavailable_value";
 // PostgreSQL's infinities, in any unit but nanoseconds, where they are the limits of 64 bits.
 constexpr int64_t kInfinityFrom = 9'223'372'036'825'200'000;
+// As dates they overflow: the past one, and the future one of two versions of Debezium.
+constexpr int64_t kInfiniteDays[] = {-2'147'472'691, -2'147'472'692, 2'146'033'979};
 
 std::string_view TextOf(const JsonToken* object, std::string_view name) {
   const JsonToken* member = object != nullptr ? object->Find(name) : nullptr;
@@ -290,7 +292,10 @@ class ValueWriter {
 
   void AppendDate(const JsonToken& value, ColumnBuilder& builder) const {
     constexpr int64_t kFarDays = 10'000'000;
-    const int64_t days = std::clamp(TicksOf(value), -kFarDays, kFarDays);
+    const int64_t given = TicksOf(value);
+    if (std::ranges::contains(kInfiniteDays, given))
+      return AppendText(given == kInfiniteDays[0] ? "-infinity" : "infinity", builder);
+    const int64_t days = std::clamp(given, -kFarDays, kFarDays);
     if (!IsInCalendar(days * kMicrosPerDay)) return AppendOutsideCalendar(value, builder);
     builder.id() == arrow::Type::DATE32 ? builder.AppendStored(static_cast<int32_t>(days))
                                         : AppendText(FormatDate(days), builder);

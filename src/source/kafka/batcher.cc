@@ -76,7 +76,9 @@ debezium::MessageBatch Batcher::Next() {
   }
   for (const auto& [place, offset] : next_offsets) batch.progress.push_back({place.first, place.second, offset});
   if (!next_offsets.empty()) idle_ = Stopwatch();
-  batch.may_be_committed = !IsAmidKeyChange();
+  // Keys that never stop changing must not hold off every commit.
+  batch.may_be_committed = !IsAmidKeyChange() || since_clear_.seconds() > 2 * kKeyChangeSeconds;
+  if (batch.may_be_committed) since_clear_ = Stopwatch();
   return batch;
 }
 

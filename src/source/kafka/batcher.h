@@ -37,6 +37,7 @@ class Batcher {
   std::set<std::pair<const debezium::Topic*, int32_t>> behind_;
   std::map<std::string, KeyChange> key_changes_;  // By the new key.
   Stopwatch idle_;
+  Stopwatch since_clear_;
 };
 
 }  // namespace lakeload::kafka

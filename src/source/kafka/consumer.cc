@@ -93,7 +93,7 @@ void Consumer::FailFrom(rd_kafka_resp_err_t code, const std::string& action) {
        settings_.brokers, last_reason_.empty() ? rd_kafka_err2str(code) : last_reason_);
 }
 
-std::map<std::string, int> Consumer::ListTopics() {
+Consumer::Listings Consumer::ListTopics() {
   const rd_kafka_metadata_t* reply = nullptr;
   // Short waits at first, so that a refusal is reported as soon as it comes.
   int patience_ms = 500;
@@ -105,12 +105,13 @@ std::map<std::string, int> Consumer::ListTopics() {
       FailFrom(code, "reach Kafka");
   }
   const auto metadata = Own(reply, rd_kafka_metadata_destroy);
-  std::map<std::string, int> topics;
+  Listings topics;
   for (const rd_kafka_metadata_topic_t& topic : std::span(metadata->topics, metadata->topic_cnt)) {
     if (!settings_.Wants(topic.topic)) continue;
     if (topic.err != RD_KAFKA_RESP_ERR_NO_ERROR) FailFrom(topic.err, std::format("read topic {}", topic.topic));
-    topics[topic.topic] = topic.partition_cnt;
+    topics[topic.topic].partitions = topic.partition_cnt;
   }
+  if (!topics.empty()) FindIds(topics);
   return topics;
 }
 
@@ -122,26 +123,30 @@ std::string Consumer::ClusterId() {
   return text;
 }
 
-std::string Consumer::TopicId(const std::string& name) {
-  const char* names[] = {name.c_str()};
-  const auto topics = Own(rd_kafka_TopicCollection_of_topic_names(names, 1), rd_kafka_TopicCollection_destroy);
+void Consumer::FindIds(Listings& topics) {
+  std::vector<const char*> names =
+      topics | std::views::keys | std::views::transform(&std::string::c_str) | std::ranges::to<std::vector>();
+  const auto asked =
+      Own(rd_kafka_TopicCollection_of_topic_names(names.data(), names.size()), rd_kafka_TopicCollection_destroy);
   const auto replies = Own(rd_kafka_queue_new(handle_), rd_kafka_queue_destroy);
-  rd_kafka_DescribeTopics(handle_, topics.get(), nullptr, replies.get());
+  rd_kafka_DescribeTopics(handle_, asked.get(), nullptr, replies.get());
   const auto reply = Own(rd_kafka_queue_poll(replies.get(), kRequestMillis), rd_kafka_event_destroy);
   const rd_kafka_resp_err_t code = reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) FailFrom(code, "describe topic " + name);
+  if (code != RD_KAFKA_RESP_ERR_NO_ERROR) FailFrom(code, "describe the topics");
   size_t count = 0;
   const rd_kafka_TopicDescription_t** described =
       rd_kafka_DescribeTopics_result_topics(rd_kafka_event_DescribeTopics_result(reply.get()), &count);
-  const rd_kafka_Uuid_t* id = count == 1 ? rd_kafka_TopicDescription_topic_id(described[0]) : nullptr;
-  const bool is_known =
-      id != nullptr && (rd_kafka_Uuid_most_significant_bits(id) != 0 || rd_kafka_Uuid_least_significant_bits(id) != 0);
-  return is_known ? rd_kafka_Uuid_base64str(id) : "";
+  for (const rd_kafka_TopicDescription_t* topic : std::span(described, count)) {
+    const rd_kafka_Uuid_t* id = rd_kafka_TopicDescription_topic_id(topic);
+    if (id != nullptr &&
+        (rd_kafka_Uuid_most_significant_bits(id) != 0 || rd_kafka_Uuid_least_significant_bits(id) != 0))
+      topics.at(rd_kafka_TopicDescription_name(topic)).id = rd_kafka_Uuid_base64str(id);
+  }
 }
 
-debezium::Topic Consumer::Describe(const std::string& name, int partitions) {
-  debezium::Topic topic{name, TopicId(name)};
-  for (int partition = 0; partition < partitions; ++partition) {
+debezium::Topic Consumer::Describe(const std::string& name, const Listing& listing) {
+  debezium::Topic topic{name, listing.id};
+  for (int partition = 0; partition < listing.partitions; ++partition) {
     debezium::Topic::Range& range = topic.partitions.emplace_back();
     // A partition that has just been made, or has just moved, has no leader for a moment.
     for (Backoff backoff(5, std::chrono::milliseconds(100), std::chrono::seconds(2)); true;) {

@@ -22,10 +22,17 @@ class Consumer {
   ~Consumer();
 
   // These three throw if the brokers do not answer or let us in.
-  // The number of partitions of each topic that the settings name.
-  std::map<std::string, int> ListTopics();
+  // The topics that the settings name, by name.
+  struct Listing {
+    int partitions = 0;
+    std::string id;
+
+    bool operator==(const Listing&) const = default;
+  };
+  using Listings = std::map<std::string, Listing>;
+  Listings ListTopics();
   std::string ClusterId();
-  debezium::Topic Describe(const std::string& name, int partitions);
+  debezium::Topic Describe(const std::string& name, const Listing& listing);
 
   // `topic` must outlive it.
   void Start(const debezium::Topic& topic, int32_t partition, int64_t offset);
@@ -47,7 +54,7 @@ class Consumer {
 
  private:
   static void OnError(rd_kafka_t* handle, int code, const char* reason, void* self);
-  std::string TopicId(const std::string& name);
+  void FindIds(Listings& topics);
 
   const Settings& settings_;
   rd_kafka_resp_err_t refusal_ = RD_KAFKA_RESP_ERR_NO_ERROR;  // Of our credentials or of the broker's certificate.

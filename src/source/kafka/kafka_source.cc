@@ -28,7 +28,7 @@ class KafkaSource : public Source {
   void Read(LoadSink& sink) override {
     std::optional<WindDown> wind_down;
     if (options_.run.follow) wind_down.emplace();
-    std::map<std::string, int> listed = ListRequired();
+    Consumer::Listings listed = ListRequired();
     debezium::DebeziumReader reader(sink, options_, {}, "kafka:" + consumer_.ClusterId());
     do {
       ReadTopics(reader, listed);
@@ -37,17 +37,17 @@ class KafkaSource : public Source {
   }
 
   void LookUpTables(LoadSink& sink) {
-    const std::map<std::string, int> listed = ListRequired();
+    const Consumer::Listings listed = ListRequired();
     debezium::DebeziumReader reader(sink, options_, {}, "");
-    for (const auto& [name, partitions] : listed) {
-      const debezium::Topic& topic = topics_[name] = consumer_.Describe(name, partitions);
+    for (const auto& [name, listing] : listed) {
+      const debezium::Topic& topic = topics_[name] = consumer_.Describe(name, listing);
       Sample(topic, [&](const debezium::Message& message) { return reader.FindTableOf(message); });
     }
   }
 
  private:
-  std::map<std::string, int> ListRequired() {
-    std::map<std::string, int> listed = consumer_.ListTopics();
+  Consumer::Listings ListRequired() {
+    Consumer::Listings listed = consumer_.ListTopics();
     for (const std::string& name : settings_.topics) {
       if (Settings::IsPattern(name) ? !listed.empty() : listed.contains(name)) continue;
       const std::string lack = std::format("{} has no topic {}, or none that may be seen", settings_.brokers, name);
@@ -75,10 +75,20 @@ class KafkaSource : public Source {
     consumer_.StopAll();
   }
 
+  void FindTable(debezium::DebeziumReader& reader, const debezium::Topic& topic) {
+    if (reader.FindTableByName(topic)) return;
+    const auto is_empty = [](const debezium::Topic::Range& range) { return range.first == range.end; };
+    if (!std::ranges::all_of(topic.partitions, is_empty)) {
+      Sample(topic, [&](const debezium::Message& message) { return reader.FindTableOf(message); });
+    } else if (std::ranges::any_of(topic.partitions, &debezium::Topic::Range::end)) {
+      reader.FindTableBySearch(topic);
+    }
+  }
+
   // Whether the topics are no longer those `listed`, which then has the new ones. Brokers that are away are waited for.
-  bool Discover(std::map<std::string, int>& listed) {
+  bool Discover(Consumer::Listings& listed) {
     try {
-      std::map<std::string, int> now = consumer_.ListTopics();
+      Consumer::Listings now = consumer_.ListTopics();
       return std::exchange(listed, now) != now;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kRetry) throw;
@@ -88,12 +98,11 @@ class KafkaSource : public Source {
   }
 
   // Until it has caught up; or, if it follows, until it is to stop or there are other topics.
-  void ReadTopics(debezium::DebeziumReader& reader, std::map<std::string, int>& listed) {
+  void ReadTopics(debezium::DebeziumReader& reader, Consumer::Listings& listed) {
     std::map<const debezium::Topic*, std::vector<int64_t>> starts;
-    for (const auto& [name, partitions] : listed) {
-      const debezium::Topic& topic = topics_[name] = consumer_.Describe(name, partitions);
-      if (!reader.FindTableByName(topic))
-        Sample(topic, [&](const debezium::Message& message) { return reader.FindTableOf(message); });
+    for (const auto& [name, listing] : listed) {
+      const debezium::Topic& topic = topics_[name] = consumer_.Describe(name, listing);
+      FindTable(reader, topic);
       starts[&topic] = reader.Join(topic);
     }
     Batcher batcher(consumer_);
