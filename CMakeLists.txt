@@ -64,6 +64,7 @@ lakeload_part(lake delta destination/lake)
 lakeload_part(load load model store)
 lakeload_part(source source/file source/singer source/text)
 lakeload_part(events source/debezium source/kafka)
+target_compile_options(lakeload_events PRIVATE $<$<CONFIG:Release>:-O3>)
 
 lakeload_program(lakeload src/cli/main.cc)
 

@@ -59,20 +59,25 @@ def debezium_load(events: int, rounds: int) -> None:
     source = input_file(f"order-events-{events}.jsonl", lambda path: run_apart("bench.order_events", events, path))
     load = [str(LAKELOAD), "load", str(source), "--format", "debezium", "--key", "order_id", "--json"]
     load += ["--debezium-types", order_events.TYPES]
-    hard, soft, parquet = WORK / "lake", WORK / "soft-lake", WORK / "duckdb/orders.parquet"
+    hard, soft = WORK / "lake", WORK / "soft-lake"
     ours = [
         Contender("lakeload, hard deletes", [*load, "--dest", hard, "--deletes", "hard"], hard),
         Contender("lakeload, soft deletes", [*load, "--dest", soft], soft),
     ]
-    peer = [sys.executable, "-m", "bench.duckdb_events_peer", str(source), str(parquet)]
-    contenders = [*ours, Contender(f"DuckDB {version('duckdb')}", peer, parquet.parent, times_itself=True)]
+    contenders = [*ours]
+    for decodes, which in (("every", "every event"), ("last", "each key's last")):
+        parquet = WORK / f"duckdb-{decodes}/orders.parquet"
+        peer = [sys.executable, "-m", "bench.duckdb_events_peer", decodes, str(source), str(parquet)]
+        name = f"DuckDB {version('duckdb')}, decoding {which}"
+        contenders.append(Contender(name, peer, parquet.parent, times_itself=True))
     race(contenders, rounds)
     live, deleted = order_events.row_counts(events)
     for each in ours:
         report = json.loads(each.stdout)["tables"][0]
         if (report["read"], report["inserted"], report["deleted"]) != (events, live, deleted):
             raise SystemExit(f"{each.name} did not apply every event: {each.stdout}")
-        run_apart("bench.same_rows", each.output / "default/orders", parquet, live)
+        for other in contenders[len(ours) :]:
+            run_apart("bench.same_rows", each.output / "default/orders", other.output / "orders.parquet", live)
     print_table(f"{events:,} Debezium events from a file: {live:,} live orders, committed durably", contenders)
 
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -73,6 +74,25 @@ struct ShortNumber {
     return number;
   }
 };
+
+// The value of 1 to 19 digits, taken eight at a time. Nothing for any other text.
+inline std::optional<uint64_t> ParseDigits(std::string_view text) {
+  if (text.empty() || text.size() > 19) return std::nullopt;
+  uint64_t value = 0;
+  for (uint64_t eight = 0; text.size() >= sizeof(eight); text.remove_prefix(sizeof(eight))) {
+    std::memcpy(&eight, text.data(), sizeof(eight));
+    eight ^= 0x3030303030303030;
+    if (((eight | (eight + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) != 0) return std::nullopt;
+    eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
+    eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
+    value = value * 100'000'000 + ((eight * 10'000 + (eight >> 32)) & 0xFFFFFFFF);
+  }
+  for (const char c : text) {
+    if (c < '0' || c > '9') return std::nullopt;
+    value = value * 10 + (c - '0');
+  }
+  return value;
+}
 
 // JSON's grammar, which allows no plus sign, leading zero or bare point.
 bool IsJsonNumber(std::string_view text);

@@ -37,17 +37,18 @@ void FileSeries::Write(const BatchPtr& rows) {
   pending_bytes_ += Unwrap(arrow::util::ReferencedBufferSize(*rows)) + kBatchColumnBytes * rows->num_columns();
   if (pending_bytes_ < kEncodeBytes) return;
   EncodePending();
-  if (file_bytes_ >=
-      (HasMarks(schema_->field_names()) ? std::min(settings_.file_bytes, kMarkedFileBytes) : settings_.file_bytes))
-    CloseFile();
+  if (file_bytes_ >= (IsFoldedHere() ? kMarkedFileBytes : settings_.file_bytes)) CloseFile();
 }
+
+bool FileSeries::IsFoldedHere() const { return settings_.folds_here && HasMarks(schema_->field_names()); }
 
 void FileSeries::EncodePending() {
   if (pending_.empty()) return;
   if (!writer_) {
     names_.push_back(settings_.new_name());
     writer_ = std::make_unique<ParquetWriter>(store_.Create(settings_.folder + "/" + names_.back()), schema_,
-                                              settings_.codec);
+                                              IsFoldedHere() ? Codec::kQuick : settings_.codec);
+
   } else if (row_group_bytes_ >= kRowGroupBytes) {
     writer_->EndRowGroup();
     row_group_bytes_ = 0;

@@ -23,6 +23,8 @@ class FileSeries : public Stager {
     std::function<std::string()> new_name;
     Names key;
     Codec codec = Codec::kSnappy;
+    // No warehouse is to read the files, so those with the marks of a fold are written for lakeload alone.
+    bool folds_here = false;
     int64_t file_bytes = 256 << 20;  // Of rows as they are in memory.
   };
 
@@ -36,6 +38,7 @@ class FileSeries : public Stager {
   void SetKept(bool kept) override { kept_ = kept; }
 
  private:
+  bool IsFoldedHere() const;
   void EncodePending();
   void CloseFile();
   void AwaitPublishing(size_t at_most);

@@ -21,6 +21,8 @@ std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Sche
       ->dictionary_pagesize_limit(64 << 10)
       // Every column holds a page in memory.
       ->data_pagesize(std::clamp((16 << 20) / schema.num_fields(), 32 << 10, 512 << 10));
+  if (codec == Codec::kQuick)
+    builder.compression(arrow::Compression::LZ4)->disable_dictionary()->disable_statistics()->data_pagesize(128 << 10);
   std::shared_ptr<parquet::SchemaDescriptor> leaves;
   Check(parquet::arrow::ToParquetSchema(&schema, *builder.build(), &leaves), ErrorKind::kBadInput,
         "the rows cannot be written as Parquet");

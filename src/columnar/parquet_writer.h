@@ -22,7 +22,8 @@ namespace lakeload {
 inline constexpr const char* kSparkVersionKey = "org.apache.spark.version";
 
 // Snappy, Delta's default, takes half the time; zstd makes files of little more than half the size.
-enum class Codec : uint8_t { kSnappy, kZstd };
+// kQuick, for a file that only lakeload reads, is LZ4 with neither dictionaries nor statistics.
+enum class Codec : uint8_t { kSnappy, kZstd, kQuick };
 
 // Encodes one Parquet file, its columns side by side on all cores. A writer that is dropped before Close leaves a
 // file with no footer, which nothing can mistake for a whole one.

@@ -27,16 +27,16 @@ __m128i AtMost(__m128i block, char c) { return _mm_cmpeq_epi8(_mm_min_epu8(block
 [[gnu::always_inline]] inline const char* EndOfString(const char* at, const char* end, bool& has_escapes) {
   while (at < end) {
     const __m128i block = BlockAt(at);
-    const unsigned stops =
-        BitsOf(_mm_or_si128(_mm_or_si128(Equal(block, '"'), Equal(block, '\\')), AtMost(block, 0x1F)));
-    if (stops == 0) {
-      at += kBlockBytes;
-      continue;
+    const unsigned backslashes = BitsOf(Equal(block, '\\'));
+    unsigned stops = backslashes | BitsOf(_mm_or_si128(Equal(block, '"'), AtMost(block, 0x1F)));
+    unsigned next = kBlockBytes;
+    for (; stops != 0; stops &= ~(3U << std::countr_zero(stops))) {
+      const unsigned stop = std::countr_zero(stops);
+      if ((backslashes >> stop & 1) == 0) return at[stop] == '"' ? at + stop : nullptr;
+      has_escapes = true;
+      next = std::max(next, stop + 2);
     }
-    at += std::countr_zero(stops);
-    if (*at != '\\') return *at == '"' ? at : nullptr;
-    has_escapes = true;
-    at += 2;
+    at += next;
   }
   return nullptr;
 }
@@ -84,6 +84,17 @@ std::unique_ptr<LinePattern> LinePattern::Of(std::string_view line) {
   }
   pattern->tail_ = text.substr(lead_at);
   return pattern;
+}
+
+void LinePattern::Fix(const JsonToken& scalar) {
+  const auto slot = std::ranges::find(slots_, &scalar, &Slot::token);
+  if (slot == slots_.end()) return;
+  const uint32_t start = slot->lead_at;
+  if (const auto next = slots_.erase(slot); next != slots_.end()) {
+    next->lead_bytes += std::exchange(next->lead_at, start) - start;
+  } else {
+    tail_ = std::string_view(text_).substr(start);
+  }
 }
 
 void LinePattern::Defer(const JsonToken& token) {

@@ -22,6 +22,9 @@ class LinePattern {
   // Strings within this token keep their escapes until UnescapeAll is called.
   void Defer(const JsonToken& token);
 
+  // Only lines that have this very value there will match, which is quicker to test than to read.
+  void Fix(const JsonToken& scalar);
+
   // False, with the values left in any state, if the line differs in more than its scalars. It must be padded.
   bool Match(std::string_view line);
   // Throws simdjson's error for an escape that is not valid.

@@ -27,6 +27,11 @@ char* WriteJsonText(const JsonToken& value, char* out) {
 
 }  // namespace
 
+const JsonToken& JsonToken::None() {
+  static const JsonToken none;
+  return none;
+}
+
 size_t JsonToken::CountMembers() const {
   size_t count = 0;
   for (Iterator member = begin(); member != end(); ++member) ++count;

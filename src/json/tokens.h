@@ -38,6 +38,9 @@ struct JsonToken {
   // The object's last member of that name, or null.
   const JsonToken* Find(std::string_view name) const;
 
+  // A null, which has no members.
+  static const JsonToken& None();
+
   bool is_container() const { return kind == JsonKind::kArray || kind == JsonKind::kObject; }
   bool is_true() const { return kind == JsonKind::kBoolean && text == "true"; }
 };

@@ -21,9 +21,10 @@ Op OpNamed(std::string_view word, const ChangeBatch& changes, int64_t row, const
        changes.origin(row), column, Excerpt(word));
 }
 
-// A flag that is off has a value too.
+// A flag that is off has a value too, and exports have their ways of writing NULL.
 bool IsSet(std::string_view text) {
-  static const Names off = {"", "false", "f", "no", "n"};
+  static const Names off = {"", "false", "f", "no", "n", "off", "null", "\\n"};
+  if (text.starts_with("0000-00-00")) return false;
   const std::optional<NumberText> number = NumberText::Parse(text);
   return number ? number->digit_count() > 0 : !std::ranges::contains(off, Lower(text));
 }
@@ -44,6 +45,7 @@ void MarkDeletedRows(const ChangeBatch& changes, const TablePlan& plan, std::vec
     if (column->IsNull(row) || ops[row] != Op::kUpsert) continue;
     // CHAR columns are exported with their padding.
     const std::string text(Trim(ValueText(*column, row)));
+    if (text == plan.memory().changes.unchanged_marker && !text.empty()) continue;
     if (wanted ? text == *wanted : IsSet(text)) ops[row] = Op::kDeletedRow;
   }
 }
@@ -115,6 +117,7 @@ void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, co
   if (column->null_count() == 0 || (field.nullable() && !orders && !is_key)) return;
   const bool is_feed = rule.fold && (changes.deletes || changes.rows->GetColumnByName(plan.OpColumn()));
   const auto unchanged = marks.unchanged.find(field.name());
+  bool has_warned = false;
   for (int64_t row = 0; row < column->length(); ++row) {
     if (column->IsValid(row) || (unchanged != marks.unchanged.end() && unchanged->second[row])) continue;
     const Op op = marks.op(row);
@@ -130,10 +133,9 @@ void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, co
            : lacks_key ? "a change must have a key"
                        : "the column is NOT NULL in " + plan.name().ToString());
     }
-    if (!is_feed) {
-      return Warn("{}: the key column {} holds NULLs, which count as equal to each other", plan.name().ToString(),
-                  field.name());
-    }
+    if (!std::exchange(has_warned, true))
+      Warn("{}: the key column {} holds NULLs, which count as equal to each other", plan.name().ToString(),
+           field.name());
   }
 }
 

@@ -86,7 +86,7 @@ void AddChangeMembers(const Manifest& manifest, Json& json) {
                            {"ordering", manifest.memory.ordering},
                            {"epoch", manifest.memory.epoch},
                            {"hides_unseen_deletes", manifest.memory.hides_unseen_deletes},
-                           {"history_columns", manifest.memory.history_columns}});
+                           {"supplied_columns", manifest.memory.supplied_columns}});
   const FoldState& state = manifest.fold_state;
   json["fold_state"] = {{"truncations", Json::array()},
                         {"void_loads", state.void_loads},
@@ -114,7 +114,7 @@ void ReadChangeMembers(const Json& json, Manifest& manifest) {
   defaults.at("ordering").get_to(manifest.memory.ordering);
   defaults.at("epoch").get_to(manifest.memory.epoch);
   defaults.at("hides_unseen_deletes").get_to(manifest.memory.hides_unseen_deletes);
-  defaults.at("history_columns").get_to(manifest.memory.history_columns);
+  defaults.at("supplied_columns").get_to(manifest.memory.supplied_columns);
   const Json& state = json.at("fold_state");
   for (const Json& truncation : state.at("truncations")) {
     manifest.fold_state.truncations.push_back({truncation.at("position").get<Names>(),

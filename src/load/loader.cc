@@ -188,7 +188,9 @@ class Loader::Run : public LoadSink {
     };
     check("--types", options_.table.types | std::views::keys);
     check("--rename", options_.table.renames | std::views::keys);
-    check("--debezium-types", options_.source.debezium_types | std::views::keys);
+    check("--debezium-types",
+          options_.source.debezium_types | std::views::keys |
+              std::views::transform([](const std::string& name) { return name.substr(name.rfind('.') + 1); }));
     check("--track", options_.table.changes.tracked);
     check("--untracked", options_.table.changes.untracked);
   }

@@ -13,7 +13,8 @@ using Cells = std::map<std::string, ArrayPtr>;  // One value for each column.
 // The values that some keys have had, by position.
 class KeyPasts {
  public:
-  KeyPasts(const WriteRule& rule, const arrow::RecordBatch& keys) : rule_(rule) {
+  // `tags` are those of the columns that are wanted.
+  KeyPasts(const WriteRule& rule, const arrow::RecordBatch& keys, const std::string& tags) : rule_(rule), tags_(tags) {
     for (int64_t row = 0; row < keys.num_rows(); ++row) pasts_[EncodedRow(keys.columns(), row)];
   }
 
@@ -47,30 +48,33 @@ class KeyPasts {
     return EncodedRow(ColumnsOf(batch, rule_.order_by), row);
   }
 
-  // Those that are not marked as unchanged.
-  static Cells GivenCells(const arrow::RecordBatch& batch, int64_t row) {
+  bool Wants(const std::string& column) const { return tags_.contains(UnchangedTag(column)); }
+
+  // Of the wanted columns, those that are not marked as unchanged.
+  Cells GivenCells(const arrow::RecordBatch& batch, int64_t row) const {
     const ArrayPtr tags = batch.GetColumnByName(kUnchangedColumn);
     const std::string unchanged = tags && tags->IsValid(row) ? arrow::StringArray(tags->data()).GetString(row) : "";
     Cells cells;
     for (int index = 0; index < batch.num_columns(); ++index) {
       const std::string& name = batch.column_name(index);
-      if (!unchanged.contains(UnchangedTag(name))) cells[name] = batch.column(index)->Slice(row, 1);
+      if (Wants(name) && !unchanged.contains(UnchangedTag(name))) cells[name] = batch.column(index)->Slice(row, 1);
     }
     return cells;
   }
 
  private:
   const WriteRule& rule_;
+  const std::string& tags_;
   std::map<std::string, std::multimap<std::string, Cells>> pasts_;
 };
 
 void NoteTableAndFiles(const Manifest& draft, Table& table, const std::optional<TableState>& state,
-                       const BatchPtr& keys, const std::string& tags, KeyPasts& pasts) {
+                       const BatchPtr& keys, KeyPasts& pasts) {
   const auto fields_where = [&](arrow::FieldVector fields, const auto& is_there) {
     std::erase_if(fields, [&](const FieldPtr& field) {
       const std::string& name = field->name();
       return !is_there(name) ||
-             !(draft.rule.Identifies(name) || name.starts_with(kReservedPrefix) || tags.contains(UnchangedTag(name)));
+             !(draft.rule.Identifies(name) || name.starts_with(kReservedPrefix) || pasts.Wants(name));
     });
     return arrow::schema(std::move(fields));
   };
@@ -97,6 +101,10 @@ void NoteTableAndFiles(const Manifest& draft, Table& table, const std::optional<
 BatchPtr WithCells(const arrow::RecordBatch& held, std::span<const Cells> rows) {
   arrow::ArrayVector columns;
   for (int index = 0; index < held.num_columns(); ++index) {
+    if (std::ranges::none_of(rows, [&](const Cells& cells) { return cells.contains(held.column_name(index)); })) {
+      columns.push_back(held.column(index));
+      continue;
+    }
     arrow::ArrayVector values;
     for (const Cells& cells : rows) {
       const auto cell = cells.find(held.column_name(index));
@@ -132,14 +140,16 @@ std::vector<BatchPtr> MovedRows::Release(const Manifest& draft, Table& table, co
     in_key_order.push_back(Unwrap(keys->SelectColumns(indices)));
   }
   const BatchPtr keys = Unwrap(arrow::ConcatenateRecordBatches(in_key_order));
-  KeyPasts pasts(draft.rule, *keys);
+
   std::set<std::string> tags;
   for (const BatchPtr& batch : held) {
     for (const std::optional<std::string_view> text :
          arrow::StringArray(batch->GetColumnByName(kUnchangedColumn)->data()))
       tags.emplace(text.value());
   }
-  NoteTableAndFiles(draft, table, state, keys, Join({tags.begin(), tags.end()}), pasts);
+  const std::string all_tags = Join({tags.begin(), tags.end()});
+  KeyPasts pasts(draft.rule, *keys, all_tags);
+  NoteTableAndFiles(draft, table, state, keys, pasts);
 
   // In order of position, since a row may move twice.
   std::vector<std::tuple<std::string, int64_t, const arrow::RecordBatch*, int64_t>> moves;
@@ -150,10 +160,10 @@ std::vector<BatchPtr> MovedRows::Release(const Manifest& draft, Table& table, co
   std::ranges::sort(moves);
   std::vector<Cells> filled(moves.size());
   for (const auto& [position, number, batch, row] : moves) {
-    Cells& cells = filled[number] = KeyPasts::GivenCells(*batch, row);
+    Cells& cells = filled[number] = pasts.GivenCells(*batch, row);
     std::string still_unchanged;
     for (const std::string& name : batch->schema()->field_names()) {
-      if (cells.contains(name)) continue;
+      if (!pasts.Wants(name) || cells.contains(name)) continue;
       if (ArrayPtr value = pasts.Find(EncodedRow(keys->columns(), number), position, name)) {
         cells[name] = std::move(value);
       } else {

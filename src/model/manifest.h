@@ -48,7 +48,7 @@ struct TableMemory {
   std::string ordering;  // The kind of the source's positions, if those order the table.
   int64_t epoch = 0;     // Counts the times that they have started afresh.
   bool hides_unseen_deletes = false;
-  Names history_columns;  // All that loads have supplied, as against the table's own.
+  Names supplied_columns;  // All that loads have supplied, as against the table's own.
 
   bool operator==(const TableMemory&) const = default;
 };

@@ -149,7 +149,7 @@ void TablePlan::ChooseFold(const TableMemory& before) {
   if (asked.tombstone_seconds && (is_history || !changes.deletes))
     Fail(ErrorKind::kUsage, "{}: --tombstone-lifetime is for an upsert with deletes", name_.ToString());
   memory_.hides_unseen_deletes = before.hides_unseen_deletes;
-  memory_.history_columns = before.history_columns;
+  if (rule_.mode != Mode::kOverwrite) memory_.supplied_columns = before.supplied_columns;
   if (rule_.key.empty()) {
     memory_.changes = before.changes;
     memory_.ordering = before.ordering;
@@ -352,16 +352,17 @@ void TablePlan::DeclareIdentity() {
   Declare(columns, name_.ToString(), /*for_deletes=*/true);
 }
 
-// A history's new versions carry over what earlier loads supplied.
+// A fold takes in the columns of earlier loads too: a new version carries them over, and a delete clears them.
 void TablePlan::Supply(arrow::FieldVector fields) {
-  for (const std::string& name : memory_.history_columns) {
-    if (const auto known = fields_.find(Lower(name)); known != fields_.end()) fields.push_back(known->second);
+  for (const std::string& name : memory_.supplied_columns) {
+    if (const auto known = fields_.find(Lower(name)); rule_.fold && known != fields_.end())
+      fields.push_back(known->second);
   }
   std::set<std::string> names;
   for (const FieldPtr& field : supplied_) names.insert(field->name());
   std::ranges::copy_if(fields, std::back_inserter(supplied_),
                        [&](const FieldPtr& field) { return names.insert(field->name()).second; });
-  if (rule_.mode == Mode::kHistory) memory_.history_columns = {names.begin(), names.end()};
+  if (rule_.fold) memory_.supplied_columns = {names.begin(), names.end()};
 }
 
 // Those that are not among the `declared` columns.

@@ -258,14 +258,18 @@ def test_a_truncation_counts_its_rows_as_purged_and_only_once(lake, flags):
         assert lake.rows("t", "v", "_is_deleted", "_deleted_at") == [("a", True, time_of(3)), ("b", True, time_of(3))]
 
 
-@pytest.mark.parametrize("form", [dict, with_schema], ids=["no schema", "schema"])
-@SPLIT
+@pytest.mark.parametrize(("form", "split"), [(dict, False), (with_schema, False), (with_schema, True)])
 def test_a_truncation_may_be_a_tables_first_event(lake, split, form):
     events = [truncate(5), create(4, row(1, "before")), create(6, row(2, "after"))]
     feed_split(
         lake, split, [with_schema(each, id="int64", v="string") if form is with_schema else each for each in events]
     )
     assert live(lake) == [(2, "after")]
+
+
+def test_a_truncation_that_gives_no_columns_to_make_its_table_with_is_warned_of(lake):
+    assert "its truncation is not kept" in feed(lake, [truncate(5)]).stderr
+    assert lake.tables() == []
 
 
 @SPLIT

@@ -52,5 +52,19 @@ TEST(ShortNumber, TakesOnlyPlainJsonNumbers) {
   }
 }
 
+TEST(ParseDigits, ReadsEveryLengthAndRefusesAnyOtherByteAtAnyPlace) {
+  const std::string digits = "9876543210123456789";
+  for (size_t length = 1; length <= digits.size(); ++length) {
+    EXPECT_EQ(ParseDigits(digits.substr(0, length)), std::stoull(digits.substr(0, length)));
+    for (int byte = 0; byte < 256; ++byte) {
+      std::string text = digits;
+      text[length - 1] = static_cast<char>(byte);
+      EXPECT_EQ(ParseDigits(text).has_value(), byte >= '0' && byte <= '9') << text;
+    }
+  }
+  EXPECT_EQ(ParseDigits(""), std::nullopt);
+  EXPECT_EQ(ParseDigits(digits + "0"), std::nullopt);
+}
+
 }  // namespace
 }  // namespace lakeload

@@ -83,7 +83,7 @@ SELECT *,
   op = 0 AND lag(op) OVER in_order <=> 0 AND CASE WHEN lag(place) OVER in_order < $staged AND place < $staged
     THEN lag(place) OVER in_order = $hidden ELSE lag(tracked) OVER in_order <=> tracked END AS continues,
   coalesce(stored IS NOT NULL OR (NOT hidden.deletes AND hidden.load <> $load), false) AS was_in_version,
-  count(stored) OVER so_far - CASE WHEN stored IS NULL THEN 0 ELSE 1 END AS old_version
+  (count(stored) OVER so_far) - CASE WHEN stored IS NULL THEN 0 ELSE 1 END AS old_version
 FROM superseded WHERE counts
 WINDOW in_order AS (PARTITION BY $key ORDER BY step),
   so_far AS (PARTITION BY $key ORDER BY step ROWS UNBOUNDED PRECEDING)

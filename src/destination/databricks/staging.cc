@@ -31,7 +31,7 @@ class FolderStager : public Stager {
   FolderStager(Store& store, std::string folder, const Names& key)
       : folder_(std::move(folder)),
         files_(store, {folder_, [number = size_t{0}]() mutable { return StagedFileName(number++); }, key, Codec::kZstd,
-                       kStagedFileBytes}) {}
+                       /*folds_here=*/false, kStagedFileBytes}) {}
 
   void Write(const BatchPtr& rows) override {
     if (rows->num_rows() == 0) return;

@@ -10,7 +10,7 @@
 namespace lakeload {
 namespace {
 
-constexpr int64_t kRowsPerGroup = 32'768;
+constexpr int64_t kRowsPerGroup = 8192;
 constexpr int64_t kMaxGroups = 4096;
 
 // In a bucket, followed by the encoded key and position.
@@ -135,7 +135,7 @@ int64_t KeyGroups::Add(size_t file, bool is_stored) {
       const size_t key_bytes = bytes.size() - sizeof(KeyRecord);
       const uint64_t hash = XXH3_64bits(bytes.data() + sizeof(KeyRecord), key_bytes);
       const uint64_t bit = (hash >> 16) & (staged_hashes_.rows() - 1);
-      if (!is_stored) staged_hashes_.Set(bit);
+      if (!is_stored && !job_.stored.empty()) staged_hashes_.Set(bit);
       if (is_stored && !keeps_absent_ && !staged_hashes_.Has(bit)) continue;
       EncodeRow(position, row, bytes);
       const KeyRecord record{static_cast<uint32_t>(hash), static_cast<uint32_t>(key_bytes),

@@ -88,7 +88,7 @@ class LakeTable : public Table {
   }
 
   std::unique_ptr<Stager> NewStager(const std::string& /*load_id*/, const WriteRule& rule) override {
-    return NewDataFiles(log_, rule.key);
+    return NewDataFiles(log_, rule.key, /*is_staging=*/true);
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> OpenStaged(const StagedFile& file) override {

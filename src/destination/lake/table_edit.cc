@@ -36,9 +36,10 @@ BatchPtr RowsWhere(const arrow::RecordBatch& batch, int64_t first_row, const Row
 
 }  // namespace
 
-std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key) {
-  const auto new_name = [part = 0]() mutable { return std::format("part-{:05}-{}.snappy.parquet", part++, NewUuid()); };
-  return std::make_unique<FileSeries>(log.store(), FileSeries::Settings{log.folder(), new_name, key});
+std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key, bool is_staging) {
+  const auto new_name = [part = 0]() mutable { return std::format("part-{:05}-{}.parquet", part++, NewUuid()); };
+  return std::make_unique<FileSeries>(log.store(),
+                                      FileSeries::Settings{log.folder(), new_name, key, Codec::kSnappy, is_staging});
 }
 
 void TableEdit::SetKept(bool kept) {

@@ -12,7 +12,7 @@
 namespace lakeload {
 
 // Writes files into a table's folder, where a commit can adopt them as they are.
-std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key);
+std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key, bool is_staging = false);
 
 // Turns a set of live files into the set that applying loads to it gives. It commits nothing, and the files that it
 // writes go when it does, unless they are kept.

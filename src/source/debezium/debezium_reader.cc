@@ -23,13 +23,6 @@ class EventPipe : public Source {
   const Options& options_;
 };
 
-MessageBatch LinesOf(const TextChunk& chunk) {
-  MessageBatch batch{.storage = chunk.storage};
-  for (LineCursor lines(chunk); !lines.done(); lines.Advance())
-    batch.messages.push_back({lines.line(), lines.number()});
-  return batch;
-}
-
 // Runs `step`, and gives what is wrong with a message its place.
 auto AtMessage(const Message& message, const std::string& file, const auto& step) {
   try {
@@ -138,9 +131,9 @@ bool DebeziumReader::Learn(std::span<const Message> messages) {
   return true;
 }
 
-void DebeziumReader::Consume(const MessageBatch& batch, Decoded decoded) {
+void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded) {
   const std::span<const Message> messages = batch.messages;
-  if (decoded.known != known_.load()) decoded = Decode(messages, 0, known_.load());
+  if (decoded.known != known_.load()) decoded = Decode(batch, 0, known_.load());
   std::set<Feed*> changed;
   for (int lessons = 0;;) {
     for (auto& piece : decoded.pieces) {
@@ -162,7 +155,7 @@ void DebeziumReader::Consume(const MessageBatch& batch, Decoded decoded) {
         throw BadValue("the event's key or its image before has columns that its row lacks. Correct the event");
       return Learn(messages.subspan(stop));
     });
-    decoded = Decode(messages, is_needed ? stop : stop + 1, known_.load());
+    decoded = Decode(batch, is_needed ? stop : stop + 1, known_.load());
     if (decoded.stop > stop) lessons = 0;
   }
   Save(batch, std::move(changed));
@@ -195,8 +188,8 @@ void DebeziumReader::ReadLines(std::unique_ptr<ByteStream> bytes, const std::str
   // The first chunk is where the types of events with no schema come from.
   chunks.StartAtFullSize();
   const auto decode = [this](const TextChunk& chunk) {
-    MessageBatch batch = LinesOf(chunk);
-    Decoded decoded = Decode(batch.messages, 0, known_.load());
+    MessageBatch batch{.storage = chunk.storage, .unsplit = LineCursor(chunk)};
+    Decoded decoded = Decode(batch, 0, known_.load());
     return std::pair(std::move(batch), std::move(decoded));
   };
   ParseInOrder(std::move(chunks), options_.run.memory_bytes, decode,
@@ -209,7 +202,7 @@ void DebeziumReader::ReadMessages(const std::function<std::optional<MessageBatch
     std::optional<MessageBatch> batch = next_batch();
     if (!batch) return nullptr;
     return [this, batch = *std::move(batch)]() mutable {
-      Decoded decoded = Decode(batch.messages, 0, known_.load());
+      Decoded decoded = Decode(batch, 0, known_.load());
       return std::pair(std::move(batch), std::move(decoded));
     };
   });

@@ -52,7 +52,7 @@ class DebeziumReader {
   Feed& FeedOf(const StreamId& id);
   void Publish(Feed& feed);
   bool Learn(std::span<const Message> messages);
-  void Consume(const MessageBatch& batch, Decoded decoded);
+  void Consume(MessageBatch& batch, Decoded decoded);
   void Save(const MessageBatch& batch, std::set<Feed*> changed);
 
   LoadSink& sink_;

@@ -181,15 +181,16 @@ class Decoder {
   explicit Decoder(std::shared_ptr<const Knowledge> known)
       : known_(*known), reader_(known_.file_table), result_{std::move(known)} {}
 
-  Decoded Run(std::span<const Message> messages, size_t first) && {
+  Decoded Run(MessageBatch& batch, size_t first) && {
     try {
-      for (result_.stop = first; result_.stop < messages.size() && Take(messages[result_.stop]); ++result_.stop) {
+      for (result_.stop = first; batch.Has(result_.stop) && Take(batch.messages[result_.stop]); ++result_.stop) {
       }
     } catch (const simdjson::simdjson_error& error) {
       result_.problem = ExplainSyntax(error);
     } catch (const BadValue& problem) {
       result_.problem = problem;
     }
+    batch.Has(std::numeric_limits<size_t>::max());
     while (!open_.empty()) Close(*open_.begin()->first);
     return std::move(result_);
   }
@@ -326,8 +327,8 @@ const Stream* StreamOfTombstone(const Message& message, const Knowledge& known) 
   return found;
 }
 
-Decoded Decode(std::span<const Message> messages, size_t first, std::shared_ptr<const Knowledge> known) {
-  return Decoder(std::move(known)).Run(messages, first);
+Decoded Decode(MessageBatch& batch, size_t first, std::shared_ptr<const Knowledge> known) {
+  return Decoder(std::move(known)).Run(batch, first);
 }
 
 }  // namespace lakeload::debezium

@@ -77,7 +77,7 @@ struct Decoded {
   std::optional<BadValue> problem;
 };
 
-// Safe from any thread.
-Decoded Decode(std::span<const Message> messages, size_t first, std::shared_ptr<const Knowledge> known);
+// Leaves no line of the batch unsplit. Safe from any thread.
+Decoded Decode(MessageBatch& batch, size_t first, std::shared_ptr<const Knowledge> known);
 
 }  // namespace lakeload::debezium

@@ -34,6 +34,7 @@ bool IsAvroUnion(const JsonToken* value) {
 // A heartbeat, a transaction's boundary, or a change of schema.
 bool IsAboutNoRow(const JsonToken& root) {
   const auto has = [&](std::string_view name) { return root.Find(name) != nullptr; };
+  if (has("__op") || has("__deleted")) return false;
   return (has("ts_ms") && root.CountMembers() == 1) ||
          (has("status") && has("event_count") && has("data_collections")) ||
          (has("source") && has("ddl") && has("databaseName"));
@@ -102,7 +103,7 @@ bool EventReader::LocateEnvelope(const JsonToken& root, Anatomy& anatomy) {
   if (anatomy.op == nullptr) throw BadValue("the event has no \"op\". Correct it");
   bool is_avro =
       IsAvroUnion(root.Find("ts_ms")) || (IsAvroUnion(anatomy.after) && (anatomy.after + 1)->key.ends_with(".Value"));
-  for (const JsonToken& member : source != nullptr ? *source : *anatomy.op) {
+  for (const JsonToken& member : source != nullptr ? *source : JsonToken::None()) {
     is_avro |= IsAvroUnion(&member);
     anatomy.source.Note(member.key, member);
   }
@@ -147,7 +148,11 @@ void EventReader::LearnPattern(std::string_view text) {
   const Anatomy anatomy = Locate(line->root());
   if (anatomy.before != nullptr) line->Defer(*anatomy.before);
   const JsonToken* source = anatomy.form == Anatomy::Form::kEnvelope ? line->root().Find("source") : nullptr;
-  if (const JsonToken* sequence = source != nullptr ? source->Find("sequence") : nullptr) line->Defer(*sequence);
+  for (const JsonToken& member : source != nullptr ? *source : JsonToken::None()) {
+    static const Names steady = {"version", "connector", "name", "db", "schema", "table", "snapshot", "xmin"};
+    if (std::ranges::contains(steady, member.key)) line->Fix(member);
+    if (member.key == "sequence") line->Defer(member);
+  }
   patterns_.push_back({std::move(line), anatomy});
 }
 

@@ -10,10 +10,6 @@
 namespace lakeload::debezium {
 namespace {
 
-std::string JustAfter(std::string_view position, int64_t micros) {
-  return std::format("{}+{:014x}", position, std::max<int64_t>(micros, 0));
-}
-
 std::string MarkName(const Message& message) {
   return message.topic != nullptr ? std::format("{}/{}", message.topic->name, message.partition) : "";
 }
@@ -42,17 +38,38 @@ Feed::Feed(StreamId id, LoadSink& sink, const Options& options, const std::vecto
   stream_.position_prefix = PositionPrefix(settings.epoch);
   stream_.placeholder = Placeholder(settings.changes.unchanged_marker);
   state_ = table_->Resume(source).transform(FeedState::Parse).value_or(FeedState());
-  if (options.run.full_refresh) state_ = {.forms = state_.forms, .untyped = state_.untyped};
-  for (const auto& [column, name] : options.source.debezium_types) state_.forms[Conform(column)] = name;
-
-  const std::string source_table = id_.schema.empty() ? "" : id_.schema + "." + id_.table;
-  if (source_table.empty()) return;
-  if (!state_.source_table.empty() && state_.source_table != source_table && options.table.table.empty()) {
-    Fail(ErrorKind::kRefused,
-         "{} would land in the table that holds {}. Keep them apart with --schema '*', or name the table with --table",
-         source_table, state_.source_table);
+  // What replaces the table must be read from its start.
+  if (options.run.full_refresh || options.table.mode.value_or(settings.mode) == Mode::kOverwrite)
+    state_ = {.forms = state_.forms, .untyped = state_.untyped};
+  // A table's own come last, and so outrank those for all tables.
+  for (const bool is_own : {false, true}) {
+    for (const auto& [column, name] : options.source.debezium_types) {
+      const size_t dot = column.rfind('.');
+      if (is_own ? dot != std::string::npos && IsSelected(id_, {column.substr(0, dot)}) : dot == std::string::npos)
+        state_.forms[Conform(column.substr(dot + 1))] = name;
+    }
   }
-  state_.source_table = source_table;
+  if (!settings.order_by.empty() && id_.ordering != Ordering::kArrival) {
+    Warn(
+        "{} goes by --order-by, and a delete has only the values of its image before. It then ties with the row's last "
+        "change, which it replaces, or is stale if the image lacks them. The source's own positions have no such "
+        "trouble",
+        id_.name);
+  }
+
+  // A flattened event may leave out the database or the schema.
+  const auto ends_with_name = [](const std::string& full, const std::string& name) {
+    return ("." + full).ends_with("." + name);
+  };
+  if (ends_with_name(state_.source_table, id_.name)) return;
+  if (!state_.source_table.empty() && !ends_with_name(id_.name, state_.source_table) && !id_.schema.empty() &&
+      state_.source_table.contains('.') && options.table.table.empty()) {
+    Fail(ErrorKind::kRefused,
+         "{} would land in the table that holds {}. Keep them apart with --schema '*' or NAME, or name the table with "
+         "--table",
+         id_.name, state_.source_table);
+  }
+  state_.source_table = id_.name;
 }
 
 std::shared_ptr<const Stream> Feed::Describe(Input* input) {
@@ -140,40 +157,28 @@ void Feed::Finish() {
   Save();
 }
 
-// A snapshot row is of a time after the changes that were streamed before it, and before those that follow.
 void Feed::PlaceSnapshotRows(Decoded::Run& run, std::span<const Message> messages) {
   const arrow::StringArray positions(run.changes.positions->data());
   const arrow::TimestampArray times(run.changes.commit_times->data());
-  const size_t start = stream_.position_prefix.size() + 1;
   std::map<int64_t, std::string> moved;
-  const Message* last = nullptr;
-  FeedState::Mark* mark = nullptr;
-  bool is_fresh = false;
-  for (int64_t row = 0; row < positions.length(); ++row) {
-    const Message& message = messages[run.messages[row]];
-    if (last == nullptr || last->topic != message.topic || last->partition != message.partition) {
-      mark = &state_.marks[MarkName(*(last = &message))];
-      is_fresh = fresh_marks_.contains(MarkName(message));
-    }
-    const std::string_view position = positions.GetView(row);
-    const int64_t micros = times.Value(row);
-    if (run.phases[row] == Phase::kStreamed) {
-      // An input that is fed again starts below the ledger's mark, and must place its snapshot rows as it did before.
-      if (!is_fresh || position > mark->position) {
-        mark->position = position;
-        mark->micros = micros;
-      }
-      if (!std::exchange(is_fresh, true)) fresh_marks_.insert(MarkName(message));
-    } else if (run.phases[row] == Phase::kIncrementalSnapshot) {
-      // Failing that, it still follows the first snapshot.
-      const bool is_later = !mark->position.empty() && (is_fresh || micros >= mark->micros);
-      moved[row] = JustAfter(is_later ? mark->position : stream_.position_prefix + "0~", micros);
-    } else if (!mark->position.empty() && micros > mark->micros &&
-               position.substr(start) > std::string_view(mark->position).substr(start)) {
-      if (moved.empty())
-        Warn("{} has a new snapshot. Keys that were deleted before it and never streamed stay until a --full-refresh",
-             id_.name);
-      moved[row] = JustAfter(mark->position, micros);
+  const auto same_partition = [&](int64_t a, int64_t b) {
+    const Message& first = messages[run.messages[a]];
+    const Message& second = messages[run.messages[b]];
+    return first.topic == second.topic && first.partition == second.partition;
+  };
+  for (const auto rows : std::views::iota(int64_t{0}, positions.length()) | std::views::chunk_by(same_partition)) {
+    StreamMarks& marks = state_.marks[MarkName(messages[run.messages[rows.front()]])];
+    const auto place = [&](int64_t row) {
+      if (std::optional<std::string> position =
+              marks.Place(run.phases[row], positions.GetView(row), times.Value(row), id_.name))
+        moved[row] = *std::move(position);
+    };
+    // Mostly nothing can move, and only the newest need be noted.
+    if (marks.followed.position.empty() &&
+        std::ranges::all_of(rows, [&](int64_t row) { return run.phases[row] == Phase::kStreamed; })) {
+      place(std::ranges::max(rows, {}, [&](int64_t row) { return positions.GetView(row); }));
+    } else {
+      std::ranges::for_each(rows, place);
     }
   }
   if (moved.empty()) return;
@@ -225,9 +230,7 @@ void Feed::Write(Decoded::Run run, std::span<const Message> messages, const std:
 
 void Feed::Truncate(const TruncateEvent& event, const Message& message) {
   table_->Truncate(event);
-  FeedState::Mark& mark = state_.marks[MarkName(message)];
-  if (fresh_marks_.insert(MarkName(message)).second || event.position > mark.position)
-    mark = {event.position, event.commit_micros.value_or(0)};
+  state_.marks[MarkName(message)].Place(Phase::kStreamed, event.position, event.commit_micros.value_or(0), id_.name);
 }
 
 std::vector<int64_t> Feed::Join(const Topic& topic) {

@@ -49,8 +49,7 @@ class Feed {
   TableSink* table_ = nullptr;
   Stream stream_;
   FeedState state_;
-  std::set<std::string> fresh_marks_;  // Those that this run has set, rather than the ledger.
-  ChangeBatch last_change_;            // One row.
+  ChangeBatch last_change_;  // One row.
 };
 
 }  // namespace lakeload::debezium

@@ -5,6 +5,10 @@
 namespace lakeload::debezium {
 namespace {
 
+Json MarkJson(const Mark& mark) { return {{"position", mark.position}, {"micros", mark.micros}}; }
+
+Mark ReadMark(const Json& json) { return {json.at("position").get<std::string>(), json.at("micros").get<int64_t>()}; }
+
 Json StreamJson(const StreamId& stream) {
   return {{"name", stream.name},
           {"schema", stream.schema},
@@ -42,7 +46,7 @@ std::string FeedState::Format() const {
       {"source_table", source_table},         {"marks", Json::object()}, {"forms", forms}, {"untyped", untyped},
       {"has_only_deletes", has_only_deletes}, {"topics", Json::object()}};
   for (const auto& [partition, mark] : marks)
-    json["marks"][partition] = {{"position", mark.position}, {"micros", mark.micros}};
+    json["marks"][partition] = {{"newest", MarkJson(mark.newest)}, {"followed", MarkJson(mark.followed)}};
   for (const auto& [name, topic] : topics) {
     json["topics"][name] = {
         {"id", topic.id},
@@ -60,7 +64,7 @@ FeedState FeedState::Parse(const std::string& text) {
     json.at("forms").get_to(state.forms);
     json.at("untyped").get_to(state.untyped);
     for (const auto& [partition, mark] : json.at("marks").items())
-      state.marks[partition] = {mark.at("position").get<std::string>(), mark.at("micros").get<int64_t>()};
+      state.marks[partition] = {ReadMark(mark.at("newest")), ReadMark(mark.at("followed"))};
     for (const auto& [name, topic] : json.at("topics").items()) {
       state.topics[name] = {topic.at("id").get<std::string>(), topic.at("next_offsets").get<std::vector<int64_t>>(),
                             topic.at("streams") | std::views::transform(ReadStream) | std::ranges::to<std::vector>()};

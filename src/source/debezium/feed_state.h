@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "model/source.h"
+#include "source/debezium/snapshot_order.h"
 #include "source/debezium/source_info.h"
 
 namespace lakeload::debezium {
@@ -27,10 +28,6 @@ struct StreamId {
 
 // What a table keeps, as its checkpoint, of the events that it has had. docs/formats.md describes the stored form.
 struct FeedState {
-  struct Mark {
-    std::string position;
-    int64_t micros = 0;
-  };
   struct TopicState {
     std::string id;
     std::vector<int64_t> next_offsets;  // By partition.
@@ -38,7 +35,7 @@ struct FeedState {
   };
 
   std::string source_table;
-  std::map<std::string, Mark> marks;  // The newest streamed change, by topic and partition.
+  std::map<std::string, StreamMarks> marks;  // By topic and partition.
   std::map<std::string, std::string> forms;
   std::set<std::string> untyped;
   bool has_only_deletes = false;

@@ -41,6 +41,14 @@ struct MessageBatch {
   std::vector<Message> messages;
   std::vector<Progress> progress;
   bool may_be_committed = true;
+  std::optional<LineCursor> unsplit;  // Lines that are not among the messages yet.
+
+  // Lines are split off as they are asked for, which is when they come into the processor's cache.
+  bool Has(size_t index) {
+    for (; index >= messages.size() && unsplit && !unsplit->done(); unsplit->Advance())
+      messages.push_back({unsplit->line(), unsplit->number()});
+    return index < messages.size();
+  }
 };
 
 // `file` names the input of a line.

@@ -1,7 +1,6 @@
 #include "source/debezium/source_info.h"
 
-#include <charconv>
-
+#include "base/number_text.h"
 #include "base/time_text.h"
 
 namespace lakeload::debezium {
@@ -52,10 +51,8 @@ Ordering SourceInfo::FindOrdering() const {
 }
 
 uint64_t SourceInfo::NumberOf(Field field, std::string_view text) const {
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (const std::optional<uint64_t> number = ParseDigits(text)) return *number;
   if (text.empty() && (fields_[field] == nullptr || !fields_[field]->is_container())) return 0;
-  if (error == std::errc() && end == text.end()) return number;
   RejectPosition(field);
 }
 
@@ -105,8 +102,8 @@ std::optional<int64_t> SourceInfo::CommitMicros() const {
   for (const auto& [field, micros_each] :
        {std::pair(kMicros, 1), std::pair(kMillis, 1000), std::pair(kReadMillis, 1000)}) {
     int64_t micros = 0;
-    std::from_chars(text(field).begin(), text(field).end(), micros);
-    if (micros != 0 && !__builtin_mul_overflow(micros, micros_each, &micros) && IsInCalendar(micros)) return micros;
+    const uint64_t ticks = ParseDigits(text(field)).value_or(0);
+    if (ticks != 0 && !__builtin_mul_overflow(ticks, micros_each, &micros) && IsInCalendar(micros)) return micros;
   }
   return std::nullopt;
 }

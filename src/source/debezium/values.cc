@@ -391,7 +391,7 @@ std::optional<ValueForm> FormNamed(std::string_view name) {
   std::vector<int> sizes;
   for (const std::string& size : Split(lower.substr(open + 1, lower.size() - open - 2), ','))
     sizes.push_back(IntegerOf<int16_t>(Trim(size)).value_or(-1));
-  if (!lower.ends_with(')') || std::ranges::min(sizes) < 0) return std::nullopt;
+  if (!lower.ends_with(')') || sizes.empty() || std::ranges::min(sizes) < 0) return std::nullopt;
   if (lower.starts_with("decimal(") && sizes.size() == 2) return DecimalForm(sizes[0], sizes[1]);
   return lower.starts_with("bits(") && sizes.size() == 1 ? std::optional(BitsForm(sizes[0])) : std::nullopt;
 }

@@ -75,6 +75,12 @@ debezium::MessageBatch Batcher::Next() {
     batch.messages.push_back(message);
   }
   for (const auto& [place, offset] : next_offsets) batch.progress.push_back({place.first, place.second, offset});
+  std::set<const debezium::Topic*> heard;
+  for (const debezium::Message& message : batch.messages) heard.insert(message.topic);
+  std::set<const debezium::Topic*> after_silence;
+  std::ranges::set_difference(heard, std::exchange(last_heard_, heard),
+                              std::inserter(after_silence, after_silence.end()));
+  consumer_.CheckIds(after_silence);
   if (!next_offsets.empty()) idle_ = Stopwatch();
   // Keys that never stop changing must not hold off every commit.
   batch.may_be_committed = !IsAmidKeyChange() || since_clear_.seconds() > 2 * kKeyChangeSeconds;

@@ -36,6 +36,7 @@ class Batcher {
   Consumer& consumer_;
   std::set<std::pair<const debezium::Topic*, int32_t>> behind_;
   std::map<std::string, KeyChange> key_changes_;  // By the new key.
+  std::set<const debezium::Topic*> last_heard_;
   Stopwatch idle_;
   Stopwatch since_clear_;
 };

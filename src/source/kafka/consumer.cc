@@ -15,6 +15,13 @@ std::unique_ptr<Object, void (*)(Object*)> Own(Object* object, void (*destroy)(O
   return {object, destroy};
 }
 
+[[noreturn]] void FailAsLost(const std::string& why) {
+  Fail(ErrorKind::kRefused,
+       "{}, so changes are lost. Have Debezium take a new snapshot, and run with --full-refresh; or go on from "
+       "what there is with --force",
+       why);
+}
+
 std::string_view HeaderOf(const rd_kafka_message_t* message, const char* name) {
   rd_kafka_headers_t* headers = nullptr;
   const void* value = nullptr;
@@ -159,6 +166,15 @@ debezium::Topic Consumer::Describe(const std::string& name, const Listing& listi
   return topic;
 }
 
+void Consumer::CheckIds(const std::set<const debezium::Topic*>& topics) {
+  Listings now;
+  for (const debezium::Topic* topic : topics) now[topic->name];
+  if (!now.empty()) FindIds(now);
+  for (const debezium::Topic* topic : topics) {
+    if (now[topic->name].id != topic->id) FailAsLost(std::format("topic {} has been made anew", topic->name));
+  }
+}
+
 void Consumer::Start(const debezium::Topic& topic, int32_t partition, int64_t offset) {
   const auto known = std::ranges::find(topics_, &topic, [](const auto& entry) { return entry.second; });
   rd_kafka_topic_t* handle =
@@ -188,11 +204,8 @@ std::optional<Consumer::Delivery> Consumer::Poll(int patience_ms) {
   if (message_->err == RD_KAFKA_RESP_ERR__PARTITION_EOF)
     return Delivery{.message = place, .is_end = true, .next_offset = message_->offset};
   if (message_->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET || message_->err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE) {
-    Fail(ErrorKind::kRefused,
-         "topic {}, partition {}: the next offset has expired, or the topic was made anew, so changes are lost. Have "
-         "Debezium take a "
-         "new snapshot, and run with --full-refresh; or go on from what there is with --force",
-         topic->name, message_->partition);
+    FailAsLost(std::format("the next offset of topic {}, partition {}, has expired, or the topic has been made anew",
+                           topic->name, message_->partition));
   }
   if (message_->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
     last_reason_ = rd_kafka_message_errstr(message_);

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ class Consumer {
   Listings ListTopics();
   std::string ClusterId();
   debezium::Topic Describe(const std::string& name, const Listing& listing);
+
+  // Throws if one of them has been made anew, as fetching then goes on from the old offset without a word.
+  void CheckIds(const std::set<const debezium::Topic*>& topics);
 
   // `topic` must outlive it.
   void Start(const debezium::Topic& topic, int32_t partition, int64_t offset);
