@@ -168,3 +168,10 @@ def test_a_dropped_table_forgets_its_tombstones(lake):
     lake.drop("t")
     feed_ops(lake, "I,1,4,new", *HARD)
     assert live(lake) == [(1, "new")]
+
+
+@pytest.mark.parametrize("value", ["0000-00-00 00:00:00", "NULL", "\\\\N", "off", "SAME"])
+def test_a_mark_that_an_export_writes_for_no_value_deletes_nothing(lake, write, value):
+    path = write("t.jsonl", f'{{"id": 1, "gone": "{value}"}}\n{{"id": 2, "gone": "yes"}}\n')
+    lake.load(path, "--key", "id", "--deleted-when", "gone", "--unchanged-marker", "SAME", "--deletes", "hard")
+    assert lake.rows("t", "id") == [(1,)]

@@ -163,3 +163,11 @@ def test_every_compression_is_read(lake, topic):
         topic.send(event("c", key, codec * 500, key), **{"compression.type": codec})
     lake.load(topic.url)
     assert live_rows(lake) == [(1, "gzip" * 500), (2, "snappy" * 500), (3, "lz4" * 500), (4, "zstd" * 500)]
+
+
+def test_an_overwrite_reads_the_topic_from_its_start(lake, topic):
+    topic.send(*inserts([1]))
+    lake.load(topic.url)
+    topic.send(*inserts([2]))
+    lake.load(topic.url, "--mode", "overwrite")
+    assert live_rows(lake) == inserted([1, 2])
