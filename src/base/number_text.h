@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <compare>
 #include <cstdint>
 #include <cstring>
@@ -74,6 +75,13 @@ struct ShortNumber {
     return number;
   }
 };
+
+template <typename Integer>
+std::optional<Integer> IntegerOf(std::string_view text) {
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
 
 // The value of 1 to 19 digits, taken eight at a time. Nothing for any other text.
 inline std::optional<uint64_t> ParseDigits(std::string_view text) {

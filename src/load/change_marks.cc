@@ -121,9 +121,9 @@ void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, co
   for (int64_t row = 0; row < column->length(); ++row) {
     if (column->IsValid(row) || (unchanged != marks.unchanged.end() && unchanged->second[row])) continue;
     const Op op = marks.op(row);
-    if (!orders &&
-        (op == Op::kTruncate || (!is_key && op != Op::kUpsert && !(op == Op::kDeletedRow && rule.fold->is_soft()))))
-      continue;
+    const bool is_stored = op == Op::kUpsert || (op == Op::kDeletedRow && rule.fold->is_soft());
+    const bool needs_value = orders || is_stored || (is_key && op != Op::kTruncate);
+    if (!needs_value) continue;
     const auto is_null = [&](const std::string& name) { return changes.rows->GetColumnByName(name)->IsNull(row); };
     const bool lacks_key = is_key && is_feed && std::ranges::all_of(rule.key, is_null);
     if (orders || lacks_key || !field.nullable()) {

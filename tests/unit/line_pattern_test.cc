@@ -43,7 +43,7 @@ TEST(LinePattern, GivesWhatTheParserGivesForEveryKindOfScalar) {
 TEST(LinePattern, NeverAcceptsADamagedLineThatTheParserReadsOtherwise) {
   const std::unique_ptr<LinePattern> pattern = LinePattern::Of(kModel);
   const std::string_view noise = "\"\\{}[],: 0-.eun\t\xC3";
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must come again.
   int accepted = 0;
   for (int round = 0; round < 100'000; ++round) {
     std::string line = LineWith("-10.5", R"("a\u00e9\"b")", round % 2 == 0 ? "true" : "100");

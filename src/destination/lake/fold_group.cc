@@ -88,9 +88,8 @@ std::string FoldGroup::PositionOf(int32_t row, Place place) const {
   // A version that another writer made is placed by its start, unless its order columns are later.
   if (!rule_.meta.position.empty())
     return order_[0]->IsValid(row) ? position : position + EncodedRow({&times_, 1}, row);
-  std::string first = EncodedRow({order_.data(), 1}, row);
-  const size_t first_bytes = first.size();
-  return std::max(std::move(first), EncodedRow({&times_, 1}, row)) + position.substr(first_bytes);
+  const std::string first = EncodedRow({order_.data(), 1}, row);
+  return std::max(first, EncodedRow({&times_, 1}, row)) + position.substr(first.size());
 }
 
 std::string FoldGroup::PositionAt(int32_t time, const Event& neighbour) const {

@@ -10,7 +10,8 @@
 
 #include "model/source.h"
 #include "source/debezium/event.h"
-#include "source/debezium/values.h"
+#include "source/debezium/placeholder.h"
+#include "source/debezium/value_form.h"
 
 namespace lakeload::debezium {
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/text.h"
 #include "json/tokens.h"
 
 namespace lakeload::debezium {

@@ -9,6 +9,7 @@ namespace lakeload::kafka {
 namespace {
 
 constexpr int kRequestMillis = 10'000;
+constexpr double kFirstContactSeconds = 5;
 
 template <typename Object>
 std::unique_ptr<Object, void (*)(Object*)> Own(Object* object, void (*destroy)(Object*)) {
@@ -108,7 +109,7 @@ Consumer::Listings Consumer::ListTopics() {
     const rd_kafka_resp_err_t code = rd_kafka_metadata(handle_, /*all_topics=*/1, nullptr, &reply, patience_ms);
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) break;
     rd_kafka_poll(handle_, 100);
-    if (refusal_ != RD_KAFKA_RESP_ERR_NO_ERROR || waited.seconds() * 1000 > kRequestMillis / 2)
+    if (refusal_ != RD_KAFKA_RESP_ERR_NO_ERROR || waited.seconds() > kFirstContactSeconds)
       FailFrom(code, "reach Kafka");
   }
   const auto metadata = Own(reply, rd_kafka_metadata_destroy);
