@@ -107,6 +107,11 @@ bool Ledger::Seal(const Manifest& manifest) {
   return true;
 }
 
+void Ledger::Forget() {
+  manifests_.erase(manifests_.begin(), manifests_.lower_bound(head_));
+  outcomes_.erase(outcomes_.begin(), outcomes_.lower_bound(head_));
+}
+
 void Ledger::Sync() { place_.store.Sync(place_.folder); }
 
 void Ledger::Finish(const Outcome& outcome) {

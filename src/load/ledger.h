@@ -13,7 +13,7 @@ namespace lakeload {
 
 // One table's record of loads: manifests numbered from 1, each followed by its outcome before the next is sealed.
 // Opening it reads an index and the few manifests after that, however long it has grown.
-// The manifests that it hands out live as long as it does.
+// The manifests that it hands out live until it is told to forget them.
 class Ledger {
  public:
   explicit Ledger(LedgerPlace place);
@@ -48,6 +48,9 @@ class Ledger {
 
   // Records how the pending load ended, unless another run has.
   void Finish(const Outcome& outcome);
+
+  // Lets go of the records that it has read, all but the last, so that a run of many loads does not grow.
+  void Forget();
 
   std::string Locate() const;
   bool outlives_run() const { return place_.outlives_run; }

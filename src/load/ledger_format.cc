@@ -8,22 +8,22 @@ namespace {
 
 // A record is written in the lowest format that holds it.
 constexpr int kPlainFormat = 1;
-constexpr int kLedgerFormat = 2;
+constexpr int kChangesFormat = 2;
 
 template <typename Record>
-Record ParseRecord(std::string_view text, const std::string& where, Record (*read)(const Json&)) {
+Record ParseRecord(std::string_view text, const std::string& where, int newest_format, Record (*read)(const Json&)) {
   int format = 0;
   try {
     const Json json = Json::parse(text);
     format = json.at("format").get<int>();
-    if (format <= kLedgerFormat) return read(json);
+    if (format <= newest_format) return read(json);
   } catch (const std::exception& error) {
     Fail(ErrorKind::kCorrupt,
          "the ledger record {} cannot be read ({}). Without it rows could land twice, so restore it from a backup",
          where, error.what());
   }
   Fail(ErrorKind::kRefused, "the ledger record {} has format {}, and this lakeload knows up to {}. Upgrade lakeload",
-       where, format, kLedgerFormat);
+       where, format, newest_format);
 }
 
 Mode ModeOf(const Json& json) { return EnumNamed<Mode>(kModeNames, json.at("mode").get<std::string>()).value(); }
@@ -73,7 +73,7 @@ std::optional<FoldRule> ReadFold(const Json& json) {
 // The members that format 2 adds to a manifest.
 void AddChangeMembers(const Manifest& manifest, Json& json) {
   const ChangeOptions& changes = manifest.memory.changes;
-  json["format"] = kLedgerFormat;
+  json["format"] = kChangesFormat;
   json["rule"]["fold"] = FoldJson(manifest.rule.fold);
   json["defaults"].update({{"op_column", changes.op_column},
                            {"deleted_when", changes.deleted_when},
@@ -215,7 +215,7 @@ std::string FormatManifest(const Manifest& manifest) {
 }
 
 Manifest ParseManifest(std::string_view text, const std::string& where) {
-  return ParseRecord(text, where, ReadManifest);
+  return ParseRecord(text, where, kChangesFormat, ReadManifest);
 }
 
 std::string FormatOutcome(const Outcome& outcome) {
@@ -226,6 +226,8 @@ std::string FormatOutcome(const Outcome& outcome) {
          "\n";
 }
 
-Outcome ParseOutcome(std::string_view text, const std::string& where) { return ParseRecord(text, where, ReadOutcome); }
+Outcome ParseOutcome(std::string_view text, const std::string& where) {
+  return ParseRecord(text, where, kPlainFormat, ReadOutcome);
+}
 
 }  // namespace lakeload

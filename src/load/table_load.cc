@@ -311,6 +311,8 @@ void TableLoad::StartNextLoad() {
   files_.clear();
   rows_ = 0;
   resumed_from_ = reached_;
+  // Only a pipe has a next load, and its judge holds no manifest.
+  if (offered_.empty()) table_.ledger()->Forget();
   if (folding_) folding_->StartNextLoad();
   plan_.MarkLanded();
 }

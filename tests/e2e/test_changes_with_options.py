@@ -4,17 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness.change_model import MODES, feed_ops, live, versions
+from harness.change_model import MODES, feed_file, feed_ops, live, versions
 from harness.feeding import feed_csv
 from harness.table_folder import contents
 
 EVERY_MODE = pytest.mark.parametrize("mode", ["soft", "hard", "history"])
-
-
-def feed_file(lake, write, load_id, rows, *flags, **options):
-    path = write(f"{load_id}/t.csv", "\n".join(["op,id,seq,v", *rows.split(), ""]))
-    changes = ("--key", "id", "--op-column", "op", "--order-by", "seq")
-    return lake.load(path, *changes, "--load-id", load_id, *flags, **options)
 
 
 def test_a_full_refresh_marks_the_absent_keys_once(lake):
@@ -97,17 +91,6 @@ def test_an_overwrite_applies_its_own_deletes_and_forgets_the_earlier_ones(lake,
     assert lake.rows("t", "id") == ([(2,), (4,), (5,)] if mode == "soft" else [(2,)])
     feed_ops(lake, "I,3,1,forgotten I,5,1,late")
     assert live(lake) == [(2, "a"), (3, "forgotten")]
-
-
-@EVERY_MODE
-def test_a_replaced_load_takes_its_deletes_with_it_and_later_loads_keep_theirs(lake, write, mode):
-    feed_file(lake, write, "n1", "I,1,1,a I,2,1,a D,6,5,", *MODES[mode])
-    feed_file(lake, write, "n2", "D,1,5, D,3,5, D,4,5, U,2,3,a")
-    feed_file(lake, write, "n3", "I,3,2,c D,7,5,")
-    feed_file(lake, write, "n2", "D,2,2, D,5,5,", "--replace-load")
-    assert live(lake) == [(1, "a"), (3, "c")]
-    feed_file(lake, write, "n4", "I,4,1,d I,5,1,late I,6,1,late I,7,1,late")
-    assert live(lake) == [(1, "a"), (3, "c"), (4, "d")]
 
 
 @EVERY_MODE

@@ -41,12 +41,12 @@ def test_a_damaged_record_is_an_error_that_names_it_even_when_forced(lake, write
     assert f"{record(lake, 2, suffix)} cannot be read" in refusal(lake, folder, "--force")
 
 
-@pytest.mark.parametrize("suffix", [".json", ".done.json"])
-def test_a_record_in_a_newer_format_asks_for_a_newer_program(lake, write, suffix):
+@pytest.mark.parametrize(("suffix", "newer"), [(".json", 3), (".done.json", 2)])
+def test_a_record_in_a_newer_format_asks_for_a_newer_program(lake, write, suffix, newer):
     folder = series(write, 1)
     lake.load(folder)
     path = record(lake, 1, suffix)
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": newer}))
     assert "Upgrade lakeload" in refusal(lake, folder)
 
 

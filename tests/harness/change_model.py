@@ -302,3 +302,9 @@ def live(dest, *columns):
 def versions(dest, *columns):
     """The history `t` as (id, valid from, valid to, v or these columns)."""
     return dest.rows("t", "id", "_valid_from", "_valid_to", *(columns or ["v"]))
+
+
+def feed_file(dest, write, load_id, rows, *flags, **options):
+    path = write(f"{load_id}/t.csv", "\n".join(["op,id,seq,v", *rows.split(), ""]))
+    changes = ("--key", "id", "--op-column", "op", "--order-by", "seq")
+    return dest.load(path, *changes, "--load-id", load_id, *flags, **options)

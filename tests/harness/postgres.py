@@ -62,8 +62,8 @@ class Database:
 @contextmanager
 def running_postgres():
     """Yields the first database of a new server, as its superuser."""
-    # Not in pytest's folder, which is closed to the account that root runs the server as.
-    with tempfile.TemporaryDirectory(prefix="postgres-") as name, reserved_port() as port:
+    # Not in pytest's folder or $TMPDIR, which may be closed to the account that root runs the server as.
+    with tempfile.TemporaryDirectory(prefix="postgres-", dir="/tmp") as name, reserved_port() as port:
         folder = Path(name)
         programs, account = _unprivileged(installed("LAKELOAD_POSTGRES"), folder)
         options = account | {"env": {"PATH": os.defpath, "TZ": "UTC"}}
@@ -102,7 +102,7 @@ def _copy_installation(installation, folder):
         shutil.copytree(installation / part, folder / part, symlinks=True, ignore=unused)
     # Conda writes the installation's path into the programs. Slashes pad the new path to the same length.
     old, new = bytes(installation), bytes(folder)
-    assert len(new) <= len(old), f"set TMPDIR to a shorter path: {folder} may be no longer than {installation}"
+    assert len(new) <= len(old), f"set XDG_CACHE_HOME to a longer path: {installation} is shorter than {folder}"
     (folder / "bin").mkdir()
     (folder / "bin").chmod(0o755)
     for program in ("bin/initdb", "bin/postgres"):
