@@ -13,6 +13,7 @@ find_package(Parquet REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(re2 REQUIRED)
@@ -26,7 +27,7 @@ target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJE
 target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 target_link_libraries(lakeload_settings INTERFACE
   Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2
-  CURL::libcurl OpenSSL::Crypto ${RDKAFKA_LIBRARY} ${XXHASH_LIBRARY})
+  CURL::libcurl ICU::uc OpenSSL::Crypto ${RDKAFKA_LIBRARY} ${XXHASH_LIBRARY})
 
 # One precompiled header serves every target.
 file(GENERATE OUTPUT headers.cc CONTENT "")
@@ -63,10 +64,12 @@ lakeload_part(databricks destination/databricks)
 lakeload_part(lake delta destination/lake)
 lakeload_part(load load model store)
 lakeload_part(source source/file source/singer source/text)
+lakeload_part(transform transform)
 lakeload_part(events source/debezium source/kafka)
 target_compile_options(lakeload_events PRIVATE $<$<CONFIG:Release>:-O3>)
 
 lakeload_program(lakeload src/cli/main.cc)
+file(CREATE_LINK lakeload ${CMAKE_BINARY_DIR}/target-databricks SYMBOLIC)
 
 lakeload_program(lakeload_faulty tests/support/faulty_main.cc)
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.cc)

@@ -17,4 +17,5 @@ dependencies:
   - nlohmann_json=3.12
   - xxhash=0.8
   - re2=2025.11.05
+  - icu=78
   - gtest=1.18

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-_BELOW_SOURCES = {"model", "store", "columnar", "json"}
+_BELOW_SOURCES = {"model", "store", "columnar", "json", "transform"}
 _BELOW_PIPELINE = _BELOW_SOURCES | {"source", "destination", "load", "config"}
 
 # Every folder may also use itself and base.
@@ -15,6 +15,8 @@ MAY_USE: dict[str, set[str]] = {
     "store": set(),
     "columnar": {"model", "store"},
     "json": {"model", "columnar"},
+    "expression": {"json"},
+    "transform": {"model", "columnar", "json", "expression"},
     "source": _BELOW_SOURCES,
     "delta": {"model", "store", "columnar"},
     "destination/lake": {"model", "store", "columnar", "delta"},

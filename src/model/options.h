@@ -7,10 +7,12 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include <functional>
 
 #include "base/text.h"
 #include "model/names.h"
 #include "model/types.h"
+#include "base/json.h"
 
 // What the user asked for. An unset option leaves the choice to the table's memory or to the source.
 namespace lakeload {
@@ -78,6 +80,28 @@ struct SourceOptions {
   std::string kafka_config;
 };
 
+// What happens to a source's rows before they are loaded. docs/maps.md has the rules.
+struct TransformOptions {
+  Json stream_maps = Json::object();
+  Json stream_map_config = Json::object();
+  int64_t flattening_max_depth = 0;  // Zero is off.
+  int64_t flattening_max_key_length = 255;
+  std::string flattening_separator = "__";
+
+  bool is_set() const { return !stream_maps.empty() || flattening_max_depth > 0; }
+};
+
+struct SingerOptions {
+  // Rows are stored as Meltano's target-databricks stores them, and a signal ends the input.
+  bool is_target = false;
+  bool adds_metadata = false;
+  bool hard_delete = false;
+  bool activates_versions = true;
+  bool trusts_end_of_input = false;
+  bool cleans_up_batch_files = false;
+  std::string batch_root;
+};
+
 struct RunOptions {
   std::string load_id;
   bool dry_run = false;
@@ -110,8 +134,12 @@ struct Options {
   std::string destination;
   DatabricksOptions databricks;
   SourceOptions source;
+  SingerOptions singer;
+  TransformOptions transform;
   TableOptions table;
   RunOptions run;
+  // Where streams have table options of their own, this gives the options of one.
+  std::function<Options(const std::string& stream)> of_stream;
 };
 
 }  // namespace lakeload
