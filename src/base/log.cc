@@ -13,7 +13,16 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
+std::string PlainStyle(LogLevel level, std::string_view message) {
+  return std::format("{}{}",
+                     level == LogLevel::kError     ? "error: "
+                     : level == LogLevel::kWarning ? "warning: "
+                                                   : "",
+                     message);
+}
+
 struct Console {
+  std::function<std::string(LogLevel, std::string_view)> style = PlainStyle;
   std::mutex mutex;
   std::string live_line;
   std::set<std::string> said;
@@ -28,23 +37,29 @@ void WriteStderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(
 
 }  // namespace
 
-void LogLine(std::string_view line) {
+void SetLogStyle(std::function<std::string(LogLevel, std::string_view message)> style) {
+  TheConsole().style = std::move(style);
+}
+
+void LogLine(std::string_view message, LogLevel level) { LogStyledLine(TheConsole().style(level, message)); }
+
+void LogStyledLine(std::string line) {
+  if (line.empty()) return;
   Console& console = TheConsole();
-  std::string text(line);
-  for (char& c : text) {
+  for (char& c : line) {
     // Messages quote input, which must not steer the terminal.
     if (static_cast<unsigned char>(c) < ' ' && c != '\n') c = ' ';
   }
   const std::scoped_lock lock(console.mutex);
-  WriteStderr(std::format("{}{}\n{}", console.live_line.empty() ? "" : kEraseLine, text, console.live_line));
+  WriteStderr(std::format("{}{}\n{}", console.live_line.empty() ? "" : kEraseLine, line, console.live_line));
 }
 
-void LogLineOnce(std::string line) {
+void LogLineOnce(std::string message, LogLevel level) {
   Console& console = TheConsole();
   std::unique_lock lock(console.mutex);
-  const auto [said, is_new] = console.said.insert(std::move(line));
+  const auto [said, is_new] = console.said.insert(std::move(message));
   lock.unlock();
-  if (is_new) LogLine(*said);
+  if (is_new) LogLine(*said, level);
 }
 
 void SetLiveLine(std::string text) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <format>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -8,11 +10,17 @@
 // Everything that lakeload prints passes through here, from any thread, so that nothing collides with the live line.
 namespace lakeload {
 
-// Writes one line to stderr.
-void LogLine(std::string_view line);
+enum class LogLevel : uint8_t { kInfo, kWarning, kError };
 
-// Like LogLine, but a line that was already written is dropped.
-void LogLineOnce(std::string line);
+// Gives a message the form of its line, or drops it by giving empty text. To be set before other threads start.
+void SetLogStyle(std::function<std::string(LogLevel, std::string_view message)> style);
+
+// Writes one message to stderr.
+void LogLine(std::string_view message, LogLevel level = LogLevel::kInfo);
+// Like LogLine, but a message that was already written is dropped.
+void LogLineOnce(std::string message, LogLevel level = LogLevel::kInfo);
+// Writes a line that has its form already, unless it is empty.
+void LogStyledLine(std::string line);
 
 // Replaces the line that stays below the log on a terminal. Empty text removes it.
 void SetLiveLine(std::string text);
@@ -28,7 +36,7 @@ void Info(std::format_string<Args...> format, Args&&... args) {
 // The same warning is given once a run.
 template <typename... Args>
 void Warn(std::format_string<Args...> format, Args&&... args) {
-  LogLineOnce("warning: " + std::format(format, std::forward<Args>(args)...));
+  LogLineOnce(std::format(format, std::forward<Args>(args)...), LogLevel::kWarning);
 }
 
 }  // namespace lakeload

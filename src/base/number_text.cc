@@ -114,6 +114,22 @@ bool IsJsonNumber(std::string_view text) {
   return text.empty() || (TakeExponent(text) && text.empty());
 }
 
+std::string PythonDecimalText(std::string_view number) {
+  std::string_view rest = number;
+  const std::string_view sign = TakeEither(rest, '-', '-') ? "-" : "";
+  std::string digits(TakeDigits(rest));
+  const std::string_view fraction = TakeEither(rest, '.', '.') ? TakeDigits(rest) : std::string_view();
+  const int64_t exponent = TakeExponent(rest).value_or(0) - std::ssize(fraction);
+  if (digits.empty()) return std::string(number);
+  digits += fraction;
+  digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
+  const int64_t point = std::ssize(digits) + exponent;
+  if (exponent > 0 || point <= -6)
+    return std::format("{}{}E{:+}", sign, digits.size() > 1 ? digits.insert(1, ".") : digits, point - 1);
+  if (point <= 0) return std::format("{}0.{}{}", sign, std::string(-point, '0'), digits);
+  return std::string(sign) + (exponent < 0 ? digits.insert(point, ".") : digits);
+}
+
 bool HasLeadingZero(std::string_view text) {
   TakeEither(text, '+', '-');
   return text.size() > 1 && text[0] == '0' && IsDigit(text[1]);

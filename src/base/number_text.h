@@ -107,5 +107,7 @@ bool IsJsonNumber(std::string_view text);
 
 // Whether the text, as "007" or "-01.5" does, starts with a zero that a number would not keep.
 bool HasLeadingZero(std::string_view text);
+// A JSON number as Python prints the Decimal of it: "1.50" stays, and "1e3" is "1E+3".
+std::string PythonDecimalText(std::string_view number);
 
 }  // namespace lakeload

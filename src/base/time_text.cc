@@ -147,11 +147,18 @@ std::optional<ParsedTime> ParseDateTime(std::string_view text) {
   return scanner.ClockAndZone(time) ? std::optional(time) : std::nullopt;
 }
 
-bool IsTimeOfDay(std::string_view text) {
+std::optional<std::string> FullTimeOfDay(std::string_view text) {
   TimeScanner scanner(text);
   scanner.Take('T');
   ParsedTime time;
-  return scanner.ClockAndZone(time);
+  if (!scanner.ClockAndZone(time)) return std::nullopt;
+  const auto clock = [](int64_t micros) {
+    return FormatDateTime(micros, micros % kMicrosPerSecond == 0 ? 0 : 6).substr(11);
+  };
+  const std::string full = clock(time.micros + time.offset_micros);
+  if (!time.has_zone) return full;
+  const std::string offset = clock(std::abs(time.offset_micros));
+  return full + (time.offset_micros < 0 ? "-" : "+") + offset.substr(0, offset.substr(5) == ":00" ? 5 : offset.size());
 }
 
 bool IsInCalendar(int64_t micros) { return micros >= -719'162 * kMicrosPerDay && micros < 2'932'897 * kMicrosPerDay; }

@@ -21,7 +21,8 @@ struct ParsedTime {
 // A calendar or week date, optionally followed by a time and an offset, with or without separators.
 std::optional<ParsedTime> ParseDateTime(std::string_view text);
 
-bool IsTimeOfDay(std::string_view text);
+// A time of day in full, such as "03:04:00+00:00" for "03:04Z". Nothing for any other text.
+std::optional<std::string> FullTimeOfDay(std::string_view text);
 
 // Whether a moment lies in the years that every engine can print and parse.
 bool IsInCalendar(int64_t micros);

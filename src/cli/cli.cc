@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <span>
 
@@ -15,6 +16,8 @@
 #include "cli/check_command.h"
 #include "cli/load_command.h"
 #include "cli/show_command.h"
+#include "cli/singer_about.h"
+#include "cli/singer_log.h"
 #include "config/option_table.h"
 #include "config/singer_settings.h"
 
@@ -52,10 +55,15 @@ class CommandLine {
     AddSettings(*check_, /*destination_only=*/false);
     check_->add_flag("--json", load_request_.json, "Print the findings as one line of JSON")->group("Output");
 
-    singer_->add_option("--config", singer_settings_, "JSON file of settings; may be repeated")
-        ->required()
+    singer_->set_version_flag("--version", TargetVersionLine());
+    singer_
+        ->add_option("--config", singer_settings_,
+                     "JSON file of settings, or ENV for those in the environment; may be repeated")
         ->option_text("FILE")
         ->allow_extra_args(false);
+    singer_->add_flag("--about", singer_about_, "Describe the target and its settings");
+    singer_->add_option("--format", singer_about_format_, "How --about prints (default: text)")
+        ->transform(CLI::IsMember({"text", "json", "markdown"}, CLI::ignore_case));
     singer_->add_option("--input", singer_input_, "File of Singer messages (default: standard input)")
         ->option_text("FILE");
 
@@ -88,7 +96,10 @@ class CommandLine {
     }
     if (load_->parsed()) {
       RunLoad(load_request_, [this] { return Settings(); }, wrap_store);
+    } else if (singer_->parsed() && singer_about_) {
+      PrintResult(AboutTarget(singer_about_format_));
     } else if (singer_->parsed()) {
+      UseSingerLogStyle();
       RunLoad({.sources = {singer_input_}}, [this] { return ReadSingerSettings(singer_settings_); }, wrap_store);
     } else if (!app_.get_subcommands().empty()) {
       const Options options = Settings();
@@ -134,7 +145,7 @@ class CommandLine {
   CLI::App app_{"Lands data in Delta Lake tables. Any run can be killed, repeated or fed out of order.", "lakeload"};
   CLI::App* load_ =
       app_.add_subcommand("load", "Load Singer streams, Debezium events, or Parquet, Arrow, CSV and JSON Lines");
-  CLI::App* singer_ = app_.add_subcommand("singer", "Run as a Singer target, configured by a settings file");
+  CLI::App* singer_ = app_.add_subcommand("singer", "Run as a Singer target, as target-databricks does");
   CLI::App* check_ = app_.add_subcommand("check", "Try the credentials and privileges that a load needs");
   CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
   CLI::App* abandon_ = app_.add_subcommand("abandon", "Give up a table's sealed load that cannot be applied");
@@ -142,6 +153,8 @@ class CommandLine {
   LoadRequest load_request_;
   Names singer_settings_;
   std::string singer_input_ = "-";
+  bool singer_about_ = false;
+  std::string singer_about_format_ = "text";
   ShowRequest show_request_;
   std::string abandoned_table_;
 };
@@ -151,10 +164,14 @@ class CommandLine {
 int RunCommandLine(int argc, char** argv, const StoreWrapper& wrap_store) {
   try {
     PrepareProcess();
-    return CommandLine().Run(argc, argv, wrap_store);
+    std::string command = "singer";
+    std::vector<char*> arguments(argv, argv + argc);
+    if (argc > 0 && std::filesystem::path(argv[0]).filename() == kTargetName)
+      arguments.insert(arguments.begin() + 1, command.data());
+    return CommandLine().Run(static_cast<int>(arguments.size()), arguments.data(), wrap_store);
   } catch (const std::exception& failure) {
     const Error error = Error::From(failure);
-    Info("error: {}", error.what());
+    LogLine(error.what(), LogLevel::kError);
     return error.exit_code();
   }
 }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/progress_line.h"
 #include "cli/show_command.h"
+#include "cli/singer_log.h"
 #include "pipeline/load_sources.h"
 
 namespace lakeload {
@@ -76,6 +77,7 @@ void RunLoad(const LoadRequest& request, const std::function<Options()>& read_se
     const ProgressLine line(progress);
     LoadSources(request.sources, *destination, options, progress, [&](const LoadReport& report) {
       failure_is_reported = report.error.has_value();
+      if (options.singer.is_target) std::ranges::for_each(report.tables, LogSingerMetrics);
       if (request.json) return PrintResult(ReportAsJson(report));
       PrintReport(report, request.show, options.run.dry_run && destination->speaks_sql(), *destination);
     });

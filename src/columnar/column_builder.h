@@ -24,7 +24,9 @@ struct TextRules {
   bool cuts_nanoseconds = false;      // With a warning.
 
   static TextRules For(Layout::Role role) {
-    return {.allows_leading_zeros = role.type_is_declared, .needs_exact_floats = role.is_key};
+    return {.allows_leading_zeros = role.type_is_declared,
+            .needs_exact_floats = role.is_key,
+            .cuts_nanoseconds = role.cuts_nanoseconds};
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "config/json_file.h"
 
 namespace lakeload {
 namespace {
@@ -107,6 +108,10 @@ void AddPairs(std::map<std::string, std::string>& pairs, const std::string& valu
   for (auto& [name, item] : ParsePairs(value)) pairs[name] = std::move(item);
 }
 
+Json ObjectInTextOrFile(const std::string& value) {
+  return Trim(value).starts_with('{') ? ParseSettingsObject(value, "the value") : ReadSettingsFile(NotEmpty(value));
+}
+
 char ParseDelimiter(const std::string& value) {
   if (value == "\\t" || value == "tab") return '\t';
   if (value.size() == 1 && !std::string_view("\"\r\n").contains(value[0])) return value[0];
@@ -137,6 +142,21 @@ const std::vector<OptionSpec>& OptionTable() {
        [](Options& to, Value value) { to.source.delimiter = ParseDelimiter(value); }},
       {"no-validate", kSource, "", "Do not check Singer records against their JSON Schema",
        [](Options& to, Value value) { to.source.skip_validation = value == "true"; }},
+      {"add-record-metadata", kSource, "", "Singer: add the _sdc_ columns, which ACTIVATE_VERSION needs",
+       [](Options& to, Value value) { to.singer.adds_metadata = value == "true"; }},
+      {"trust-end-of-input", kSource, "",
+       "Singer: overwrite or purge although the last state shows a stream unfinished",
+       [](Options& to, Value value) { to.singer.trusts_end_of_input = value == "true"; }},
+      {"stream-maps", kSource, "JSON|FILE", "Filter, compute, hash, drop and rename, as Singer's stream maps do",
+       [](Options& to, Value value) { to.transform.stream_maps = ObjectInTextOrFile(value); }},
+      {"stream-map-config", kSource, "JSON|FILE", "What the maps' expressions know as config",
+       [](Options& to, Value value) { to.transform.stream_map_config = ObjectInTextOrFile(value); }},
+      {"flattening-max-depth", kSource, "N", "Make columns of the members of nested objects, this many levels down",
+       [](Options& to, Value value) { to.transform.flattening_max_depth = value == "0" ? 0 : ParseCount(value); }},
+      {"flattening-max-key-length", kSource, "N", "Flat names of this length are shortened (default: 255)",
+       [](Options& to, Value value) { to.transform.flattening_max_key_length = ParseCount(value); }},
+      {"flattening-separator", kSource, "TEXT", "What joins the parts of a flat name (default: __)",
+       [](Options& to, Value value) { to.transform.flattening_separator = NotEmpty(value); }},
       {"since-load", kSource, "ID", "Skip the load_id= folders up to and including this one",
        [](Options& to, Value value) { to.source.since_load = NotEmpty(value); }},
 

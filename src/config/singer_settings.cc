@@ -1,89 +1,139 @@
 #include "config/singer_settings.h"
 
-#include <fstream>
+#include <algorithm>
+
+#include <re2/re2.h>
 
 #include "base/error.h"
-#include "base/json.h"
-#include "config/option_table.h"
+#include "base/log.h"
+#include "base/secrets.h"
+#include "config/json_file.h"
+#include "config/singer_environment.h"
+#include "config/singer_setting_table.h"
+#include "config/stream_options.h"
 
 namespace lakeload {
 namespace {
 
-Json ReadSettingsFiles(const Names& files) {
+bool HasSettingType(const Json& value, const SingerSetting& setting) {
+  if (setting.type == "object") return value.is_object();
+  if (setting.type == "boolean") return value.is_boolean();
+  // An id such as 20260301 is a number in YAML.
+  if (value.is_number_integer()) return setting.type == "integer" || setting.name == "load_id";
+  return setting.type == "string" && value.is_string();
+}
+
+// Only known settings that are set, each of its type.
+Json GatherSettings(const Names& sources) {
+  Json given = Json::object();
+  for (const std::string& source : sources) {
+    if (source != "ENV") given.update(ReadSettingsFile(source));
+  }
+  if (std::ranges::contains(sources, "ENV")) given.update(SingerSettingsInEnvironment());
+
   Json settings = Json::object();
-  for (const std::string& path : files) {
-    std::ifstream file(path);
-    if (!file) Fail(ErrorKind::kUsage, "the settings file {} cannot be opened. Check --config", path);
-    try {
-      settings.update(Json::parse(file));
-    } catch (const Json::parse_error& error) {
-      // The parser's own message quotes the file, which holds secrets.
-      Fail(ErrorKind::kUsage, "{} is not JSON: it goes wrong at byte {}", path, error.byte);
-    } catch (const Json::type_error&) {
-      Fail(ErrorKind::kUsage, "{} must hold one JSON object of settings", path);
+  for (const auto& [name, value] : given.items()) {
+    const auto setting = std::ranges::find(SingerSettingTable(), name, &SingerSetting::name);
+    if (value.is_null() || value == "") continue;
+    if (setting == SingerSettingTable().end()) {
+      Warn("the setting {} is not known, and is ignored", Excerpt(name));
+      continue;
     }
+    if (!HasSettingType(value, *setting))
+      Fail(ErrorKind::kUsage, "the setting {} must be of type {}, not {}", name, setting->type, value.type_name());
+    if (setting->is_secret) RegisterSecret(value.get<std::string>());
+    if (!setting->choices.empty() && !std::ranges::contains(setting->choices, value.get<std::string>()))
+      Fail(ErrorKind::kUsage, "the setting {}: \"{}\" is not one of: {}", name, Excerpt(value.get<std::string>()),
+           Join(setting->choices));
+    settings[name] = value;
   }
   return settings;
 }
 
-// Empty when it is not set.
-std::string SettingText(const Json& settings, const char* name) {
-  const Json value = MemberOr(settings, name, Json(""));
-  return value.is_string() ? value.get<std::string>() : Dump(value);
-}
-
-void SetAsOption(std::string_view option, std::string_view setting, const std::string& value, Options& options) {
+void SetAsOption(std::string_view option, std::string_view setting, const Json& value, Options& options) {
   try {
-    if (!value.empty()) std::ranges::find(OptionTable(), option, &OptionSpec::name)->set(options, value);
+    if (!value.is_null())
+      std::ranges::find(OptionTable(), option, &OptionSpec::name)
+          ->set(options, value.is_string() ? value.get<std::string>() : Dump(value));
   } catch (const Error& error) {
     Fail(error.kind(), "the setting {}: {}", setting, error.what());
   }
 }
 
+// Empty if there is none.
+std::string SettingForFlag(const std::string& flag) {
+  if (flag == "no-validate") return "validate_records: false";
+  if (flag == "retain-dropped") return "schema_creation_parameters.retention_days";
+  if (flag == "warehouse") return "http_path";
+  if (const auto setting = std::ranges::find(SingerSettingTable(), flag, &SingerSetting::option);
+      setting != SingerSettingTable().end())
+    return setting->name;
+  const auto spec = std::ranges::find(OptionTable(), flag, &OptionSpec::name);
+  return spec != OptionTable().end() && IsStreamOption(*spec) ? "streams.STREAM." + Conform(flag) : "";
+}
+
 }  // namespace
 
-Options ReadSingerSettings(const Names& files) {
-  const Json settings = ReadSettingsFiles(files);
-  const auto text = [&](const char* name) { return SettingText(settings, name); };
-  for (const char* name : {"add_record_metadata", "flattening_enabled", "hard_delete", "stream_maps"}) {
-    if (!std::ranges::contains(Names{"", "false", "{}"}, text(name))) {
-      Fail(ErrorKind::kUsage, "lakeload does not honour the setting {}, so nothing was loaded. Remove it", name);
-    }
+Options ReadSingerSettings(const Names& sources) {
+  const Json settings = GatherSettings(sources);
+  const auto text = [&](const char* name) { return MemberOr<std::string>(settings, name, ""); };
+  const auto member = [](const Json& object, const char* name) { return MemberOr(object, name, Json()); };
+  const Json batch_root = member(member(member(settings, "batch_config"), "storage"), "root");
+  if (!batch_root.is_null() && !batch_root.is_string())
+    Fail(ErrorKind::kUsage, "the setting batch_config.storage.root must be of type string");
+  Options options{
+      .databricks = {.host = text("server_hostname"),
+                     .warehouse = text("http_path"),
+                     .catalog = text("catalog"),
+                     .auth_type = text("auth_type"),
+                     .token = text("access_token"),
+                     .client_id = text("client_id"),
+                     .client_secret = text("client_secret"),
+                     .default_volume = "meltano_staging",
+                     .may_go_inline = true},
+      .source = {.format = Format::kSinger, .skip_validation = !MemberOr(settings, "validate_records", true)},
+      .singer = {.is_target = true,
+                 .hard_delete = MemberOr(settings, "hard_delete", false),
+                 .activates_versions = MemberOr(settings, "process_activate_version_messages", true),
+                 .cleans_up_batch_files = MemberOr(settings, "clean_up_batch_files", true),
+                 .batch_root = batch_root.is_null() ? "" : batch_root.get<std::string>()},
+      .table = {.cluster_by = Names(), .mode_follows_key = true}};
+  for (const SingerSetting& setting : SingerSettingTable()) {
+    if (!setting.option.empty())
+      SetAsOption(setting.option, setting.name, member(settings, setting.name.c_str()), options);
   }
-
-  Options options{.destination = text("destination"),
-                  .databricks = {.host = text("server_hostname"),
-                                 .warehouse = text("http_path"),
-                                 .catalog = text("catalog"),
-                                 .auth_type = text("auth_type"),
-                                 .token = text("access_token"),
-                                 .client_id = text("client_id"),
-                                 .client_secret = text("client_secret"),
-                                 .staging = text("staging"),
-                                 .default_volume = "meltano_staging",
-                                 .may_go_inline = true},
-                  .source = {.format = Format::kSinger, .skip_validation = text("validate_records") == "false"},
-                  .table = {.cluster_by = Names(), .mode_follows_key = true}};
-  if (options.destination.empty() && options.databricks.host.empty()) {
-    Fail(ErrorKind::kUsage,
-         "the settings name no place to load into. Set server_hostname and http_path, or destination");
-  }
-  if (options.destination.empty()) options.destination = "databricks://";
-
-  const std::string method = text("load_method");
-  if (!std::ranges::contains(Names{"", "upsert", "append-only", "overwrite"}, method)) {
-    Fail(ErrorKind::kUsage, "the setting load_method: \"{}\" is not one of: upsert, append-only, overwrite",
-         Excerpt(method));
-  }
-  if (method == "append-only") options.table.mode = Mode::kAppend;
-  if (method == "overwrite") options.table.mode = Mode::kOverwrite;
-  SetAsOption("schema", "default_target_schema", text("default_target_schema"), options);
-  SetAsOption("load-id", "load_id", text("load_id"), options);
-  SetAsOption("landing-table", "landing_table", text("landing_table"), options);
-  SetAsOption("commit-rows", "batch_size_rows", text("batch_size_rows"), options);
   SetAsOption("retain-dropped", "schema_creation_parameters.retention_days",
-              SettingText(MemberOr(settings, "schema_creation_parameters", Json()), "retention_days"), options);
+              member(member(settings, "schema_creation_parameters"), "retention_days"), options);
+
+  if (options.destination.empty() && options.databricks.host.empty())
+    Fail(ErrorKind::kUsage,
+         "the settings name no place to load into. Give --config a file with server_hostname and http_path, or with "
+         "destination");
+  if (options.destination.empty()) options.destination = "databricks://";
+  if (text("load_method") == "append-only") options.table.mode = Mode::kAppend;
+  if (text("load_method") == "overwrite") options.table.mode = Mode::kOverwrite;
+  if (!MemberOr(settings, "flattening_enabled", false)) {
+    options.transform.flattening_max_depth = 0;
+  } else if (!settings.contains("flattening_max_depth")) {
+    Fail(ErrorKind::kUsage,
+         "the setting flattening_enabled needs flattening_max_depth. Say how many levels to flatten");
+  }
+  SetStreamOptions(MemberOr(settings, "streams", Json::object()), options);
   return options;
+}
+
+std::string WithSettingsForFlags(std::string_view message) {
+  static const re2::RE2 advised_flag(R"((?:^|\s)--([a-z][a-z-]*))");
+  Names settings;
+  std::string_view rest = message;
+  for (std::string flag; re2::RE2::FindAndConsume(&rest, advised_flag, &flag);) {
+    const std::string setting = SettingForFlag(flag);
+    if (const std::string pair = std::format("--{} is {}", flag, setting);
+        !setting.empty() && !std::ranges::contains(settings, pair))
+      settings.push_back(pair);
+  }
+  return settings.empty() ? std::string(message)
+                          : std::format("{} (in the settings, {})", message, Join(settings, "; "));
 }
 
 }  // namespace lakeload

@@ -1,12 +1,18 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "base/text.h"
 #include "model/options.h"
 
 namespace lakeload {
 
-// Reads the JSON files that configure the Singer target; a later file's setting replaces an earlier one's. Unknown
-// settings are ignored, but one that would change the rows and that lakeload does not honour is refused by name.
-Options ReadSingerSettings(const Names& files);
+// Reads the settings of the Singer target from JSON files, of which a later one's replaces an earlier one's. The name
+// "ENV" adds those of the environment, which beat them all.
+Options ReadSingerSettings(const Names& sources);
+
+// Messages advise flags, which the target lacks. This adds the settings that stand for them.
+std::string WithSettingsForFlags(std::string_view message);
 
 }  // namespace lakeload

@@ -39,8 +39,9 @@ inline void Validate(const JsonToken& value, const SchemaNode& schema) {
 
 }  // namespace
 
-RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout, const SchemaNode* checks)
-    : properties_(std::move(properties)), schema_(layout.schema) {
+RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout, const SchemaNode* checks,
+                         Conventions conventions)
+    : properties_(std::move(properties)), schema_(layout.schema), conventions_(std::move(conventions)) {
   for (size_t index = 0; index < properties_.size(); ++index) {
     properties_[index].is_key = layout.roles[index].is_key;
     by_name_[properties_[index].name] = index;
@@ -70,38 +71,65 @@ RecordDecoder::RecordDecoder(const RecordShape& shape, std::string_view unchange
 }
 
 void RecordDecoder::Add(ondemand::object record) {
-  filled_ = 0;
   if (shape_.whole_record_check_ != nullptr) {
     tokens_.clear();
     Tokenize(record, {}, tokens_);
-    Validate(tokens_.front(), *shape_.whole_record_check_);
-    for (const JsonToken& member : tokens_.front()) Put(member, ColumnNamed(member.key));
-  } else {
-    // Properties nearly always come in the schema's order.
-    const size_t column_count = builders_.size();
-    size_t column = 0;
-    for (ondemand::field member : record) {
-      JsonToken scalar;
-      if (column < column_count && shape_.keys_[column].Matches(member)) {
-        scalar.key = shape_.properties_[column].name;
-      } else {
-        column = ColumnNamed(scalar.key = KeyOf(member));
-      }
-      if (column < column_count && TryToPut(member.value(), column)) {
-        ++column;
-        ++filled_;
-        continue;
-      }
-      const bool is_scalar = ReadScalar(member.value(), scalar);
-      if (!is_scalar) {
-        tokens_.clear();
-        TokenizeContainer(member.value(), scalar.key, tokens_);
-      }
-      Put(is_scalar ? scalar : tokens_.front(), column++);
+    return Add(tokens_.front(), tokens_.front().Find(shape_.conventions_.delete_marker));
+  }
+  filled_ = 0;
+  // Properties nearly always come in the schema's order.
+  const size_t column_count = builders_.size();
+  size_t column = 0;
+  for (ondemand::field member : record) {
+    JsonToken scalar;
+    if (column < column_count && shape_.keys_[column].Matches(member)) {
+      scalar.key = shape_.properties_[column].name;
+    } else {
+      column = ColumnNamed(scalar.key = KeyOf(member));
     }
+    if (column < column_count && TryToPut(member.value(), column)) {
+      ++column;
+      ++filled_;
+      continue;
+    }
+    const bool is_scalar = ReadScalar(member.value(), scalar);
+    if (!is_scalar) {
+      tokens_.clear();
+      TokenizeContainer(member.value(), scalar.key, tokens_);
+    }
+    const JsonToken& value = is_scalar ? scalar : tokens_.front();
+    if (column == column_count && !value.key.empty() && value.key == shape_.conventions_.delete_marker)
+      NoteMarker(value);
+    Put(value, column++);
   }
   if (filled_ < builders_.size()) FillAbsent();
   ++rows_;
+}
+
+void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker) {
+  filled_ = 0;
+  if (marker != nullptr && !shape_.conventions_.delete_marker.empty()) NoteMarker(*marker);
+  if (shape_.whole_record_check_ != nullptr && !is_delete()) {
+    checked_.clear();
+    CopyWithout(record, shape_.conventions_.set_aside, checked_);
+    Validate(checked_.front(), *shape_.whole_record_check_);
+  }
+  for (size_t column = 0; const JsonToken& member : record) {
+    if (column >= builders_.size() || shape_.properties_[column].name != member.key) column = ColumnNamed(member.key);
+    Put(member, column++);
+  }
+  if (filled_ < builders_.size()) FillAbsent();
+  ++rows_;
+}
+
+void RecordDecoder::NoteMarker(const JsonToken& marker) {
+  if (!markers_.empty() && markers_.back().first == rows_) markers_.pop_back();
+  if (marker.is_container() || marker.kind == JsonKind::kBoolean)
+    throw BadValue(
+        std::format("{} is not the time of a delete. Correct the tap, or remove the property with a stream map",
+                    Excerpt(JsonText(marker))),
+        std::string(marker.key));
+  if (marker.kind != JsonKind::kNull) markers_.emplace_back(rows_, marker.text);
 }
 
 // The number of columns, for a property that has none.
@@ -139,9 +167,6 @@ inline void RecordDecoder::Put(const JsonToken& member, size_t column) {
   if (column == builders_.size()) return PutUndeclared(member);
   const RecordShape::Property& property = shape_.properties_[column];
   if (property.check != nullptr) Validate(member, *property.check);
-  if (property.is_time_of_day && member.kind == JsonKind::kString && !IsTimeOfDay(member.text)) {
-    RejectValue(member, "is not a time of the form 23:59:59", column);
-  }
   ColumnBuilder& builder = builders_[column];
   if (builder.length() > rows_) {
     builder.Truncate(rows_);  // Of duplicate keys the last wins.
@@ -152,10 +177,20 @@ inline void RecordDecoder::Put(const JsonToken& member, size_t column) {
     unchanged_.Mark(column, rows_);
     return builder.AppendNull();
   }
+  if (property.is_time_of_day && member.kind == JsonKind::kString) return PutTimeOfDay(member, column);
   Append(member, builder, column);
 }
 
+void RecordDecoder::PutTimeOfDay(const JsonToken& member, size_t column) {
+  const std::optional<std::string> full = FullTimeOfDay(member.text);
+  if (!full) RejectValue(member, "is not a time of the form 23:59:59", column);
+  const std::string quoted = '"' + *full + '"';
+  Append({.kind = JsonKind::kString, .text = shape_.conventions_.writes_as_python ? quoted : member.text},
+         builders_[column], column);
+}
+
 void RecordDecoder::PutUndeclared(const JsonToken& member) {
+  if (std::ranges::contains(shape_.conventions_.set_aside, member.key)) return;
   if (shape_.undeclared_check_ != nullptr) Validate(member, *shape_.undeclared_check_);
   if (!undeclared_.contains(member.key)) undeclared_.emplace(member.key);
 }
@@ -165,7 +200,11 @@ void RecordDecoder::FillAbsent() {
     if (builders_[column].length() > rows_) continue;
     const RecordShape::Property& property = shape_.properties_[column];
     if (property.is_key) throw BadValue("the record lacks this key column. Correct the record", property.name);
-    if (property.is_required) RejectViolation("this required property is missing", property.name);
+    if (is_delete()) {
+      unchanged_.Mark(column, rows_);
+    } else if (property.is_required) {
+      RejectViolation("this required property is missing", property.name);
+    }
     builders_[column].AppendNull();
   }
 }
@@ -182,10 +221,13 @@ inline void RecordDecoder::Append(const JsonToken& value, ColumnBuilder& builder
   if (value.is_container()) {
     if (builder.id() != arrow::Type::STRING) return AppendNested(value, builder, column);
     scratch_.clear();
-    AppendJsonText(value, scratch_);
+    AppendJsonText(value, scratch_, shape_.conventions_.writes_as_python);
     text = scratch_;
   } else if (value.kind == JsonKind::kNumber && arrow::is_temporal(builder.id())) {
     RejectValue(value, "is a number, whose unit and epoch are unknown", column);
+  } else if (value.kind == JsonKind::kNumber && builder.id() == arrow::Type::STRING &&
+             shape_.conventions_.writes_as_python) {
+    text = scratch_ = PythonDecimalText(text);
   }
   if (const Misfit misfit = builder.AppendText(text)) RejectValue(value, misfit, column);
 }

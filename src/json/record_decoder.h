@@ -28,9 +28,19 @@ class RecordShape {
     uint8_t free_types = kAnyTypeBits;  // Those whose every value passes the check, if the column can hold it.
   };
 
+  struct Conventions {
+    Names set_aside;            // Properties that are neither loaded, checked nor missed.
+    std::string delete_marker;  // One of those. A record with text or a number there needs only its key.
+    // Times of day, and numbers that go into text, are written as Singer targets in Python write them.
+    bool writes_as_python = false;
+  };
+
   // `properties` has the names, rules and formats of the layout's columns, in its order. `checks`, which may be null,
   // must outlive the shape.
-  RecordShape(std::vector<Property> properties, const Layout& layout, const SchemaNode* checks);
+  RecordShape(std::vector<Property> properties, const Layout& layout, const SchemaNode* checks,
+              Conventions conventions);
+  RecordShape(std::vector<Property> properties, const Layout& layout)
+      : RecordShape(std::move(properties), layout, nullptr, {}) {}
   RecordShape(const RecordShape&) = delete;
 
  private:
@@ -40,6 +50,7 @@ class RecordShape {
   std::vector<ExpectedKey> keys_;
   std::unordered_map<std::string_view, size_t> by_name_;
   SchemaPtr schema_;
+  Conventions conventions_;
   const SchemaNode* whole_record_check_ = nullptr;  // Set when the columns' own checks would not be enough.
   const SchemaNode* undeclared_check_ = nullptr;
 };
@@ -56,9 +67,14 @@ class RecordDecoder {
   const std::set<std::string, std::less<>>& undeclared() const { return undeclared_; }
 
   const UnchangedCells& unchanged() const { return unchanged_; }
+  // The rows that have a delete marker, with its text. Unless that is empty, what the record lacks is `unchanged`.
+  using Markers = std::vector<std::pair<int64_t, std::string>>;
+  const Markers& markers() const { return markers_; }
 
   // After an exception, nothing but Finish may be called.
   void Add(ondemand::object record);
+  // `marker`, which may be null, stands for the record's own delete marker.
+  void Add(const JsonToken& record, const JsonToken* marker);
 
   // The first `rows` records. The decoder must not be used afterwards.
   BatchPtr Finish(int64_t rows);
@@ -68,6 +84,11 @@ class RecordDecoder {
   [[gnu::always_inline]] bool TryToPut(ondemand::value& value, size_t column);
   [[gnu::always_inline]] void Put(const JsonToken& member, size_t column);
   void PutUndeclared(const JsonToken& member);
+  void NoteMarker(const JsonToken& marker);
+  bool is_delete() const {
+    return !markers_.empty() && markers_.back().first == rows_ && !markers_.back().second.empty();
+  }
+  void PutTimeOfDay(const JsonToken& member, size_t column);
   void FillAbsent();
   void Append(const JsonToken& value, ColumnBuilder& builder, size_t column);
   void AppendNested(const JsonToken& value, ColumnBuilder& builder, size_t column);
@@ -80,6 +101,8 @@ class RecordDecoder {
   int64_t rows_ = 0;
   size_t filled_ = 0;  // Columns that have a value for the record in hand.
   JsonTokens tokens_;
+  JsonTokens checked_;
+  Markers markers_;
   std::string scratch_;
   std::set<std::string, std::less<>> undeclared_;
 };

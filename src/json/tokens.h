@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace lakeload {
 
 enum class JsonKind : uint8_t { kNull, kBoolean, kNumber, kString, kArray, kObject };
@@ -61,10 +63,15 @@ class BadValue : public std::runtime_error {
 };
 
 // JSON text laid out as Python's json.dumps does, which is how Singer targets store it. Numbers keep their digits.
-void AppendJsonText(const JsonToken& value, std::string& out);
+// Those that Python reads as Decimals can be written as strings, as they are by a target that gives dumps
+// `default=str`.
+void AppendJsonText(const JsonToken& value, std::string& out, bool quotes_fractions = false);
 std::string JsonText(const JsonToken& value);
 
 // The same text for all values that JSON Schema holds equal.
 std::string CanonicalText(const JsonToken& value);
+
+// Appends a copy of an object or an array without the members, or the strings, that have one of these names.
+void CopyWithout(const JsonToken& container, const Names& names, JsonTokens& out);
 
 }  // namespace lakeload

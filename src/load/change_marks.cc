@@ -60,7 +60,8 @@ std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan) {
            "{}: this is a delete, which an append cannot apply. Load {} with a key, in upsert or history mode",
            changes.origin(row), plan.name().ToString());
     }
-    ops[row] = Op::kDelete;
+    // Such a row could not be stored without the values that it lacks.
+    ops[row] = changes.deletes_have_values && !plan.memory().hides_unseen_deletes ? Op::kDeletedRow : Op::kDelete;
   }
   if (const std::string name = plan.OpColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
     const arrow::StringArray words(column->data());
@@ -115,7 +116,8 @@ void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, co
   const bool orders = std::ranges::contains(rule.order_by, field.name());
   const bool is_key = std::ranges::contains(rule.key, field.name());
   if (column->null_count() == 0 || (field.nullable() && !orders && !is_key)) return;
-  const bool is_feed = rule.fold && (changes.deletes || changes.rows->GetColumnByName(plan.OpColumn()));
+  const bool is_feed = rule.fold && ((changes.deletes && !changes.deletes_have_values) ||
+                                     changes.rows->GetColumnByName(plan.OpColumn()));
   const auto unchanged = marks.unchanged.find(field.name());
   bool has_warned = false;
   for (int64_t row = 0; row < column->length(); ++row) {

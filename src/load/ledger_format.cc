@@ -9,6 +9,7 @@ namespace {
 // A record is written in the lowest format that holds it.
 constexpr int kPlainFormat = 1;
 constexpr int kChangesFormat = 2;
+constexpr int kPurgeFormat = 3;
 
 template <typename Record>
 Record ParseRecord(std::string_view text, const std::string& where, int newest_format, Record (*read)(const Json&)) {
@@ -157,6 +158,12 @@ Manifest ReadManifest(const Json& json) {
     manifest.checkpoint = {checkpoint.at("source").get<std::string>(), checkpoint.at("value").get<std::string>()};
   }
   if (json.at("format") != kPlainFormat) ReadChangeMembers(json, manifest);
+  if (json.at("format") == kPurgeFormat) {
+    const Json& purge = json.at("purge");
+    manifest.purge = {purge.at("column").get<std::string>(), purge.at("version").get<int64_t>(),
+                      purge.at("deleted").get<std::string>(), purge.at("deleted_at").get<std::string>(),
+                      purge.at("time").get<std::string>()};
+  }
   return manifest;
 }
 
@@ -210,12 +217,21 @@ std::string FormatManifest(const Manifest& manifest) {
   if (manifest.checkpoint) {
     json["checkpoint"] = {{"source", manifest.checkpoint->source}, {"value", manifest.checkpoint->value}};
   }
-  if (manifest.rule.fold || manifest.memory.changes != ChangeOptions()) AddChangeMembers(manifest, json);
+  if (manifest.rule.fold || manifest.memory.changes != ChangeOptions() || manifest.purge)
+    AddChangeMembers(manifest, json);
+  if (const std::optional<VersionPurge>& purge = manifest.purge) {
+    json["format"] = kPurgeFormat;
+    json["purge"] = {{"column", purge->column},
+                     {"version", purge->version},
+                     {"deleted", purge->deleted},
+                     {"deleted_at", purge->deleted_at},
+                     {"time", purge->time}};
+  }
   return Dump(json) + "\n";
 }
 
 Manifest ParseManifest(std::string_view text, const std::string& where) {
-  return ParseRecord(text, where, kChangesFormat, ReadManifest);
+  return ParseRecord(text, where, kPurgeFormat, ReadManifest);
 }
 
 std::string FormatOutcome(const Outcome& outcome) {

@@ -1,6 +1,7 @@
 #include "load/loader.h"
 
 #include <algorithm>
+#include <deque>
 #include <set>
 #include <vector>
 
@@ -38,28 +39,17 @@ class Loader::Run : public LoadSink {
       known->second->plan().CheckStream(stream);
       return *known->second;
     }
-    const TableName name = TableOfStream(stream, options_.table, loader_.destination_.default_schema());
-    if (const auto first = stream_of_table_.emplace(Lower(name.ToString()), stream.name).first;
-        first->second != stream.name) {
-      Fail(ErrorKind::kUsage, "streams {} and {} would both land in {}. {}", first->second, stream.name,
-           name.ToString(),
-           stream.has_events ? "Choose one with --source-table, or leave out --table and give --schema '*'"
-                             : "Load them apart, or leave out --table and --schema");
-    }
-    if (const std::optional<TableName> landing = LandingTableOf(name, options_.table);
-        landing && (Lower(landing->ToString()) == Lower(name.ToString()) ||
-                    stream_of_table_.emplace(Lower(landing->ToString()), stream.name).first->second != stream.name)) {
-      Fail(ErrorKind::kUsage,
-           "the landing table of {} would be {}, which this run writes already. Give each its own, as with "
-           "--landing-table 'raw.*'",
-           name.ToString(), landing->ToString());
-    }
+    const Options& options =
+        options_.of_stream ? stream_options_.emplace_back(options_.of_stream(stream.name)) : options_;
+    const TableName name = TableOfStream(stream, options.table, loader_.destination_.default_schema());
+    ClaimTables(stream, name, options.table);
     opening_ = name;
-    TableLoad& load = *loads_.emplace_back(
-        std::make_unique<TableLoad>(loader_.Track(name), options_, id_, stream, loader_.progress_));
+    TableLoad& load =
+        *loads_.emplace_back(std::make_unique<TableLoad>(loader_.Track(name), options, id_, stream, loader_.progress_));
     opening_.reset();
     LogLineOnce(std::format("{} in {}: {}", name.ToString(), loader_.destination_.Describe(), load.plan().Describe()));
-    commits_along_the_way_ &= !load.plan().rule().replaces_table();
+    // A source that keeps a checkpoint with each table looks to the others' for where a new one starts.
+    commits_along_the_way_ &= source_expects_checkpoints_ || !load.WaitsForEnd();
     return *(by_stream_[stream.name] = &load);
   }
 
@@ -70,6 +60,8 @@ class Loader::Run : public LoadSink {
     checkpoint_is_new_ = true;
     CommitIfDue(1);
   }
+
+  void AfterCommit(std::function<void()> action) override { after_commit_.push_back(std::move(action)); }
 
   std::optional<std::string> CheckpointOf(const StreamHeader& stream, const std::string& source) override {
     TrackedTable& table = loader_.Track(TableOfStream(stream, options_.table, loader_.destination_.default_schema()));
@@ -107,8 +99,10 @@ class Loader::Run : public LoadSink {
   void Finish() {
     CheckOptionsWereUsed();
     if (loads_.empty()) Warn("the input is empty, so there was nothing to load");
-    const bool has_news = checkpoint_is_new_ || std::ranges::any_of(loads_, &TableLoad::HasWork);
+    for (const std::unique_ptr<TableLoad>& load : loads_) load->EndInput();
+    const bool has_news = checkpoint_is_new_ || std::ranges::any_of(loads_, &TableLoad::HasSomethingToReport);
     if (has_news || !has_committed_) Commit(/*is_last=*/true);
+    RunAfterCommit();
   }
 
   // Says what became of every table, now that the load has failed.
@@ -122,7 +116,9 @@ class Loader::Run : public LoadSink {
       report.tables.push_back(load->IsSkipped() ? load->ReportSkipped()
                                                 : load->Report(LoadStatus::kFailed, error.what()));
     }
-    if (opening_) report.tables.push_back({.table = *opening_, .detail = error.what()});
+    if (opening_)
+      report.tables.push_back(
+          {.table = *opening_, .detail = error.what(), .stream = stream_of_table_.at(Lower(opening_->ToString()))});
     loader_.report_(report);
   }
 
@@ -133,6 +129,39 @@ class Loader::Run : public LoadSink {
   }
 
  private:
+  void ClaimTables(const StreamHeader& stream, const TableName& name, const TableOptions& options) {
+    if (const auto first = stream_of_table_.emplace(Lower(name.ToString()), stream.name).first;
+        first->second != stream.name) {
+      Fail(ErrorKind::kUsage, "streams {} and {} would both land in {}. {}", first->second, stream.name,
+           name.ToString(),
+           stream.has_events ? "Choose one with --source-table, or leave out --table and give --schema '*'"
+           : options.table.empty() && !stream.naming_advice.empty()
+               ? stream.naming_advice
+               : "Load them apart, or leave out --table and --schema");
+    }
+    if (!loader_.destination_.speaks_sql() &&
+        !(options.landing_table.empty() && options.cluster_by.value_or(Names()).empty()))
+      Fail(ErrorKind::kUsage,
+           "stream {}: --landing-table and --cluster-by are for Databricks, but the destination is a folder",
+           stream.name);
+    const std::optional<TableName> landing = LandingTableOf(name, options);
+    if (landing && (Lower(landing->ToString()) == Lower(name.ToString()) ||
+                    stream_of_table_.emplace(Lower(landing->ToString()), stream.name).first->second != stream.name)) {
+      Fail(ErrorKind::kUsage,
+           "the landing table of {} would be {}, which this run writes already. Give each its own, as with "
+           "--landing-table 'raw.*'",
+           name.ToString(), landing->ToString());
+    }
+  }
+
+  // A source that went on from a checkpoint would never ask again for what is pending.
+  bool WithholdsCheckpoint() const { return std::ranges::any_of(loads_, &TableLoad::destroys_rows); }
+
+  void RunAfterCommit() {
+    if (options_.run.dry_run) return;
+    for (const std::function<void()>& action : std::exchange(after_commit_, {})) action();
+  }
+
   std::vector<TableReport> TakeReports() {
     std::vector<TableReport> made;
     for (std::optional<TableReport>& report : std::exchange(reports_, {})) {
@@ -144,8 +173,13 @@ class Loader::Run : public LoadSink {
   void CommitIfDue(int64_t patience) {
     if (!commits_along_the_way_) return;
     int64_t rows = 0;
-    for (const std::unique_ptr<TableLoad>& load : loads_) rows += load->rows();
-    if (rows == 0 && !checkpoint_is_new_ && std::ranges::none_of(loads_, &TableLoad::HasNews)) {
+    bool has_news = checkpoint_is_new_ && !WithholdsCheckpoint();
+    for (const std::unique_ptr<TableLoad>& load : loads_) {
+      if (load->WaitsForEnd()) continue;
+      rows += load->rows();
+      has_news = has_news || rows > 0 || load->HasNews();
+    }
+    if (!has_news) {
       age_ = Stopwatch();
     } else if (rows / patience >= options_.run.commit_rows ||
                age_.seconds() / static_cast<double>(patience) >= static_cast<double>(options_.run.commit_seconds)) {
@@ -193,6 +227,15 @@ class Loader::Run : public LoadSink {
               std::views::transform([](const std::string& name) { return name.substr(name.rfind('.') + 1); }));
     check("--track", options_.table.changes.tracked);
     check("--untracked", options_.table.changes.untracked);
+    // One set of settings may serve many taps, so these only warn.
+    for (const Options& options : stream_options_) {
+      Names columns = options.table.types | std::views::keys | std::ranges::to<Names>();
+      std::ranges::copy(options.table.renames | std::views::keys, std::back_inserter(columns));
+      for (const std::string& column : columns) {
+        if (!matched.contains(column))
+          Warn("the setting streams names the column \"{}\", which the input does not have", column);
+      }
+    }
   }
 
   // A table that already had this load has only what its stored checkpoint covers, whatever the source sent this time.
@@ -209,35 +252,46 @@ class Loader::Run : public LoadSink {
     loader_.progress_.step = "committing";
     // No table is touched until none can refuse.
     const int width = loader_.destination_.commit_width();
-    ParallelFor(loads_.size(), width, [&](size_t index) { loads_[index]->Prepare(); });
+    const auto takes_part = [&](size_t index) { return is_last || !loads_[index]->WaitsForEnd(); };
+    ParallelFor(loads_.size(), width, [&](size_t index) {
+      if (takes_part(index)) loads_[index]->Prepare();
+    });
     reports_.resize(loads_.size());
     ParallelFor(loads_.size(), width, [&, checkpoint = CoveredCheckpoint()](size_t index) {
-      if (loads_[index]->HasWork() || (is_last && !has_committed_)) reports_[index] = loads_[index]->Commit(checkpoint);
+      if (takes_part(index) && (loads_[index]->HasSomethingToReport() || (is_last && !has_committed_)))
+        reports_[index] = loads_[index]->Commit(checkpoint);
     });
+    const bool withholds = !is_last && WithholdsCheckpoint();
     const bool tells_source =
-        source_expects_checkpoints_ && !options_.run.dry_run && (checkpoint_is_new_ || id_.is_explicit);
+        source_expects_checkpoints_ && !options_.run.dry_run && !withholds && (checkpoint_is_new_ || id_.is_explicit);
     const LoadReport report{.load_id = id_.text,
                             .tables = TakeReports(),
                             .checkpoint = tells_source ? CoveredCheckpoint() : std::nullopt,
                             .source_expects_checkpoints = source_expects_checkpoints_};
     has_committed_ = true;
-    checkpoint_is_new_ = false;
+    checkpoint_is_new_ &= withholds;
     age_ = Stopwatch();
     if (!is_last) id_ = NewLoadId();
+    for (const std::unique_ptr<TableLoad>& load : loads_) {
+      if (load->rows() == 0) load->Rename(id_);
+    }
     loader_.progress_.step = is_last ? nullptr : "reading";
     loader_.report_(report);
+    if (!withholds) RunAfterCommit();
   }
 
   Loader& loader_;
   const Options& options_;
   LoadId id_;
   bool commits_along_the_way_;
+  std::deque<Options> stream_options_;
   std::vector<std::unique_ptr<TableLoad>> loads_;
   std::map<std::string, TableLoad*> by_stream_;
   std::map<std::string, std::string> stream_of_table_;
   std::optional<TableName> opening_;
   std::vector<std::optional<TableReport>> reports_;  // Of the commit in hand, by load.
   std::optional<Checkpoint> checkpoint_;
+  std::vector<std::function<void()>> after_commit_;
   bool source_expects_checkpoints_ = false;
   bool checkpoint_is_new_ = false;
   bool has_committed_ = false;

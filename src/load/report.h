@@ -22,6 +22,8 @@ struct TableReport {
   bool exists = false;
   std::optional<int64_t> version;
   Names sql;  // What a dry run would send.
+  std::string stream;
+  double commit_seconds = 0;
 };
 
 struct LoadReport {

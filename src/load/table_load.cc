@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/log.h"
+#include "base/time_text.h"
 #include "columnar/arrays.h"
 #include "columnar/cast.h"
 #include "columnar/value_text.h"
@@ -31,16 +32,22 @@ std::string DescribeColumns(const arrow::FieldVector& fields) {
 
 }  // namespace
 
-TableLoad::TableLoad(TrackedTable& table, const Options& options, const LoadId& id, const StreamHeader& stream,
+TableLoad::TableLoad(TrackedTable& table, const Options& options, LoadId id, const StreamHeader& stream,
                      Progress& progress)
     : table_(table),
       options_(options),
-      id_(id),
+      id_(std::move(id)),
+      stream_name_(stream.name),
       progress_(progress),
       offered_(stream.inputs),
       plan_(OpenAndPlan(table, options, stream)) {
   judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_);
-  if (plan_.rule().fold) folding_.emplace(plan_, table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr);
+  StartFolding();
+}
+
+void TableLoad::StartFolding() {
+  if (plan_.rule().fold && !folding_)
+    folding_.emplace(plan_, table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr);
 }
 
 bool TableLoad::Wants(Input* input) {
@@ -67,6 +74,11 @@ Layout TableLoad::Declare(const std::vector<SourceColumn>& columns, const std::s
 }
 
 void TableLoad::Write(const ChangeBatch& changes) {
+  if (changes.deletes_have_values) {
+    plan_.FoldMarkedDeletes();
+    StartFolding();
+  }
+  has_had_rows_ = true;
   const ChangeMarks marks = MarkChanges(changes, plan_);
   BatchPtr rows = folding_ ? folding_->Shape(changes, marks, rows_) : changes.rows;
   rows_ += rows->num_rows();
@@ -135,6 +147,42 @@ void TableLoad::Truncate(const TruncateEvent& event) {
   folding_->Truncate(event, rows_);
 }
 
+void TableLoad::Purge(const std::string& column, int64_t version) {
+  if (plan_.rule().mode != Mode::kHistory) {
+    purge_ = plan_.PurgeBelow(column, version);
+  } else if (!plan_.rule().purges_absent_keys) {
+    Warn("{}: a history is not purged of older versions. --full-refresh closes the keys that the input lacks",
+         table_.name().ToString());
+  }
+}
+
+void TableLoad::PreparePurge() {
+  if (const FieldPtr stamp = FindField(plan_.supplied(), purge_->deleted_at)) {
+    const int64_t now = NowMillis() * 1000;
+    purge_->time = stamp->type()->id() == arrow::Type::DATE32
+                       ? FormatDate(now / kMicrosPerDay)
+                       : FormatDateTime(now, 6) + (HasTimestampNtz(*stamp->type()) ? "" : "Z");
+  }
+  if (has_had_rows_ || plan_.rule().replaces_table()) return;
+  const auto table_has = [&](const std::string& name) {
+    return table_.state() && table_.state()->schema->GetFieldByName(name);
+  };
+  // Columns that this load adds mark no row yet.
+  VersionPurge known = *purge_;
+  for (std::string* mark : {&known.deleted, &known.deleted_at}) {
+    if (!table_has(*mark)) mark->clear();
+  }
+  const PurgeOutlook outlook = table_has(known.column) ? table_.table().Foresee(known) : PurgeOutlook();
+  if (outlook.taken > 0 && outlook.left == 0 && !options_.table.allow_empty) {
+    Fail(ErrorKind::kRefused,
+         "stream {} has activated version {} but has sent no rows, so the input looks cut short: the purge would take "
+         "all {} of {}, "
+         "and is held back. If the source is empty indeed, add --allow-empty",
+         stream_name_, purge_->version, Counted(outlook.taken, "row"), table_.name().ToString());
+  }
+  if (outlook.taken == 0) purge_.reset();
+}
+
 std::optional<std::string> TableLoad::StoredCheckpoint() const {
   return table_.ledger() != nullptr && !checkpoint_source_.empty() ? table_.ledger()->CheckpointOf(checkpoint_source_)
                                                                    : std::nullopt;
@@ -148,10 +196,12 @@ std::optional<std::string> TableLoad::Resume(const std::string& source) {
 bool TableLoad::HasWork() const {
   if (IsSkipped() || (plan_.supplied().empty() && !table_.state())) return false;
   return rows_ > 0 || !plan_.Added().empty() || !accepted_.empty() || id_.is_explicit ||
-         plan_.rule().replaces_table() || !plan_.is_remembered() || truncates() || reached_ != resumed_from_;
+         plan_.rule().replaces_table() || !plan_.is_remembered() || truncates() || purges() ||
+         reached_ != resumed_from_;
 }
 
 void TableLoad::Prepare() {
+  if (purges() && HasWork()) PreparePurge();
   if (!HasWork() && truncates())
     Warn(
         "{} has no columns yet to be made with, so its truncation is not kept. Load it again after the table's first "
@@ -172,6 +222,7 @@ void TableLoad::Prepare() {
 void TableLoad::CheckAgainstTable() {
   if (!table_.state()) return;
   table_.table().CheckWritable(plan_.rule(), arrow::Schema(plan_.supplied()));
+  if (purges()) table_.table().CheckWritable({.mode = Mode::kUpsert}, arrow::Schema(plan_.supplied()));
   const bool needs_leave = rows_ == 0 && !options_.table.allow_empty;
   const bool empties_table = needs_leave && plan_.rule().replaces_table() && table_.table().MayHaveRows();
   if (empties_table || (needs_leave && judge_->replaces() != 0)) {
@@ -216,7 +267,8 @@ Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) co
                 .rows = rows_,
                 .inputs = RecordsOf(judge_->judges_files() ? accepted_ : offered_),
                 .checkpoint = reached_ ? Checkpoint{checkpoint_source_, *reached_} : checkpoint,
-                .replaces = judge_->replaces()};
+                .replaces = judge_->replaces(),
+                .purge = purges() ? purge_ : std::nullopt};
   if (table_.state()) load.fold_state = InheritedFoldState(*table_.ledger(), load);
   if (folding_) folding_->Describe(load);
   return load;
@@ -245,6 +297,7 @@ std::string TableLoad::DescribeWork() const {
   std::string work =
       folding_ ? std::format("would apply {}{}", Counted(rows_, "change"), truncates() ? " and a truncation" : "")
                : std::format("would {} {}", ModeName(plan_.rule().mode), Counted(rows_, "row"));
+  if (purges()) work += std::format(" and purge the versions before {}", purge_->version);
   if (judge_->replaces() != 0) work += std::format(" in place of those of load {}", id_.text);
   if (const arrow::FieldVector added = plan_.Added(); !added.empty()) {
     work += std::format(", after {} ({})", table_.state() ? "adding columns" : "creating the table",
@@ -260,9 +313,10 @@ TableReport TableLoad::Report(LoadStatus status, std::string detail) const {
   return {.table = table_.name(),
           .status = status,
           .detail = std::move(detail),
-          .counts = {.read = status == LoadStatus::kSkipped ? 0 : rows_},
+          .counts = status == LoadStatus::kSkipped ? Counts() : Counts{.read = rows_ + filtered_, .skipped = filtered_},
           .exists = table_.state().has_value(),
-          .version = table_.state().and_then([](const TableState& state) { return state.version; })};
+          .version = table_.state().and_then([](const TableState& state) { return state.version; }),
+          .stream = stream_name_};
 }
 
 TableReport TableLoad::ReportPlan() const {
@@ -284,11 +338,16 @@ TableReport TableLoad::ReportSkipped() const {
 TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   if (IsSkipped()) return ReportSkipped();
   if (options_.run.dry_run) return ReportPlan();
-  if (!HasWork()) return Report(LoadStatus::kLoaded, "");
+  if (!HasWork()) {
+    TableReport report = Report(LoadStatus::kLoaded, "");
+    filtered_ = 0;
+    return report;
+  }
+  const Stopwatch committing;
   const bool existed = table_.state().has_value();
   if (!Seal(checkpoint)) return ReportSkipped();
 
-  const Outcome outcome = table_.Complete();
+  Outcome outcome = table_.Complete();
   if (outcome.abandoned) {
     Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", table_.name().ToString(), id_.text);
   }
@@ -298,23 +357,28 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   if (const auto left_out = std::ssize(wanted_) - std::ssize(accepted_); left_out > 0) {
     Info("{}: skipped {} already loaded", table_.name().ToString(), Counted(left_out, "file"));
   }
+  outcome.counts += {.read = filtered_, .skipped = filtered_};
   StartNextLoad();
   return {.table = table_.name(),
           .status = LoadStatus::kLoaded,
           .counts = outcome.counts,
           .exists = true,
-          .version = outcome.version};
+          .version = outcome.version,
+          .stream = stream_name_,
+          .commit_seconds = committing.seconds()};
 }
 
 void TableLoad::StartNextLoad() {
   stager_.reset();
   files_.clear();
-  rows_ = 0;
+  rows_ = filtered_ = 0;
+  if (purges()) purge_.reset();
   resumed_from_ = reached_;
   // Only a pipe has a next load, and its judge holds no manifest.
   if (offered_.empty()) table_.ledger()->Forget();
   if (folding_) folding_->StartNextLoad();
   plan_.MarkLanded();
+  if (!plan_.rule().fold) folding_.reset();
 }
 
 }  // namespace lakeload

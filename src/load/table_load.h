@@ -26,9 +26,8 @@ class Overtaken : public Error {
 // One table's part in a load: it stages the changes, then seals and applies them. A pipe's next load can follow.
 class TableLoad : public TableSink {
  public:
-  // Recovers the table first, except in a dry run. The references must outlive it; `id` may change between loads.
-  TableLoad(TrackedTable& table, const Options& options, const LoadId& id, const StreamHeader& stream,
-            Progress& progress);
+  // Recovers the table first, except in a dry run. The references must outlive it.
+  TableLoad(TrackedTable& table, const Options& options, LoadId id, const StreamHeader& stream, Progress& progress);
 
   bool Wants(Input* input) override;
   TypePtr SettledType(const std::string& column) override { return plan_.SettledType(column); }
@@ -36,12 +35,17 @@ class TableLoad : public TableSink {
   void Write(const ChangeBatch& changes) override;
   bool TakeInPlace(std::vector<PlacedFile> files) override;
   void Truncate(const TruncateEvent& event) override;
+  void Skip(int64_t changes) override { filtered_ += changes; }
+  int64_t rows() const override { return rows_; }
+  void Purge(const std::string& column, int64_t version) override;
+  bool destroys_rows() const override { return !IsSkipped() && (plan_.rule().replaces_table() || purge_); }
+  const WriteRule& rule() const override { return plan_.rule(); }
   const TableMemory& settings() const override { return plan_.memory(); }
   std::optional<std::string> Resume(const std::string& source) override;
   void Advance(std::string checkpoint) override { reached_ = std::move(checkpoint); }
 
   const TablePlan& plan() const { return plan_; }
-  int64_t rows() const { return rows_; }
+
   Stager* stager() const { return stager_.get(); }
 
   // The earlier load with this one's id, when that is why it is skipped.
@@ -54,6 +58,13 @@ class TableLoad : public TableSink {
   // Whether the source has sent something other than rows that a commit would record.
   bool HasNews() const { return (truncates() || reached_ != resumed_from_) && HasWork(); }
 
+  bool HasSomethingToReport() const { return filtered_ > 0 || HasWork(); }
+  // Whether nothing may be committed before the end of input.
+  bool WaitsForEnd() const { return plan_.rule().replaces_table() || (purge_ && !plan_.rule().order_by.empty()); }
+  void EndInput() { input_has_ended_ = true; }
+  // Names the next load, of which nothing may have been written.
+  void Rename(LoadId id) { id_ = std::move(id); }
+
   // Ends staging, and runs every check that could refuse the load.
   void Prepare();
 
@@ -64,11 +75,14 @@ class TableLoad : public TableSink {
   TableReport ReportSkipped() const;
 
  private:
+  void StartFolding();
   ArrayPtr LoadIdColumn(int64_t rows) const;
   void Stage(const BatchPtr& rows);
   std::optional<std::string> StoredCheckpoint() const;
   bool truncates() const { return folding_ && folding_->truncates(); }
   void CheckAgainstTable();
+  bool purges() const { return purge_ && input_has_ended_; }
+  void PreparePurge();
   void Rejudge();
   Manifest MakeManifest(const std::optional<Checkpoint>& checkpoint) const;
   bool Seal(const std::optional<Checkpoint>& checkpoint);
@@ -78,7 +92,8 @@ class TableLoad : public TableSink {
 
   TrackedTable& table_;
   const Options& options_;
-  const LoadId& id_;
+  LoadId id_;
+  std::string stream_name_;
   Progress& progress_;
   std::vector<Input*> offered_;
   TablePlan plan_;
@@ -89,6 +104,10 @@ class TableLoad : public TableSink {
   std::unique_ptr<Stager> stager_;
   std::vector<StagedFile> files_;
   int64_t rows_ = 0;
+  int64_t filtered_ = 0;
+  bool has_had_rows_ = false;  // In any load of this run.
+  bool input_has_ended_ = false;
+  std::optional<VersionPurge> purge_;
   std::vector<BatchPtr> dry_rows_;  // A dry run's rows, while they are few.
   std::optional<FoldStaging> folding_;
   MovedRows moved_;

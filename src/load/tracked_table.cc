@@ -87,10 +87,11 @@ std::optional<Replacement> TrackedTable::ReplacementFor(const Manifest& load) co
   std::ranges::reverse(replacement.landed);
   for (const auto& [place, manifest] : by_place) replacement.loads.push_back(*manifest);
   // Later loads have been handed each truncation, and cannot be told to forget it.
-  const auto truncates = [](const Manifest& step) { return step.fold_state.truncates; };
+  const auto truncates = [](const Manifest& step) { return step.fold_state.truncates || step.purge; };
   if (truncates(load) || std::ranges::any_of(replacement.landed, truncates)) {
     Fail(ErrorKind::kRefused,
-         "load {} of {} cannot be replaced, as there is a truncation in it or after it. Load the corrections under a "
+         "load {} of {} cannot be replaced, as there is a truncation or a purge in it or after it. Load the "
+         "corrections under a "
          "new load id",
          load.load_id, name_.ToString());
   }

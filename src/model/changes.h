@@ -20,6 +20,7 @@ struct ChangeBatch {
 
   // The operation: true deletes the row's key, false upserts the row.
   std::shared_ptr<arrow::BooleanArray> deletes;
+  bool deletes_have_values = false;  // Otherwise a row that is deleted softly keeps all those that it had.
   // The source's own order within a key, as text that sorts. --order-by columns outrank it.
   ArrayPtr positions;
   ArrayPtr commit_times;  // Timestamps, some of which may be NULL.

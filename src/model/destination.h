@@ -66,6 +66,8 @@ class Table {
   // Throws unless the replacement could be applied.
   virtual void CheckReplaceable(const Replacement& replacement) = 0;
   virtual bool MayHaveRows() = 0;
+  // The table must have the columns that the purge names.
+  virtual PurgeOutlook Foresee(const VersionPurge& purge) = 0;
   // Why these files cannot be read where they lie; empty if they can. `paths_are_new` says that no earlier load of
   // the table had any of them.
   virtual std::string ObstacleToReading(const std::vector<PlacedFile>& /*files*/, const WriteRule& /*rule*/,

@@ -9,6 +9,7 @@
 #include "model/changes.h"
 #include "model/fold_rule.h"
 #include "model/options.h"
+#include "model/version_purge.h"
 
 // What a ledger records of a load. docs/formats.md describes the stored form.
 namespace lakeload {
@@ -22,6 +23,7 @@ struct WriteRule {
   std::string load_id_column;  // Holds the id of the load that wrote the row, and is left out when rows are compared.
   std::string landing_table;   // SCHEMA.NAME of a table that keeps every change, and that the write reads.
   std::optional<FoldRule> fold;
+  std::optional<Names> cluster_by;  // For a table that is to be made. No ledger has it.
 
   // Whether the table's live rows afterwards are just those of the load.
   bool replaces_table() const { return mode == Mode::kOverwrite || purges_absent_keys; }
@@ -96,9 +98,12 @@ struct Manifest {
   std::optional<Checkpoint> checkpoint;
   int64_t replaces = 0;  // The number of the load that this one is swapped in for, if any.
   FoldState fold_state;
+  std::optional<VersionPurge> purge;
 
   // Whether it may change keys that it does not have.
   bool sweeps() const { return rule.purges_absent_keys || fold_state.truncates; }
+  // A stale change leaves its row's version as it was, so a purge must then pass over the load's keys.
+  bool purge_spares_keys() const { return !rule.order_by.empty() && !files.empty(); }
   // Hidden changes that were sealed before this have expired.
   int64_t hidden_since_ms() const {
     return rule.fold->tombstone_seconds > 0 ? sealed_at_ms - rule.fold->tombstone_seconds * 1000 : 0;

@@ -1,18 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
-#include <functional>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "model/names.h"
 #include "model/types.h"
-#include "base/json.h"
 
 // What the user asked for. An unset option leaves the choice to the table's memory or to the source.
 namespace lakeload {

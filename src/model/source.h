@@ -34,12 +34,19 @@ struct StreamHeader {
   std::string source_schema;   // In the source's database, if it has one.
   bool has_events = false;     // Its batches say which changes are deletes.
   std::string ordering;        // The kind of its positions, if it has any. Those of two kinds do not compare.
+  // The column in which a row says when it was deleted, for a source that has no other deletes. The table gets no
+  // bookkeeping for these: a load folds only if it has any.
+  std::string deleted_at;
+  Names untracked;            // Columns that are no reason for a new version.
+  bool is_mapped = false;     // The source has applied the maps and the flattening.
+  std::string naming_advice;  // How to give the stream a table of its own.
 };
 
 struct SourceColumn {
   std::string name;
-  TypePtr type;               // Null when the source has no opinion.
-  bool was_expected = false;  // The source has always had it, so a frozen table may gain it.
+  TypePtr type;                                // Null when the source has no opinion.
+  bool was_expected = false;                   // The source has always had it, so a frozen table may gain it.
+  std::function<std::string()> naming_advice;  // How to give it another name, if the source has a way of its own.
 };
 
 // How a source's columns land, in the source's order.
@@ -47,6 +54,7 @@ struct Layout {
   struct Role {
     bool is_key = false;
     bool type_is_declared = false;  // The user named this very type.
+    bool cuts_nanoseconds = false;
   };
   SchemaPtr schema;  // The table's names and types. The source converts its values to these, exactly.
   std::vector<Role> roles;
@@ -78,11 +86,20 @@ class TableSink {
                          bool for_deletes = false) = 0;
 
   virtual void Write(const ChangeBatch& changes) = 0;
+  // Counts changes that a filter has left out.
+  virtual void Skip(int64_t changes) = 0;
+  // The changes that have been written since the last commit.
+  virtual int64_t rows() const = 0;
   // Offers all of a load's files, whose columns have been declared. False if their rows must be written after all.
   virtual bool TakeInPlace(std::vector<PlacedFile> files) = 0;
   virtual void Truncate(const TruncateEvent& event) = 0;
+  // Asks that, at the end of input, the rows go that have an older version in this column. The last call counts.
+  virtual void Purge(const std::string& column, int64_t version) = 0;
+  // Whether the end of input will take away rows that no change names, so that it must be the true end.
+  virtual bool destroys_rows() const = 0;
   // What the table goes by in this load.
   virtual const TableMemory& settings() const = 0;
+  virtual const WriteRule& rule() const = 0;
   // The last checkpoint that `source` left with the table. From then on, a load fails if another run moves it.
   virtual std::optional<std::string> Resume(const std::string& source) = 0;
   // The value of that source's checkpoint that covers the changes written so far.
@@ -105,6 +122,8 @@ class LoadSink {
   // Says that whoever runs the source expects to be told its checkpoints, as a Singer tap's runner does.
   virtual void ExpectCheckpoints() = 0;
   virtual void Reach(Checkpoint checkpoint) = 0;
+  // Runs `action` once all that has been written is committed, and the source has been told what it may be.
+  virtual void AfterCommit(std::function<void()> action) = 0;
   // Looks up a table's checkpoint without opening the stream.
   virtual std::optional<std::string> CheckpointOf(const StreamHeader& stream, const std::string& source) = 0;
   // Those of all the tables that lakeload has made. This is slow.

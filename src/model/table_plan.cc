@@ -158,8 +158,10 @@ Layout TablePlan::Declare(const std::vector<SourceColumn>& columns, const std::s
     if (const auto [first, is_first] = taken_by.emplace(field->name(), &column.name); !is_first) {
       Fail(ErrorKind::kBadInput, "{}: columns \"{}\" and \"{}\" would both be named {}. {}", where, *first->second,
            column.name, field->name(),
-           *first->second == column.name ? "Give each its own name in the input"
-                                         : std::format("Keep them apart with --rename '{}=NEW_NAME'", column.name));
+           *first->second == column.name
+               ? "Give each its own name in the input"
+               : std::format("{} with --rename '{}=NEW_NAME'",
+                             column.naming_advice ? column.naming_advice() + ", or" : "Keep them apart", column.name));
     }
     const auto* declaration = DeclarationOf(column.name);
     fields.push_back(field);
@@ -228,7 +230,8 @@ arrow::FieldVector TablePlan::MetaFields(const arrow::FieldVector& declared, con
     if (name.empty()) continue;
     const bool is_declared = FindField(declared, name) != nullptr;
     const bool marks_deletes =
-        name == DeletedWhenColumn() && (role == &MetaColumns::deleted || role == &MetaColumns::deleted_at);
+        (name == DeletedWhenColumn() || (!stream_.deleted_at.empty() && name == LandingName(stream_.deleted_at))) &&
+        (role == &MetaColumns::deleted || role == &MetaColumns::deleted_at);
     if ((is_declared && !marks_deletes) || FindField(added, name)) {
       Fail(ErrorKind::kUsage,
            "{}: the column {} is in use, but {} needs it for bookkeeping. Keep them apart with --rename {}=NEW_NAME or "
@@ -312,6 +315,9 @@ void TablePlan::MarkLanded() {
   table_->schema = arrow::schema(std::move(fields));
   remembered_ = memory_;
   if (rule_.fold) rule_.fold->fills_flag = false;
+  if (!std::exchange(folds_marked_deletes_, false)) return;
+  rule_.fold.reset();
+  ChooseFold(*remembered_);
 }
 
 bool TablePlan::Rebase(std::optional<TableState> table, const std::optional<TableMemory>& remembered) {

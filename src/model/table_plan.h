@@ -46,6 +46,11 @@ class TablePlan {
 
   // For a load that may change rows although it has declared no columns, as by a truncation.
   void DeclareIdentity();
+  // Makes the load in hand fold, for the deletes that its stream marks in a column. Does nothing without a key.
+  void FoldMarkedDeletes();
+  // The purge of older versions, in the table's way of deleting, but with no time yet.
+  VersionPurge PurgeBelow(const std::string& column, int64_t version) const;
+
   // As they land. Each is empty if there is none.
   std::string OpColumn() const;
   std::string DeletedWhenColumn() const;
@@ -70,6 +75,8 @@ class TablePlan {
   void ChooseKeyAndOrder(const TableMemory& before);
   bool KeepsRule(const TableMemory& before) const;
   void ChooseFold(const TableMemory& before);
+  // The column that softly deletes a row, unless the table has a way of its own. Empty if there is none.
+  std::string StampColumn() const;
   Names LandingNames(const Names& columns) const;
   std::string LandingName(const std::string& column) const;
   std::string TableSpelling(const std::string& name) const;
@@ -91,6 +98,7 @@ class TablePlan {
   TableMemory memory_;
   arrow::FieldVector supplied_;
   std::map<std::string, FieldPtr> fields_;  // The table's and the supplied ones, by lower-case name.
+  bool folds_marked_deletes_ = false;
   std::set<std::string> matched_options_;
   std::set<std::string> exempt_;  // Columns that even a frozen table may gain.
 };

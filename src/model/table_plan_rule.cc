@@ -69,6 +69,9 @@ void TablePlan::ChooseRule() {
   const bool had_key = !before.key.empty();
   memory_.changes = ChooseChangeOptions(asked, before.changes, stream_, name_.ToString());
   ChooseKeyAndOrder(before);
+  // Tombstones guard only a table whose every load looks at them.
+  if (options_.singer.hard_delete && !memory_.order_by.empty() && !memory_.changes.deletes)
+    memory_.changes.deletes = Deletes::kHard;
   const bool same_rule = KeepsRule(before) && had_key;
   if (table_ && !table_->made_by_lakeload && !remembered_ && !asked.mode && memory_.key.empty() &&
       !asked.mode_follows_key) {
@@ -101,6 +104,7 @@ void TablePlan::ChooseRule() {
   rule_ = mode == Mode::kAppend ? WriteRule() : WriteRule{mode, memory_.key, memory_.order_by};
   memory_.load_id_column = asked.load_id_column.empty() ? before.load_id_column : LandingName(asked.load_id_column);
   rule_.load_id_column = memory_.load_id_column;
+  rule_.cluster_by = asked.cluster_by;
   if (const std::optional<TableName> landing = LandingTableOf(name_, asked)) rule_.landing_table = landing->ToString();
   if (options_.run.full_refresh) {
     rule_.purges_absent_keys = mode == Mode::kHistory || (mode == Mode::kUpsert && same_rule);
@@ -124,7 +128,7 @@ void TablePlan::ChooseFold(const TableMemory& before) {
     memory_.ordering = before.ordering;
     return;
   }
-  if (!is_history && !changes.deletes && changes.unchanged_marker.empty()) return;
+  if (!is_history && !changes.deletes && changes.unchanged_marker.empty() && !folds_marked_deletes_) return;
 
   FoldRule& fold = rule_.fold.emplace(ChooseMetaColumns(memory_, name_.ToString()), LandingNames(changes.tracked),
                                       LandingNames(changes.untracked));
@@ -136,6 +140,8 @@ void TablePlan::ChooseFold(const TableMemory& before) {
     }
     if (!(fold.meta.*role).empty()) fold.meta.*role = TableSpelling(fold.meta.*role);
   }
+  if (folds_marked_deletes_ && !StampColumn().empty()) fold.meta.deleted_at = StampColumn();
+  if (is_history) std::ranges::move(LandingNames(stream_.untracked), std::back_inserter(fold.untracked));
   if (!fold.meta.position.empty()) rule_.order_by = {fold.meta.position};
   memory_.hides_unseen_deletes |=
       fold.is_soft() && std::ranges::any_of(fields_ | std::views::values, [&](const FieldPtr& field) {
@@ -148,6 +154,38 @@ void TablePlan::ChooseFold(const TableMemory& before) {
   const std::string& flag = fold.meta.flag();
   fold.fills_flag = table_ && !flag.empty() && used.flag().empty() && rule_.mode != Mode::kOverwrite &&
                     (flag.starts_with('_') || table_->schema->GetFieldIndex(flag) < 0);
+}
+
+std::string TablePlan::StampColumn() const {
+  const bool has_own_way = !rule_.key.empty() && (rule_.mode == Mode::kHistory || memory_.changes.deletes);
+  if (has_own_way || options_.singer.hard_delete) return "";
+  const TypePtr type = SettledType(stream_.deleted_at);
+  return type && arrow::is_temporal(type->id()) ? LandingName(stream_.deleted_at) : "";
+}
+
+void TablePlan::FoldMarkedDeletes() {
+  if (stream_.deleted_at.empty() || rule_.key.empty() || rule_.mode == Mode::kHistory || memory_.changes.deletes)
+    return;
+  if (std::exchange(folds_marked_deletes_, true)) return;
+  ChooseFold(remembered_.value_or(TableMemory()));
+  Supply(MetaFields(supplied_, name_.ToString()));
+}
+
+VersionPurge TablePlan::PurgeBelow(const std::string& column, int64_t version) const {
+  VersionPurge purge{.column = LandingName(column), .version = version, .deleted_at = StampColumn()};
+  const bool has_own_way = rule_.fold && memory_.changes.deletes;
+  if (has_own_way) {
+    purge.deleted = rule_.fold->meta.deleted;
+    purge.deleted_at = rule_.fold->meta.deleted_at;
+  }
+  const bool is_unmarkable = !has_own_way && !options_.singer.hard_delete && !purge.is_soft();
+  if (is_unmarkable || SettledType(column)->id() != arrow::Type::INT64) {
+    Fail(ErrorKind::kRefused,
+         "{}: older versions cannot be purged, as its column {} is not a {}. Give the column that type, or load a new "
+         "table",
+         name_.ToString(), is_unmarkable ? stream_.deleted_at : column, is_unmarkable ? "timestamp" : "bigint");
+  }
+  return purge;
 }
 
 std::string TablePlan::Describe() const {

@@ -44,6 +44,7 @@ class StreamNoter : public LoadSink, TableSink {
   }
   void ExpectCheckpoints() override {}
   void Reach(Checkpoint /*checkpoint*/) override {}
+  void AfterCommit(std::function<void()> /*action*/) override {}
   std::optional<std::string> CheckpointOf(const StreamHeader& stream, const std::string& /*source*/) override {
     Open(stream);
     return std::nullopt;
@@ -62,11 +63,17 @@ class StreamNoter : public LoadSink, TableSink {
   void Write(const ChangeBatch& /*changes*/) override {}
   bool TakeInPlace(std::vector<PlacedFile> /*files*/) override { return true; }
   void Truncate(const TruncateEvent& /*event*/) override {}
+  void Skip(int64_t /*changes*/) override {}
+  int64_t rows() const override { return 0; }
+  void Purge(const std::string& /*column*/, int64_t /*version*/) override {}
+  bool destroys_rows() const override { return false; }
+  const WriteRule& rule() const override { return rule_; }
   const TableMemory& settings() const override { return settings_; }
   std::optional<std::string> Resume(const std::string& /*source*/) override { return std::nullopt; }
   void Advance(std::string /*checkpoint*/) override {}
 
   TableMemory settings_;
+  WriteRule rule_;
   std::vector<StreamHeader> streams_;
 };
 

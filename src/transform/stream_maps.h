@@ -42,12 +42,14 @@ using MappedStreams = std::vector<std::shared_ptr<const MappedStream>>;
 // The stream maps and the flattening of a run.
 class StreamMaps {
  public:
-  // Throws a usage error for a map that is wrong whatever the stream, as one with an expression that cannot be evaluated.
+  // Throws a usage error for a map that is wrong whatever the stream, as one with an expression that cannot be
+  // evaluated.
   explicit StreamMaps(const TransformOptions& options);
   ~StreamMaps();
 
   // What a stream becomes: nothing if it is dropped, and more than one if it is the `__source__` of others. `schema`
-  // must have "properties". The results keep all that they need. Throws a usage error if a map does not suit the stream.
+  // must have "properties". The results keep all that they need. Throws a usage error if a map does not suit the
+  // stream.
   MappedStreams Apply(const std::string& stream, const JsonToken& schema, const Names& key) const;
 
  private:

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "columnar/parquet_reader.h"
+#include "destination/databricks/fold_sql.h"
 #include "destination/databricks/journal.h"
 #include "destination/databricks/sql_text.h"
 #include "destination/databricks/table_sql.h"
@@ -43,14 +44,14 @@ class InlineWriter {
  private:
   // Cuts the load into pieces that fit a statement.
   void ForEachPiece(const std::function<void(const BatchPtr& rows, int part, int64_t first_row)>& take) {
+    const arrow::FieldVector fields = StagedFields(load_);
     int64_t first_row = 0;
     for (int part = 0; const std::span<const StagedFile> files : PartsOf(load_.files)) {
       for (const StagedFile& file : files) {
         ParquetReader reader(staged_.Open(file.path), file.path, ErrorKind::kInternal);
-        reader.ReadAs(arrow::schema(file.columns | std::views::transform([&](const std::string& name) {
-                                      return load_.columns->GetFieldByName(name);
-                                    }) |
-                                    std::ranges::to<arrow::FieldVector>()));
+        reader.ReadAs(arrow::schema(
+            file.columns | std::views::transform([&](const std::string& name) { return FindField(fields, name); }) |
+            std::ranges::to<arrow::FieldVector>()));
         while (BatchPtr rest = reader.Next()) {
           while (rest->num_rows() > 0) {
             BatchPtr piece = rest->Slice(0, std::max<int64_t>(kCellsInAStatement / rest->num_columns(), 1));
@@ -92,7 +93,17 @@ class InlineWriter {
     return statement;
   }
 
+  Counts Fold(const Changes& changes, int64_t rows) {
+    const bool overwrites = load_.rule.mode == Mode::kOverwrite;
+    const FoldStatements fold(load_, {.changes = changes, .stored = overwrites ? "" : QuotePath(path_)});
+    Counts counts = FoldStatements::ReadForecast(Send(fold.CountsQuery(), /*is_harmless_to_repeat=*/true), rows).counts;
+    counts.purged_is_known = !overwrites;
+    Send(fold.WriteStatement(QuotePath(path_)), /*is_harmless_to_repeat=*/true);
+    return counts;
+  }
+
   Counts Land(const Changes& changes, int64_t rows) {
+    if (load_.rule.fold) return Fold(changes, rows);
     const Statement statement =
         Send(WriteStatement(load_, changes, QuotePath(path_)), load_.rule.mode != Mode::kAppend);
     const Counts counts = CountsOf(load_.rule, rows, statement);

@@ -7,6 +7,7 @@
 #include "destination/databricks/in_place.h"
 #include "destination/databricks/inline_write.h"
 #include "destination/databricks/journal.h"
+#include "destination/databricks/purge_sql.h"
 #include "destination/databricks/rebuild.h"
 #include "destination/databricks/scan.h"
 #include "destination/databricks/sql_text.h"
@@ -67,6 +68,12 @@ class UnityTable : public Table {
                 .rows.empty();
   }
 
+  PurgeOutlook Foresee(const VersionPurge& purge) override {
+    const Statement counted = catalog_.warehouse().Run(PurgeOutlookQuery(purge, QuotePath(path_)), "read " + name_);
+    const int64_t taken = counted.Count("taken").value();
+    return {taken, counted.Count("live").value() - taken};
+  }
+
   std::string ObstacleToReading(const std::vector<PlacedFile>& files, const WriteRule& rule,
                                 bool paths_are_new) override {
     return ObstacleToReadingInPlace(files, rule, paths_are_new);
@@ -100,6 +107,9 @@ class UnityTable : public Table {
     MissingColumns(path_, *info_, load.columns->fields());
     if (memory_ && !load.rule.landing_table.empty())
       Fail(ErrorKind::kDenied, "{}: a landing table is filled from a volume. Grant one, or do without it", name_);
+    if (memory_ && !load.rule.order_by.empty() && (load.purge || (load.rule.fold && load.rule.fold->has_hidden)))
+      Fail(ErrorKind::kDenied,
+           "{}: tombstones, histories and purges that go by --order-by need a staging volume. Grant one", name_);
     if (memory_) return;
     if (!load.files.empty() && load.files[0].in_place) {
       if (const std::string changed = FirstChangedFile(catalog_.tree(), load); !changed.empty()) {
@@ -116,23 +126,16 @@ class UnityTable : public Table {
   }
 
   Outcome Apply(const Manifest& load, const std::optional<Replacement>& replacement) override {
-    if (memory_) {
-      PrepareColumns(load);
-      return {.counts = WriteInline(catalog_, path_, load, *memory_)};
+    Outcome outcome = Write(load, replacement);
+    if (load.purge && !outcome.abandoned) {
+      const Statement purged = catalog_.warehouse().Run(PurgeOf(load), "purge " + name_, TagsOf(load, name_));
+      outcome.counts.purged += purged.Count("num_affected_rows").value_or(0);
     }
-    if (load.number == 1) store().Put(LedgerFolder() + kUsedSuffix, "");
-    Journal journal = JournalOf(load);
-    return journal.Apply([&] { return PrepareWrite(load, replacement, journal); },
-                         [&](const Statement& statement, bool may_be_repeat) {
-                           const Counts counts = load.rule.fold ? journal.Forecast().value()
-                                                 : replacement  ? RebuildFor(*replacement).Count(info_->columns)
-                                                                : CountsOfWrite(load, statement, may_be_repeat);
-                           CheckCounts(load.rule, counts, name_);
-                           return counts;
-                         });
+    return outcome;
   }
 
   Outcome Abandon(const Manifest& load) override {
+    if (load.purge) Warn("{}: the purge of load {} is given up, unless it has run", name_, load.load_id);
     Journal journal = JournalOf(load);
     return journal.Abandon([&](const Statement& statement, bool may_be_repeat) -> std::optional<Counts> {
       if (load.rule.fold) return journal.Forecast();
@@ -145,7 +148,11 @@ class UnityTable : public Table {
   Names Explain(const Manifest& draft, const std::optional<Replacement>& replacement,
                 const std::vector<BatchPtr>* rows) override {
     Names statements = ExplainSetUp(draft);
-    if (!HasWrite(draft)) return statements;
+    const Names purge = draft.purge ? Names{PurgeOf(draft)} : Names();
+    if (!HasWrite(draft)) {
+      std::ranges::copy(purge, std::back_inserter(statements));
+      return statements;
+    }
     Manifest load = draft;
     const bool needs_staging = load.files.empty() && load.rows > 0;
     if (needs_staging) {
@@ -170,6 +177,7 @@ class UnityTable : public Table {
       }
     }
     std::ranges::move(writes, std::back_inserter(statements));
+    std::ranges::copy(purge, std::back_inserter(statements));
     return statements;
   }
 
@@ -231,7 +239,7 @@ class UnityTable : public Table {
   std::string CreateStatement(const arrow::Schema& schema, const WriteRule& rule, const std::string& home) const {
     std::map<std::string, std::string> properties = {{kCreatedProperty, "true"}};
     if (!memory_ && !home.empty()) properties[kHomeProperty] = home;
-    return CreateTableStatement(path_, schema, rule.merges() ? rule.key : Names(), catalog_.options().table.cluster_by,
+    return CreateTableStatement(path_, schema, rule.merges() ? rule.key : Names(), rule.cluster_by,
                                 std::move(properties));
   }
 
@@ -285,6 +293,28 @@ class UnityTable : public Table {
     if (load.rule.mode == Mode::kAppend) return CopyStatement(load, QuotePath(path_));
     return WriteStatement(load, fence.empty() ? ChangesOf(load) : Guarded(ChangesOf(load), load.rows, fence),
                           QuotePath(path_));
+  }
+
+  Outcome Write(const Manifest& load, const std::optional<Replacement>& replacement) {
+    if (memory_) {
+      PrepareColumns(load);
+      return {.counts = WriteInline(catalog_, path_, load, *memory_)};
+    }
+    if (load.number == 1) store().Put(LedgerFolder() + kUsedSuffix, "");
+    Journal journal = JournalOf(load);
+    return journal.Apply([&] { return PrepareWrite(load, replacement, journal); },
+                         [&](const Statement& statement, bool may_be_repeat) {
+                           const Counts counts = load.rule.fold ? journal.Forecast().value()
+                                                 : replacement  ? RebuildFor(*replacement).Count(info_->columns)
+                                                                : CountsOfWrite(load, statement, may_be_repeat);
+                           CheckCounts(load.rule, counts, name_);
+                           return counts;
+                         });
+  }
+
+  std::string PurgeOf(const Manifest& load) const {
+    const Changes spared = ChangesInFiles(load);
+    return PurgeStatement(load, load.purge_spares_keys() ? &spared : nullptr, QuotePath(path_));
   }
 
   // Empty when there is nothing to write.

@@ -11,6 +11,7 @@
 #include "delta/features.h"
 #include "destination/lake/file_skipping.h"
 #include "destination/lake/hidden_table.h"
+#include "destination/lake/purge.h"
 #include "destination/lake/replacement.h"
 #include "destination/lake/table_edit.h"
 
@@ -57,6 +58,15 @@ class LakeTable : public Table {
   }
 
   bool MayHaveRows() override { return !snapshot().files.empty(); }
+
+  PurgeOutlook Foresee(const VersionPurge& purge) override {
+    const delta::Snapshot table = Readable(std::nullopt);
+    const SchemaPtr schema = SchemaOf(table);
+    std::atomic<int64_t> live = 0;
+    int64_t taken = 0;
+    for (const delta::AddFile& file : table.LiveFiles()) taken += FindPurged(log_, file, *schema, purge, live).Count();
+    return {taken, live - taken};
+  }
 
   void CheckWritable(const WriteRule& rule, const arrow::Schema& columns) override {
     if (!log_.latest()) return;
@@ -224,7 +234,7 @@ class LakeTable : public Table {
   }
 
   std::optional<Outcome> TryToApply(const Manifest& load, const std::optional<Replacement>& replacement) {
-    CheckWritable(load.rule, *load.columns);
+    CheckWritable(load.purge ? WriteRule{.mode = Mode::kUpsert} : load.rule, *load.columns);
     if (replacement) CheckReplaceable(*replacement);
     const SchemaPtr stored_schema = SchemaOf(snapshot());
     const arrow::FieldVector added = ColumnsToAdd(load, *stored_schema);
@@ -232,7 +242,7 @@ class LakeTable : public Table {
     fields.insert(fields.end(), added.begin(), added.end());
 
     // An append has no need of the files that are there.
-    const bool reads_table = load.rule.mode != Mode::kAppend || replacement;
+    const bool reads_table = load.rule.mode != Mode::kAppend || replacement || load.purge;
     const delta::Files before = reads_table ? snapshot().LiveFiles() : delta::Files();
     const Rebuild rebuild = replacement ? PlanRebuild(log_, *replacement) : Rebuild{before, {&load}};
     std::optional<HiddenTable> hidden;
@@ -243,6 +253,7 @@ class LakeTable : public Table {
       const Counts step_counts = edit.Apply(step->number == load.number ? load : AsPartOf(load, *step));
       if (step->number == load.number) counts = step_counts;
     }
+    if (load.purge) counts.purged += edit.Purge(load);
     if (replacement && !load.rule.fold) {
       counts.purged = std::max<int64_t>(log_.CountRows(before) + counts.inserted - log_.CountRows(edit.files()), 0);
     }

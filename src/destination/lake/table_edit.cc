@@ -13,6 +13,7 @@
 #include "destination/lake/fold.h"
 #include "destination/lake/inheritance.h"
 #include "destination/lake/match.h"
+#include "destination/lake/purge.h"
 #include "destination/lake/ties.h"
 
 namespace lakeload {
@@ -87,10 +88,13 @@ void TableEdit::Write(const MergeJob& job, MergeVerdicts& verdicts) {
       return RowsWhere(*share.Extend(batch, first_row), first_row, landing, true);
     });
   };
-  std::vector<delta::Files> results(files_.size() + job.staged.size());
-  ParallelFor(results.size(), job.width(), [&](size_t index) {
-    results[index] = index < files_.size() ? survivors(index) : arrivals(index - files_.size());
-  });
+  Rewrite(job, files_.size() + job.staged.size(),
+          [&](size_t index) { return index < files_.size() ? survivors(index) : arrivals(index - files_.size()); });
+}
+
+void TableEdit::Rewrite(const MergeJob& job, size_t count, const std::function<delta::Files(size_t)>& rewrite) {
+  std::vector<delta::Files> results(count);
+  ParallelFor(count, job.width(), [&](size_t index) { results[index] = rewrite(index); });
   files_ = results | std::views::join | std::views::as_rvalue | std::ranges::to<delta::Files>();
 }
 
@@ -106,12 +110,33 @@ void TableEdit::FillFlag(const MergeJob& job) {
       flags[row] = known.IsValid(row) ? known.Value(row) : (ends && ends->IsValid(row)) != fold.is_history();
     return Unwrap(batch.SetColumn(index, schema_->field(index), BooleansOf(flags)));
   };
-  std::vector<delta::Files> results(files_.size());
-  ParallelFor(results.size(), job.width(), [&](size_t file) {
+  Rewrite(job, files_.size(), [&](size_t file) {
     const bool has_nulls = RangeOf(files_[file].Statistics(), *schema_->field(index)).may_have_null;
-    results[file] = has_nulls ? CopyRows(job, files_[file], schema_, fill) : delta::Files{files_[file]};
+    return has_nulls ? CopyRows(job, files_[file], schema_, fill) : delta::Files{files_[file]};
   });
-  files_ = results | std::views::join | std::views::as_rvalue | std::ranges::to<delta::Files>();
+}
+
+int64_t TableEdit::Purge(const Manifest& load) {
+  const delta::Files staged = AsAddFiles(load.files);
+  const MergeJob job = JobFor(load.rule, load.rule.key, staged);
+  MergeVerdicts absent(job);
+  if (load.purge_spares_keys()) MatchAbsentKeys(job, absent);
+  std::atomic<int64_t> live = 0;
+  std::atomic<int64_t> taken = 0;
+  Rewrite(job, files_.size(), [&](size_t file) {
+    RowMask purged = FindPurged(log_, files_[file], *schema_, *load.purge, live);
+    for (int64_t row = 0; row < absent.leaving[file].rows(); ++row) {
+      if (!absent.leaving[file].Has(row)) purged.Clear(row);
+    }
+    taken += purged.Count();
+    if (purged.Count() == 0) return delta::Files{files_[file]};
+    if (purged.Count() == purged.rows() && !load.purge->is_soft()) return delta::Files();
+    return CopyRows(job, files_[file], schema_, [&](const arrow::RecordBatch& batch, int64_t first_row) {
+      return load.purge->is_soft() ? MarkPurged(batch, first_row, purged, *load.purge)
+                                   : RowsWhere(batch, first_row, purged, false);
+    });
+  });
+  return taken;
 }
 
 Counts TableEdit::Fold(const Manifest& load, const delta::Files& staged) {

@@ -23,6 +23,8 @@ class TableEdit {
       : log_(log), schema_(std::move(schema)), files_(std::move(files)), hidden_(hidden), memory_bytes_(memory_bytes) {}
 
   Counts Apply(const Manifest& load);
+  // For a load that has a purge, after Apply. Returns the rows that it took.
+  int64_t Purge(const Manifest& load);
 
   const delta::Files& files() const { return files_; }
   void SetKept(bool kept);
@@ -31,6 +33,8 @@ class TableEdit {
   MergeJob JobFor(const WriteRule& rule, const Names& columns, const delta::Files& staged) const;
   Counts Fold(const Manifest& load, const delta::Files& staged);
   void FillFlag(const MergeJob& job);
+  // Puts in the place of each of `count` files what `rewrite` gives for its number.
+  void Rewrite(const MergeJob& job, size_t count, const std::function<delta::Files(size_t)>& rewrite);
   delta::Files Keep(std::unique_ptr<Stager> series);
   void Write(const MergeJob& job, MergeVerdicts& verdicts);
   delta::Files CopyRows(const MergeJob& job, const delta::AddFile& file, const SchemaPtr& columns, const auto& select);

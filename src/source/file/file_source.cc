@@ -89,6 +89,7 @@ class FileSource : public Source {
     for (const SourceFile* source : singer_files) {
       singer.Read(source->file->Open(&progress_.bytes_read), source->file->name(), source->input());
     }
+    singer.Finish();
   }
 
   const Options& options_;

@@ -81,7 +81,7 @@ class JsonLinesReader : public RowReader {
     for (const std::string& name : names_) {
       properties.push_back({.name = name, .rules = TextRules::For(layout.roles[properties.size()])});
     }
-    const RecordShape shape(std::move(properties), layout, nullptr);
+    const RecordShape shape(std::move(properties), layout);
     const auto decode = [&](const TextChunk& chunk) {
       RecordDecoder decoder(shape, marker_);
       std::vector<int64_t> lines;

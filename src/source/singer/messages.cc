@@ -5,13 +5,14 @@
 #include <map>
 
 #include "base/log.h"
+#include "source/singer/stream_decoder.h"
 
 namespace lakeload {
 namespace {
 
 using Stop = ParsedMessages::Stop;
 
-enum class Part : uint8_t { kType, kStream, kRecord, kOther };
+enum class Part : uint8_t { kType, kStream, kRecord, kTimeExtracted, kVersion, kOther };
 
 Part PartOf(ondemand::field& member) {
   // The line's padding makes these reads safe.
@@ -19,13 +20,15 @@ Part PartOf(ondemand::field& member) {
   if (std::memcmp(raw, "type\"", 5) == 0) return Part::kType;
   if (std::memcmp(raw, "stream\"", 7) == 0) return Part::kStream;
   if (std::memcmp(raw, "record\"", 7) == 0) return Part::kRecord;
-  const std::string_view key = KeyOf(member);
-  return key == "type" ? Part::kType : key == "stream" ? Part::kStream : key == "record" ? Part::kRecord : Part::kOther;
+  if (std::memcmp(raw, "time_extracted\"", 15) == 0) return Part::kTimeExtracted;
+  static constexpr std::string_view kNames[] = {"type", "stream", "record", "time_extracted", "version"};
+  return static_cast<Part>(std::ranges::find(kNames, KeyOf(member)) - std::begin(kNames));
 }
 
 class MessageParser {
  public:
-  MessageParser(LineCursor lines, const SingerStreams& known) : known_(known), result_{.rest = lines} {}
+  MessageParser(LineCursor lines, const SingerStreams& known, const Options& options)
+      : known_(known), options_(options), result_{.rest = lines} {}
 
   ParsedMessages Parse() && {
     try {
@@ -37,12 +40,9 @@ class MessageParser {
     } catch (const BadValue& problem) {
       result_.problem = problem;
     }
-    if (result_.problem) result_.stop = Stop::kBadLine;
+    if (result_.problem) StopAt(Stop::kBadLine, envelope_.stream.value_or(""));
     for (auto& [name, open] : open_) {
-      if (open.decoder) {
-        open.records.rows = open.decoder->Finish(std::ssize(open.records.lines));
-        open.records.undeclared.assign(open.decoder->undeclared().begin(), open.decoder->undeclared().end());
-      }
+      open.records.by_table = open.decoder->Finish();
       result_.streams.push_back(std::move(open.records));
     }
     return std::move(result_);
@@ -51,7 +51,7 @@ class MessageParser {
  private:
   struct OpenStream {
     ParsedMessages::Records records;
-    std::optional<RecordDecoder> decoder;
+    std::optional<StreamDecoder> decoder;
   };
 
   struct Envelope {
@@ -59,6 +59,7 @@ class MessageParser {
     std::optional<std::string_view> stream;
     bool has_record = false;
     bool record_is_decoded = false;
+    RecordEnvelope of_record;
   };
 
   // Null for a stream that is not known.
@@ -69,7 +70,7 @@ class MessageParser {
     last_ = &open_[known->first];
     if (!last_->records.stream) {
       last_->records.stream = known->second;
-      if (known->second->shape() != nullptr) last_->decoder.emplace(*known->second->shape());
+      last_->decoder.emplace(*known->second, /*validates=*/true);
     }
     return last_;
   }
@@ -86,27 +87,41 @@ class MessageParser {
 
   static void Decode(ondemand::value record, OpenStream& stream) {
     if (!record.raw_json_token().starts_with('{')) throw BadValue("the record is not a JSON object. Correct the tap");
-    if (stream.decoder) stream.decoder->Add(record.get_object());
+    if (!stream.records.stream->tables().empty()) stream.decoder->Add(record.get_object());
   }
 
   // Decodes the record on the way, if the members that say what it is come before it, as they nearly always do.
-  Envelope ReadEnvelope() {
-    Envelope envelope;
+  void ReadEnvelope() {
+    envelope_ = {};
     for (ondemand::field member : parser_.Start(result_.rest.line())) {
       const Part part = PartOf(member);
       if (part == Part::kType) {
-        TakeName(member.value(), "type", envelope.type);
+        TakeName(member.value(), "type", envelope_.type);
       } else if (part == Part::kStream) {
-        TakeName(member.value(), "stream", envelope.stream);
+        TakeName(member.value(), "stream", envelope_.stream);
       } else if (part == Part::kRecord) {
-        if (std::exchange(envelope.has_record, true)) throw BadValue("the message has two records. Correct the tap");
-        OpenStream* stream = envelope.type == "RECORD" && envelope.stream ? Find(*envelope.stream) : nullptr;
+        if (std::exchange(envelope_.has_record, true)) throw BadValue("the message has two records. Correct the tap");
+        OpenStream* stream = envelope_.type == "RECORD" && envelope_.stream ? Find(*envelope_.stream) : nullptr;
         if (stream != nullptr) Decode(member.value(), *stream);
-        envelope.record_is_decoded = stream != nullptr;
+        envelope_.record_is_decoded = stream != nullptr;
+      } else if (part != Part::kOther) {
+        TakeMetadata(member, part);
       }
     }
     parser_.CheckEnd();
-    return envelope;
+  }
+
+  void TakeMetadata(ondemand::field& member, Part part) {
+    JsonToken& token = part == Part::kVersion ? envelope_.of_record.version : envelope_.of_record.time_extracted;
+    if (options_.singer.adds_metadata && !ReadScalar(member.value(), token))
+      throw BadValue("the message's version or time_extracted is not a plain value. Correct the tap");
+  }
+
+  bool Accept(OpenStream& stream) const {
+    const int64_t line = result_.rest.number();
+    stream.decoder->Accept(line, envelope_.of_record);
+    if (std::exchange(stream.records.last_line, line) == 0) stream.records.first_line = line;
+    return true;
   }
 
   bool StopAt(Stop stop, std::string_view stream) {
@@ -117,43 +132,41 @@ class MessageParser {
 
   // False to stop.
   bool ParseLine() {
-    const Envelope envelope = ReadEnvelope();
-    if (!envelope.type) {
+    ReadEnvelope();
+    if (!envelope_.type) {
       throw BadValue(
           "the line has no \"type\", so it is no Singer message. For plain rows, use --format jsonl; for Debezium's "
           "events, --format debezium");
     }
-    if (envelope.record_is_decoded) {
-      last_->records.lines.push_back(result_.rest.number());
-      return true;
-    }
-    const std::string_view type = *envelope.type;
+    if (envelope_.record_is_decoded) return Accept(*last_);
+    const std::string_view type = *envelope_.type;
     if (type == "STATE") return TakeState();
-    if (type == "BATCH") throw BadValue("BATCH messages are not handled. Turn off the tap's batch_config");
-    if (type != "RECORD" && type != "SCHEMA" && type != "ACTIVATE_VERSION") {
+    if (type != "RECORD" && type != "SCHEMA" && type != "ACTIVATE_VERSION" && type != "BATCH") {
       throw BadValue(
           std::format("\"{}\" is not a type of Singer message. For plain rows, use --format jsonl", Excerpt(type)));
     }
-    if (!envelope.stream) throw BadValue(std::format("the {} message names no stream. Correct the tap", type));
-    OpenStream* stream = Find(*envelope.stream);
+    if (!envelope_.stream) throw BadValue(std::format("the {} message names no stream. Correct the tap", type));
+    OpenStream* stream = Find(*envelope_.stream);
     if (type == "SCHEMA") {
       return (stream != nullptr && stream->records.stream->message() == result_.rest.line()) ||
-             StopAt(Stop::kSchema, *envelope.stream);
+             StopAt(Stop::kSchema, *envelope_.stream);
     }
-    if (type == "ACTIVATE_VERSION") {
-      Warn(
-          "stream {}: ACTIVATE_VERSION is ignored, so rows that the source no longer has stay. --full-refresh removes "
-          "them",
-          *envelope.stream);
-      return true;
+    if (stream == nullptr || type != "RECORD") {
+      result_.type = type;
+      return StopAt(stream == nullptr ? Stop::kUnknownStream
+                    : type == "BATCH" ? Stop::kBatch
+                                      : Stop::kActivateVersion,
+                    *envelope_.stream);
     }
-    if (stream == nullptr) return StopAt(Stop::kUnknownStream, *envelope.stream);
-    if (!envelope.has_record) throw BadValue("the RECORD message has no \"record\". Correct the tap");
+    if (!envelope_.has_record) throw BadValue("the RECORD message has no \"record\". Correct the tap");
+    // Reading the line again voids the strings that were taken from it.
+    envelope_.stream = stream->records.stream->name();
     for (ondemand::field member : parser_.Restart()) {
-      if (PartOf(member) == Part::kRecord) Decode(member.value(), *stream);
+      const Part part = PartOf(member);
+      if (part == Part::kRecord) Decode(member.value(), *stream);
+      if (part == Part::kTimeExtracted || part == Part::kVersion) TakeMetadata(member, part);
     }
-    stream->records.lines.push_back(result_.rest.number());
-    return true;
+    return Accept(*stream);
   }
 
   bool TakeState() {
@@ -162,22 +175,36 @@ class MessageParser {
     const JsonToken* value = tokens.front().Find("value");
     if (value == nullptr) throw BadValue("the STATE message has no \"value\". Correct the tap");
     const bool is_empty = value->kind == JsonKind::kNull || (value->is_container() && value->span == 1);
-    result_.state = is_empty ? "" : JsonText(*value);
-    result_.state_line = result_.rest.number();
+    // Each state cuts the records around it, and some taps send one after every record.
+    std::vector<ParsedMessages::State>& states = result_.states;
+    const int64_t line = result_.rest.number();
+    if (!states.empty() && states.back().line - kept_state_line_ < options_.run.commit_rows / 16) states.pop_back();
+    if (!states.empty()) kept_state_line_ = states.back().line;
+    states.push_back({line, is_empty ? "" : JsonText(*value)});
     return true;
   }
 
   const SingerStreams& known_;
+  const Options& options_;
+  Envelope envelope_;
   LineParser parser_;
   std::map<std::string_view, OpenStream> open_;
   OpenStream* last_ = nullptr;
   ParsedMessages result_;
+  int64_t kept_state_line_ = result_.rest.number();
 };
 
 }  // namespace
 
-ParsedMessages ParseMessages(LineCursor lines, const SingerStreams& known) {
-  return MessageParser(lines, known).Parse();
+ParsedMessages ParseMessages(LineCursor lines, const SingerStreams& known, const Options& options) {
+  return MessageParser(lines, known, options).Parse();
+}
+
+int64_t VersionOf(const JsonToken& message) {
+  const JsonToken* version = message.Find("version");
+  const std::optional<int64_t> number = version != nullptr ? IntegerOf<int64_t>(version->text) : std::nullopt;
+  if (!number) throw BadValue("the message's \"version\" must be a whole number of 64 bits. Correct the tap");
+  return *number;
 }
 
 bool IsSingerMessage(std::string_view line) {
@@ -188,7 +215,7 @@ bool IsSingerMessage(std::string_view line) {
     if (type == nullptr) return false;
     if (type->text == "STATE") return root.Find("value") != nullptr && root.CountMembers() == 2;
     const std::map<std::string_view, std::string_view> payloads = {
-        {"SCHEMA", "schema"}, {"RECORD", "record"}, {"ACTIVATE_VERSION", "version"}};
+        {"SCHEMA", "schema"}, {"RECORD", "record"}, {"ACTIVATE_VERSION", "version"}, {"BATCH", "manifest"}};
     const auto payload = payloads.find(type->text);
     return payload != payloads.end() && root.Find("stream") != nullptr && root.Find(payload->second) != nullptr;
   } catch (const BadValue&) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,26 +14,33 @@ namespace lakeload {
 struct ParsedMessages {
   struct Records {
     std::shared_ptr<const SingerStream> stream;
-    BatchPtr rows;  // Null when the stream is skipped.
-    std::vector<int64_t> lines;
-    Names undeclared;
+    std::vector<DecodedRecords> by_table;
+    int64_t first_line = 0;  // Both are zero if there is no record.
+    int64_t last_line = 0;
   };
+  struct State {
+    int64_t line;
+    std::string value;  // Empty text for an empty one.
+  };
+  enum class Stop : uint8_t { kEnd, kSchema, kActivateVersion, kBatch, kUnknownStream, kBadLine };
 
-  enum class Stop : uint8_t { kEnd, kSchema, kUnknownStream, kBadLine };
-
-  std::vector<Records> streams;      // Every stream that the result depends on.
-  std::optional<std::string> state;  // The last STATE's value; empty text for an empty one.
-  int64_t state_line = 0;
+  std::vector<Records> streams;  // Every stream that the result depends on.
+  std::vector<State> states;     // The last, and enough others to commit at.
 
   // Why parsing stopped, and where. The line there has had no effect.
   Stop stop = Stop::kEnd;
   LineCursor rest;
   std::string stream_name;
+  std::string type;
   std::optional<BadValue> problem;
 };
 
-// Parses as far as it can without changing what is known: a new SCHEMA stops it. Safe from any thread.
-ParsedMessages ParseMessages(LineCursor lines, const SingerStreams& known);
+// Parses records and states as far as it can: any other message stops it, unless it repeats a SCHEMA. Safe from any
+// thread.
+ParsedMessages ParseMessages(LineCursor lines, const SingerStreams& known, const Options& options);
+
+// Throws BadValue unless the message's version is a whole number.
+int64_t VersionOf(const JsonToken& message);
 
 // Whether a line is a Singer message rather than a row of JSON Lines.
 bool IsSingerMessage(std::string_view line);

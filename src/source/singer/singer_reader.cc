@@ -2,25 +2,38 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/log.h"
+#include "base/signals.h"
+#include "source/singer/batch_reader.h"
 
 namespace lakeload {
 namespace {
 
+constexpr double kIdleSeconds = 2;
+
 class SingerPipe : public Source {
  public:
-  SingerPipe(std::string path, const Options& options) : path_(std::move(path)), options_(options) {}
+  SingerPipe(std::string path, const Options& options) : path_(std::move(path)), options_(options) {
+    if (options.singer.is_target) wind_down_.emplace();
+  }
 
   bool is_pipe() const override { return true; }
+
   void Read(LoadSink& sink) override {
-    SingerReader(sink, options_, {}).Read(OpenPipe(path_), PipeName(path_), nullptr);
+    SingerReader reader(sink, options_, {});
+    reader.Read(OpenPipe(path_), PipeName(path_), nullptr);
+    reader.Finish();
   }
 
  private:
   std::string path_;
   const Options& options_;
+  std::optional<WindDown> wind_down_;
 };
+
+std::string StepOf(const std::string& stream, const TableSink& table) {
+  return std::format("the {} of stream {}", table.rule().mode == Mode::kOverwrite ? "overwrite" : "purge", stream);
+}
 
 }  // namespace
 
@@ -31,12 +44,19 @@ std::unique_ptr<Source> OpenSingerPipe(std::string path, const Options& options)
 void SingerReader::Read(std::unique_ptr<ByteStream> bytes, const std::string& name, Input* input) {
   name_ = name;
   input_ = input;
+  input_start_ += int64_t{1} << 40;
   streams_ = std::make_shared<const SingerStreams>();
   sink_.ExpectCheckpoints();
   ParseInOrder(
       ChunkReader(std::move(bytes), name), options_.run.memory_bytes,
-      [this](const TextChunk& chunk) { return std::pair(chunk, ParseMessages(LineCursor(chunk), *streams_.load())); },
+      [this](const TextChunk& chunk) {
+        return std::pair(chunk, ParseMessages(LineCursor(chunk), *streams_.load(), options_));
+      },
       [this](std::pair<TextChunk, ParsedMessages>& ahead) { Consume(ahead.first, std::move(ahead.second)); });
+}
+
+std::string SingerReader::Where(const std::string& stream, int64_t line) const {
+  return stream.empty() ? AtLine(name_, line) : std::format("stream {} in {}", Excerpt(stream), AtLine(name_, line));
 }
 
 bool SingerReader::IsCurrent(const ParsedMessages& parsed) const {
@@ -47,60 +67,137 @@ bool SingerReader::IsCurrent(const ParsedMessages& parsed) const {
 }
 
 void SingerReader::Consume(const TextChunk& chunk, ParsedMessages parsed) {
-  using enum ParsedMessages::Stop;
-  if (!IsCurrent(parsed)) parsed = ParseMessages(LineCursor(chunk), *streams_.load());
-  for (Emit(parsed); parsed.stop != kEnd; Emit(parsed)) {
+  if (!IsCurrent(parsed)) parsed = ParseMessages(LineCursor(chunk), *streams_.load(), options_);
+  for (Emit(parsed); parsed.stop != ParsedMessages::Stop::kEnd; Emit(parsed)) {
     LineCursor rest = parsed.rest;
-    if (parsed.stop == kBadLine) throw Error(ErrorKind::kBadInput, parsed.problem->At(AtLine(name_, rest.number())));
-    if (parsed.stop == kSchema) {
-      Declare(rest.line(), rest.number());
-      rest.Advance();
-    } else if (!streams_.load()->contains(parsed.stream_name)) {
-      const auto earlier = ever_declared_.find(parsed.stream_name);
-      if (earlier == ever_declared_.end()) {
-        Fail(ErrorKind::kBadInput,
-             "{}: a RECORD of stream {} comes before its SCHEMA. Load the tap's output from its start",
-             AtLine(name_, rest.number()), Excerpt(parsed.stream_name));
-      }
-      Declare(earlier->second->message(), rest.number());
+    try {
+      if (TakeLine(parsed, chunk)) rest.Advance();
+    } catch (const BadValue& problem) {
+      const std::string step = PendingStep();
+      throw Error(ErrorKind::kBadInput, problem.At(Where(parsed.stream_name, rest.number())) +
+                                            (step.empty() ? "" : std::format(". For now {} is held back", step)));
     }
-    parsed = ParseMessages(rest, *streams_.load());
+    parsed = ParseMessages(rest, *streams_.load(), options_);
   }
-  sink_.Tick();
+  if (!chunk.text.empty()) silence_ = Stopwatch();
+  // No state is on its way from a tap that is silent.
+  silence_.seconds() >= kIdleSeconds ? sink_.Pause(/*may_commit=*/true) : sink_.Tick();
+}
+
+bool SingerReader::TakeLine(const ParsedMessages& parsed, const TextChunk& chunk) {
+  using enum ParsedMessages::Stop;
+  const std::string& name = parsed.stream_name;
+  const std::string_view line = parsed.rest.line();
+  const int64_t number = parsed.rest.number();
+  if (parsed.stop == kBadLine) {
+    const bool is_cut_by_signal =
+        WindDown::WasAsked() && chunk.is_last && !std::string_view(line.end(), chunk.text.end()).contains('\n');
+    if (!is_cut_by_signal) throw BadValue(*parsed.problem);
+  } else if (parsed.stop == kSchema) {
+    Declare(line, number);
+  } else if (parsed.stop == kActivateVersion) {
+    ActivateVersion(*streams_.load()->at(name), JsonDocument(line).root());
+  } else if (parsed.stop == kBatch) {
+    const auto version = versions_.find(name);
+    ReadBatch(JsonDocument(line).root(), *streams_.load()->at(name),
+              version != versions_.end() ? std::optional(version->second) : std::nullopt, sink_, options_);
+    progress_.NoteRecords(name, input_start_ + number, input_start_ + number);
+    sink_.Tick();
+  } else if (streams_.load()->contains(name)) {
+    return false;
+  } else if (const auto earlier = ever_declared_.find(name); earlier != ever_declared_.end()) {
+    Declare(earlier->second->message(), number);
+    return false;
+  } else if (parsed.type != "ACTIVATE_VERSION" || options_.singer.is_target || ActivatesVersions(name)) {
+    throw BadValue(std::format("{} {} of stream {} comes before its SCHEMA. Load the tap's output from its start",
+                               parsed.type.starts_with('A') ? "an" : "a", parsed.type, Excerpt(name)));
+  }
+  return true;
 }
 
 void SingerReader::Declare(std::string_view message, int64_t line) {
-  const SingerContext context{sink_, options_.source, inputs_, input_, AtLine(name_, line)};
-  try {
-    const auto stream = std::make_shared<const SingerStream>(message, context);
-    auto streams = std::make_shared<SingerStreams>(*streams_.load());
-    (*streams)[stream->name()] = ever_declared_[stream->name()] = stream;
-    streams_ = std::move(streams);
-  } catch (const BadValue& problem) {
-    throw Error(ErrorKind::kBadInput, problem.At(context.where));
+  const auto stream = std::make_shared<const SingerStream>(
+      message, SingerContext{sink_, options_, maps_, inputs_, input_, started_at_ms_, AtLine(name_, line)});
+  for (const std::unique_ptr<StreamTable>& table : stream->tables())
+    tables_.try_emplace(table->stream().name(), &table->sink()).first->second.streams.insert(stream->name());
+  auto streams = std::make_shared<SingerStreams>(*streams_.load());
+  (*streams)[stream->name()] = ever_declared_[stream->name()] = stream;
+  streams_ = std::move(streams);
+}
+
+bool SingerReader::ActivatesVersions(const std::string& stream) const {
+  if (options_.singer.activates_versions && !options_.singer.adds_metadata)
+    Warn(
+        "stream {}: ACTIVATE_VERSION is ignored without --add-record-metadata, so rows that the source no longer has "
+        "stay",
+        stream);
+  return options_.singer.activates_versions && options_.singer.adds_metadata;
+}
+
+void SingerReader::ActivateVersion(const SingerStream& stream, const JsonToken& message) {
+  if (stream.tables().empty() || !ActivatesVersions(stream.name())) return;
+  const int64_t version = versions_[stream.name()] = VersionOf(message);
+  for (const std::unique_ptr<StreamTable>& table : stream.tables()) {
+    table->sink().Purge(kVersionProperty, version);
+    tables_.at(table->stream().name()).is_purged = true;
   }
 }
 
-// The STATE goes exactly between the records that it covers and those after it, as a commit may happen there.
+// Each STATE goes exactly between the records that it covers and those after it, as a commit may happen there.
 void SingerReader::Emit(const ParsedMessages& parsed) {
-  const auto covered = [&](const ParsedMessages::Records& records) {
-    return std::ranges::lower_bound(records.lines, parsed.state_line) - records.lines.begin();
+  int64_t written = 0;
+  const auto write_until = [&](int64_t line) {
+    for (const ParsedMessages::Records& records : parsed.streams) {
+      for (const auto& [table, decoded] : std::views::zip(records.stream->tables(), records.by_table))
+        table->Write(decoded, written, line, [&](int64_t number) { return Where(records.stream->name(), number); });
+    }
+    written = line;
   };
-  for (const ParsedMessages::Records& records : parsed.streams) EmitRows(records, 0, covered(records));
-  if (parsed.state) sink_.Reach({std::string(kSingerSource), *parsed.state});
+  for (const ParsedMessages::State& state : parsed.states) {
+    write_until(state.line);
+    sink_.Reach({std::string(kSingerSource), state.value});
+  }
+  write_until(parsed.stop == ParsedMessages::Stop::kEnd ? std::numeric_limits<int64_t>::max() : parsed.rest.number());
+  if (!parsed.states.empty()) progress_.NoteState(parsed.states.back().value);
   for (const ParsedMessages::Records& records : parsed.streams) {
-    EmitRows(records, covered(records), std::ssize(records.lines));
-    for (const std::string& property : records.undeclared) {
-      Warn("stream {}: the property {} is not in the schema, so it is not loaded", records.stream->name(),
-           Excerpt(property));
+    if (records.last_line > 0)
+      progress_.NoteRecords(records.stream->name(), input_start_ + records.first_line,
+                            input_start_ + records.last_line);
+  }
+}
+
+std::string SingerReader::PendingStep() const {
+  const auto pending =
+      std::ranges::find_if(tables_, [](const auto& table) { return table.second.sink->destroys_rows(); });
+  return pending == tables_.end() ? "" : StepOf(pending->first, *pending->second.sink);
+}
+
+void SingerReader::Finish() const {
+  if (WindDown::WasAsked()) {
+    const std::string step = options_.run.load_id.empty() ? PendingStep() : "load " + options_.run.load_id;
+    if (!step.empty())
+      Fail(ErrorKind::kRetry, "a signal cut the input short, so {} is held back and nothing more is loaded. Run again",
+           step);
+    Warn("a signal ended the input; what was read until then is loaded");
+  }
+  for (const auto& [name, table] : tables_) {
+    if (!table.sink->destroys_rows()) continue;
+    if (table.is_purged && table.streams.size() > 1) {
+      Fail(ErrorKind::kRefused,
+           "streams {} all land as {}, so the ACTIVATE_VERSION of one would purge the others' rows. Give each its own "
+           "__alias__, or set process_activate_version_messages to false",
+           Join({table.streams.begin(), table.streams.end()}), name);
+    }
+    for (const std::string& stream : table.streams) {
+      const std::string sign = options_.singer.trusts_end_of_input ? "" : progress_.SignOfBeingUnfinished(stream);
+      if (sign.empty()) continue;
+      Fail(ErrorKind::kBadInput,
+           "{} looks cut short: its last state {}. So {} is held back and nothing more is loaded. See why the tap "
+           "stopped, and run it again; "
+           "if it did finish, add --trust-end-of-input",
+           name_, sign, StepOf(name, *table.sink));
     }
   }
-}
-
-void SingerReader::EmitRows(const ParsedMessages::Records& records, int64_t begin, int64_t end) {
-  if (!records.rows || begin == end) return;
-  records.stream->table().Write({.rows = records.rows->Slice(begin, end - begin),
-                                 .origin = [&](int64_t row) { return AtLine(name_, records.lines[begin + row]); }});
 }
 
 }  // namespace lakeload

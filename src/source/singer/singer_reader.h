@@ -1,13 +1,18 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
+#include "model/options.h"
 #include "model/source.h"
 #include "source/singer/messages.h"
-#include "source/text/chunks.h"
+#include "source/singer/tap_progress.h"
+#include "source/text/byte_stream.h"
 
 namespace lakeload {
 
@@ -20,25 +25,46 @@ class SingerReader {
  public:
   // `inputs` are all the files that will be read; none for a pipe.
   SingerReader(LoadSink& sink, const Options& options, std::vector<Input*> inputs)
-      : sink_(sink), options_(options), inputs_(std::move(inputs)) {}
+      : sink_(sink), options_(options), inputs_(std::move(inputs)), maps_(options.transform) {}
 
   // A file may rely on the SCHEMA messages of the files before it.
   void Read(std::unique_ptr<ByteStream> bytes, const std::string& name, Input* input);
+  // Throws if the input looks cut short while something is pending that only a whole one may bring about.
+  void Finish() const;
 
  private:
+  struct FedTable {
+    TableSink* sink;
+    std::set<std::string> streams;  // As the tap names them.
+    bool is_purged = false;
+  };
+
   void Consume(const TextChunk& chunk, ParsedMessages parsed);
   bool IsCurrent(const ParsedMessages& parsed) const;
   void Emit(const ParsedMessages& parsed);
-  void EmitRows(const ParsedMessages::Records& records, int64_t begin, int64_t end);
+  // Deals with the line at which parsing stopped. False if that is to be parsed again.
+  bool TakeLine(const ParsedMessages& parsed, const TextChunk& chunk);
   void Declare(std::string_view message, int64_t line);
+  void ActivateVersion(const SingerStream& stream, const JsonToken& message);
+  bool ActivatesVersions(const std::string& stream) const;
+  std::string Where(const std::string& stream, int64_t line) const;
+  // Such as "the overwrite of stream orders". Empty if nothing is pending.
+  std::string PendingStep() const;
 
   LoadSink& sink_;
   const Options& options_;
   std::vector<Input*> inputs_;
+  const StreamMaps maps_;
+  const int64_t started_at_ms_ = NowMillis();
   std::string name_;
   Input* input_ = nullptr;
+  int64_t input_start_ = 0;                                    // Makes places in the whole input of this one's lines.
   std::atomic<std::shared_ptr<const SingerStreams>> streams_;  // Those declared for the input in hand.
   SingerStreams ever_declared_;
+  std::map<std::string, FedTable> tables_;  // By the name of the stream after its map.
+  std::map<std::string, int64_t> versions_;
+  TapProgress progress_;
+  Stopwatch silence_;
 };
 
 // Singer messages from a pipe, loaded as they come.

@@ -44,13 +44,12 @@ class InputFile::Stream : public ByteStream {
  public:
   Stream(InputFile& file, std::atomic<int64_t>* bytes_read)
       : file_(file), bytes_read_(bytes_read), stored_(file.OpenStored()), content_(stored_) {
-    if (const arrow::Compression::type compression = CompressionOf(file.path_);
-        compression != arrow::Compression::UNCOMPRESSED) {
+    if (file.compression_ != arrow::Compression::UNCOMPRESSED) {
       if (Unwrap(stored_->GetSize()) == 0) {
         Fail(ErrorKind::kBadInput,
              "{} has no bytes, which no compressed file lacks, so it was cut off. Produce it again", file_.name_);
       }
-      codec_ = Unwrap(arrow::util::Codec::Create(compression));
+      codec_ = Unwrap(arrow::util::Codec::Create(file.compression_));
       content_ = Unwrap(arrow::io::CompressedInputStream::Make(codec_.get(), stored_));
     }
   }
@@ -83,7 +82,10 @@ class InputFile::Stream : public ByteStream {
   int64_t position_ = 0;
 };
 
-InputFile::InputFile(std::string path) : path_(std::move(path)), name_(path_) {
+InputFile::InputFile(const std::string& path) : InputFile(path, CompressionOf(path)) {}
+
+InputFile::InputFile(std::string path, arrow::Compression::type compression)
+    : path_(std::move(path)), compression_(compression), name_(path_) {
   std::error_code ignored;
   const std::filesystem::path real = std::filesystem::canonical(path_, ignored);
   // The ledger is JSON, and must give back the same text.
@@ -92,6 +94,7 @@ InputFile::InputFile(std::string path) : path_(std::move(path)), name_(path_) {
 
 InputFile::InputFile(std::string path, FileTree& remote, const FileEntry& entry)
     : path_(std::move(path)),
+      compression_(CompressionOf(path_)),
       name_(path_),
       identity_(path_),
       digest_(DigestOf(std::format("{}\n{}\n{}", path_, entry.bytes, entry.modified_ms))),
@@ -161,12 +164,13 @@ std::unique_ptr<ByteStream> InputFile::Open(std::atomic<int64_t>* bytes_read) {
 std::shared_ptr<arrow::io::RandomAccessFile> InputFile::OpenSeekable() {
   // Reading in pieces takes no digest, and it must be taken while changes are still looked for.
   Digest();
-  if (WithoutCompression(path_) == path_) return OpenStored();
+  if (compression_ == arrow::Compression::UNCOMPRESSED) return OpenStored();
   return Unwrap(arrow::io::ReadableFile::Open(PathOfDescriptor(*CopyToScratch(*Open()))), ErrorKind::kStorage, name_);
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> InputFile::Peek() {
-  return remote_ != nullptr && WithoutCompression(path_) == path_ ? remote_->Open(path_, entry_) : OpenSeekable();
+  return remote_ != nullptr && compression_ == arrow::Compression::UNCOMPRESSED ? remote_->Open(path_, entry_)
+                                                                                : OpenSeekable();
 }
 
 }  // namespace lakeload

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include <arrow/io/interfaces.h>
+#include <arrow/util/compression.h>
 
 #include "base/posix_file.h"
 #include "model/source.h"
@@ -23,7 +24,9 @@ std::string_view WithoutCompression(std::string_view name);
 // A file, seen decompressed. A local one's digest is of that content, so compressing it does not make it a new one.
 class InputFile : public Input {
  public:
-  explicit InputFile(std::string path);
+  explicit InputFile(const std::string& path);
+  // For a file whose name says nothing of how it is compressed.
+  InputFile(std::string path, arrow::Compression::type compression);
   // Its digest is of its path, size and time. It is copied to a scratch file when it is first read.
   InputFile(std::string path, FileTree& remote, const FileEntry& entry);
 
@@ -62,6 +65,7 @@ class InputFile : public Input {
   [[noreturn]] void FailAsChanged() const;
 
   std::string path_;
+  arrow::Compression::type compression_;
   std::string name_;
   std::string identity_;
   std::string digest_;

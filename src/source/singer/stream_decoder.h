@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "columnar/column_builder.h"
+#include "source/singer/stream.h"
+
+namespace lakeload {
+
+// What a message says of its records, besides their values.
+struct RecordEnvelope {
+  JsonToken time_extracted;
+  JsonToken version;
+};
+
+// Decodes a stream's records for each of its tables, on one thread. Failures are BadValue or simdjson's error, after
+// which nothing but Finish may be called.
+class StreamDecoder {
+ public:
+  // `stream` must outlive it.
+  StreamDecoder(const SingerStream& stream, bool validates);
+
+  void Add(ondemand::object record);
+  // A record counts only once this has followed it.
+  void Accept(int64_t number, const RecordEnvelope& envelope);
+  // In the order of the stream's tables.
+  std::vector<DecodedRecords> Finish();
+
+ private:
+  struct Output {
+    std::unique_ptr<MappedStream::Mapper> mapper;
+    bool maps_marker;
+    RecordDecoder decoder;
+    std::optional<ColumnBuilder> extracted_at;
+    std::optional<ColumnBuilder> versions;
+    DecodedRecords records;
+  };
+
+  std::deque<Output> outputs_;
+  RecordDecoder* only_ = nullptr;  // Set if records go to one table, as they are.
+  JsonTokens tokens_;
+};
+
+}  // namespace lakeload

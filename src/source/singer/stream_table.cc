@@ -1,0 +1,228 @@
+#include "source/singer/stream_table.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "columnar/arrays.h"
+#include "columnar/cast.h"
+#include "json/property_type.h"
+#include "source/singer/naming.h"
+
+namespace lakeload {
+namespace {
+
+StreamHeader HeaderOf(const MappedStream& stream, const std::string& source_name, const SingerContext& context) {
+  return {.name = stream.name(),
+          .table = TableNamedBy(stream.name()),
+          .key = stream.key(),
+          .schema_policy = SchemaPolicy::kEvolve,
+          .inputs = context.inputs,
+          .deleted_at = kDeletedAtProperty,
+          .untracked = context.options.singer.adds_metadata ? kMetadataNames : Names(),
+          .is_mapped = true,
+          .naming_advice = AdviseOnTableName(source_name, stream.name())};
+}
+
+std::span<const RecordDecoder::Markers::value_type> MarkersOf(const RecordDecoder::Markers& markers, int64_t begin,
+                                                              int64_t count) {
+  const auto from = [&](int64_t row) {
+    return std::ranges::lower_bound(markers, row, {}, &RecordDecoder::Markers::value_type::first);
+  };
+  return {from(begin), from(begin + count)};
+}
+
+// The markers of some rows, with NULL where there is none.
+std::shared_ptr<arrow::StringArray> MarkerTexts(const RecordDecoder::Markers& markers, int64_t begin, int64_t count,
+                                                bool keeps_empty) {
+  arrow::StringBuilder texts;
+  for (const auto& [row, text] : MarkersOf(markers, begin, count)) {
+    if (text.empty() && !keeps_empty) continue;
+    Check(texts.AppendNulls(row - begin - texts.length()));
+    Check(texts.Append(text));
+  }
+  Check(texts.AppendNulls(count - texts.length()));
+  return std::static_pointer_cast<arrow::StringArray>(Unwrap(texts.Finish()));
+}
+
+}  // namespace
+
+StreamTable::StreamTable(std::shared_ptr<const MappedStream> stream, const std::string& source_name,
+                         const SingerContext& context)
+    : stream_(std::move(stream)),
+      options_(context.options.singer),
+      sink_(context.sink.Open(HeaderOf(*stream_, source_name, context))),
+      started_at_ms_(context.started_at_ms),
+      set_aside_(options_.is_target || options_.adds_metadata ? kMetadataNames : Names{kDeletedAtProperty}) {
+  if (!sink_.Wants(context.input)) return;
+  FindColumns(source_name);
+  layout_ = sink_.Declare(columns_, std::format("stream {} in {}", source_name, context.where));
+  MakeShapes(context.options);
+}
+
+void StreamTable::FindColumns(const std::string& source_name) {
+  const JsonToken& properties = *stream_->schema().Find("properties");
+  for (const JsonToken& property : properties) {
+    const std::string name(property.key);
+    if (properties.Find(name) != &property) continue;
+    const PropertyType described = TypeOfProperty(property);
+    if (SetsAside(name)) {
+      const Metadata column = *EnumNamed<Metadata>(kMetadataNames, name);
+      if (options_.adds_metadata || !options_.is_target)
+        AddMetadataColumn(column, options_.adds_metadata ? TypeOfMetadata(column) : described.type);
+      continue;
+    }
+    if (described.is_number_in_text && !sink_.SettledType(name)) {
+      Warn(
+          "stream {}: {} is kept as a string, as its schema gives no scale that fits a decimal. --types "
+          "'{}=decimal(38,9)' would make it a number",
+          stream_->name(), name, name);
+    }
+    columns_.push_back({name, described.type});
+    columns_.back().naming_advice = [stream = stream_, source_name, &property] {
+      return AdviseOnColumnName(source_name, stream->key(), property);
+    };
+    roles_.emplace_back();
+    properties_.push_back({.name = name, .is_time_of_day = described.is_time_of_day});
+    properties_.back().rules.allows_leading_zeros =
+        described.is_number_in_text || (described.type && arrow::is_decimal(described.type->id()));
+  }
+  for (size_t index = 0; index < kMetadataNames.size(); ++index) {
+    const auto column = static_cast<Metadata>(index);
+    // A record must clear the mark of an earlier delete.
+    const bool is_needed =
+        options_.adds_metadata || (column == Metadata::kDeletedAt && sink_.SettledType(kDeletedAtProperty));
+    if (is_needed) AddMetadataColumn(column, TypeOfMetadata(column));
+  }
+}
+
+void StreamTable::AddMetadataColumn(Metadata column, TypePtr type) {
+  if (std::ranges::contains(roles_, column)) return;
+  columns_.push_back(
+      {.name = kMetadataNames[std::to_underlying(column)], .type = std::move(type), .was_expected = true});
+  roles_.emplace_back(column);
+}
+
+void StreamTable::MakeShapes(const Options& options) {
+  arrow::FieldVector fields;
+  for (const auto& [role, field, landing] : std::views::zip(roles_, layout_.schema->fields(), layout_.roles)) {
+    if (role) continue;
+    TextRules& rules = properties_[fields.size()].rules;
+    const bool is_number = rules.allows_leading_zeros;
+    rules = TextRules::For(landing);
+    rules.allows_leading_zeros |= is_number;
+    // As in Singer's SDK: taps of .NET and Go services often send more digits than microseconds.
+    rules.cuts_nanoseconds = true;
+    fields.push_back(field);
+    decoded_.roles.push_back(landing);
+  }
+  decoded_.schema = arrow::schema(std::move(fields));
+  const RecordShape::Conventions conventions{set_aside_, kDeletedAtProperty, options_.is_target};
+  unchecked_shape_.emplace(properties_, decoded_, nullptr, conventions);
+  if (options.source.skip_validation) return;
+
+  const JsonToken& schema = stream_->schema();
+  checked_schema_ = {schema};
+  for (const JsonToken& keyword : schema) {
+    CopyWithout(keyword, keyword.key == "properties" || keyword.key == "required" ? set_aside_ : Names(),
+                checked_schema_);
+  }
+  checked_schema_[0].span = static_cast<uint32_t>(checked_schema_.size());
+  checked_shape_.emplace(properties_, decoded_,
+                         &checks_.emplace(checked_schema_[0], "stream " + stream_->name()).root(), conventions);
+}
+
+bool StreamTable::DeletesOtherwise() const {
+  const WriteRule& rule = sink_.rule();
+  return !rule.key.empty() && (options_.hard_delete || rule.mode == Mode::kHistory || sink_.settings().changes.deletes);
+}
+
+void StreamTable::StoreMarkerIfNeeded(bool has_deletes, const Origin& origin) {
+  if (stores_marker()) return;
+  // Another stream of the same table may have brought the column.
+  if ((!has_deletes || DeletesOtherwise()) && !sink_.SettledType(kDeletedAtProperty)) return;
+  AddMetadataColumn(Metadata::kDeletedAt, TimestampType());
+  layout_ = sink_.Declare(columns_, origin(0));
+}
+
+ArrayPtr StreamTable::MetadataColumn(Metadata column, const DecodedRecords& records, int64_t begin, int64_t count,
+                                     int64_t now_ms) const {
+  const auto time = [&](int64_t ms) { return Repeated(arrow::TimestampScalar(ms * 1000, TimestampType()), count); };
+  switch (column) {
+    case Metadata::kExtractedAt:
+      return records.extracted_at->Slice(begin, count);
+    case Metadata::kReceivedAt:
+      return time(now_ms);
+    case Metadata::kBatchedAt:
+      return time(batched_at_ms_);
+    case Metadata::kDeletedAt:
+      return MarkerTexts(records.markers, begin, count,
+                         sink_.SettledType(kDeletedAtProperty)->id() == arrow::Type::STRING);
+    case Metadata::kSequence:
+      return Repeated(arrow::Int64Scalar(now_ms), count);
+    case Metadata::kTableVersion:
+      return records.versions->Slice(begin, count);
+    case Metadata::kSyncStartedAt:
+      return Repeated(arrow::Int64Scalar(started_at_ms_), count);
+  }
+  std::unreachable();
+}
+
+void StreamTable::MarkDeletes(const DecodedRecords& records, int64_t begin, ChangeBatch& changes) const {
+  const WriteRule& rule = sink_.rule();
+  if (rule.key.empty()) {
+    if (options_.hard_delete)
+      Warn("stream {}: its rows are appended, so a delete is a row with {} set, and removes none", stream_->name(),
+           kDeletedAtProperty);
+    return;
+  }
+  const int64_t count = changes.rows->num_rows();
+  changes.deletes_have_values = true;
+  if (records.unchanged) {
+    changes.unchanged = records.unchanged->Slice(begin, count);
+    // A delete that lacks its position is refused as any such row is.
+    for (const std::string& name : rule.order_by) {
+      if (const int index = changes.unchanged->schema()->GetFieldIndex(name); index >= 0)
+        changes.unchanged = Unwrap(changes.unchanged->RemoveColumn(index));
+    }
+  }
+  // A marker that is stored as text is only a value of its row.
+  if (!DeletesOtherwise() && !arrow::is_temporal(sink_.SettledType(kDeletedAtProperty)->id())) return;
+  const std::shared_ptr<arrow::StringArray> markers = MarkerTexts(records.markers, begin, count, /*keeps_empty=*/false);
+  std::vector<bool> deletes(count);
+  for (int64_t row = 0; row < count; ++row) deletes[row] = markers->IsValid(row);
+  changes.deletes = std::static_pointer_cast<arrow::BooleanArray>(BooleansOf(deletes));
+  // What is no time, such as "false" or a zero date, must not remove a row.
+  changes.commit_times = CastExactly(markers, arrow::Field(kDeletedAtProperty, TimestampType()),
+                                     {.cuts_nanoseconds = true}, changes.origin);
+}
+
+void StreamTable::Write(const DecodedRecords& records, int64_t first, int64_t end, const Origin& where) {
+  const auto index_in = [](const std::vector<int64_t>& numbers, int64_t number) {
+    return std::ranges::lower_bound(numbers, number) - numbers.begin();
+  };
+  sink_.Skip(index_in(records.filtered, end) - index_in(records.filtered, first));
+  for (const std::string& property : records.undeclared)
+    Warn("stream {}: the property {} is not in the schema, so it is not loaded", stream_->name(), Excerpt(property));
+  const int64_t begin = index_in(records.numbers, first);
+  const int64_t count = index_in(records.numbers, end) - begin;
+  if (count == 0) return;
+
+  ChangeBatch changes{.origin = [&](int64_t row) { return where(records.numbers[begin + row]); }};
+  const bool has_deletes = std::ranges::any_of(MarkersOf(records.markers, begin, count),
+                                               [](const auto& marker) { return !marker.second.empty(); });
+  StoreMarkerIfNeeded(has_deletes, changes.origin);
+  const int64_t now_ms = NowMillis();
+  if (sink_.rows() == 0 || batched_at_ms_ == 0) batched_at_ms_ = now_ms;
+  arrow::ArrayVector columns;
+  for (int decoded = 0; const auto& [role, field] : std::views::zip(roles_, layout_.schema->fields())) {
+    columns.push_back(role ? CastExactly(MetadataColumn(*role, records, begin, count, now_ms), *field,
+                                         {.cuts_nanoseconds = true}, changes.origin)
+                           : records.rows->column(decoded++)->Slice(begin, count));
+  }
+  changes.rows = arrow::RecordBatch::Make(layout_.schema, count, std::move(columns));
+  if (has_deletes) MarkDeletes(records, begin, changes);
+  sink_.Write(changes);
+}
+
+}  // namespace lakeload

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "json/record_decoder.h"
+#include "json/schema.h"
+#include "model/options.h"
+#include "model/source.h"
+#include "source/singer/metadata.h"
+#include "transform/stream_maps.h"
+
+namespace lakeload {
+
+// Where a SCHEMA message was met.
+struct SingerContext {
+  LoadSink& sink;
+  const Options& options;
+  const StreamMaps& maps;
+  const std::vector<Input*>& inputs;  // The load's files, and the one in hand; none for a pipe.
+  Input* input;
+  int64_t started_at_ms;
+  std::string where;
+};
+
+// Records that are decoded for one table. They are numbered by their line, or by their row in a columnar file.
+struct DecodedRecords {
+  BatchPtr rows;  // Without the metadata.
+  std::vector<int64_t> numbers;
+  std::vector<int64_t> filtered;
+  RecordDecoder::Markers markers;
+  BatchPtr unchanged;
+  ArrayPtr extracted_at;  // These two are set if metadata is added.
+  ArrayPtr versions;
+  Names undeclared;
+};
+
+// One of the tables that a stream feeds: its columns, with the metadata among them, and the way to it. Its const
+// methods are safe from any thread.
+class StreamTable {
+ public:
+  // Opens the table and declares its columns. Throws BadValue for a schema that is wrong.
+  StreamTable(std::shared_ptr<const MappedStream> stream, const std::string& source_name, const SingerContext& context);
+
+  const MappedStream& stream() const { return *stream_; }
+  TableSink& sink() const { return sink_; }
+  bool adds_metadata() const { return options_.adds_metadata; }
+  // False when the table already has this input, and nothing below may then be called.
+  bool is_wanted() const { return unchecked_shape_.has_value(); }
+  const RecordShape& shape(bool validates) const {
+    return validates && checked_shape_ ? *checked_shape_ : *unchecked_shape_;
+  }
+  // The properties that the shape has, and their columns.
+  const std::vector<RecordShape::Property>& properties() const { return properties_; }
+  const arrow::Schema& columns() const { return *decoded_.schema; }
+  bool SetsAside(std::string_view property) const { return std::ranges::contains(set_aside_, property); }
+
+  // Writes the records that are numbered from `first` up to `end`. `where` says where a number is.
+  void Write(const DecodedRecords& records, int64_t first, int64_t end, const Origin& where);
+
+ private:
+  void FindColumns(const std::string& source_name);
+  void AddMetadataColumn(Metadata column, TypePtr type);
+  void MakeShapes(const Options& options);
+  bool stores_marker() const { return std::ranges::contains(roles_, Metadata::kDeletedAt); }
+  // Whether a delete shows in some other way than by its marker.
+  bool DeletesOtherwise() const;
+  void StoreMarkerIfNeeded(bool has_deletes, const Origin& origin);
+  ArrayPtr MetadataColumn(Metadata column, const DecodedRecords& records, int64_t begin, int64_t count,
+                          int64_t now_ms) const;
+  void MarkDeletes(const DecodedRecords& records, int64_t begin, ChangeBatch& changes) const;
+
+  std::shared_ptr<const MappedStream> stream_;
+  const SingerOptions& options_;
+  TableSink& sink_;
+  int64_t started_at_ms_;
+  int64_t batched_at_ms_ = 0;
+  Names set_aside_;
+  std::vector<SourceColumn> columns_;
+  std::vector<std::optional<Metadata>> roles_;  // By column; nothing for one that is decoded.
+  Layout layout_;
+  std::vector<RecordShape::Property> properties_;
+  Layout decoded_;
+  JsonTokens checked_schema_;
+  std::optional<CompiledSchema> checks_;
+  std::optional<RecordShape> checked_shape_;
+  std::optional<RecordShape> unchecked_shape_;
+};
+
+}  // namespace lakeload

@@ -1,0 +1,62 @@
+#include "source/singer/tap_progress.h"
+
+#include <format>
+
+#include "json/parser.h"
+
+namespace lakeload {
+namespace {
+
+// Database taps go by ids such as "shop-public-orders", and name that stream "public-orders" or "orders".
+bool IdNames(std::string_view id, const std::string& stream) { return id == stream || id.ends_with("-" + stream); }
+
+// A key that taps keep only while they are reading. Empty if there is none.
+std::string_view KeyOfWorkInHand(const JsonToken& bookmark) {
+  static const Names present = {"progress_markers", "starting_replication_value", "replication_key_signpost"};
+  static const Names with_value = {"xmin", "max_pk_values", "last_pk_fetched", "max_id_value", "last_id_fetched"};
+  for (const JsonToken& member : bookmark) {
+    if (std::ranges::contains(present, member.key) ||
+        (member.kind != JsonKind::kNull && std::ranges::contains(with_value, member.key)))
+      return member.key;
+    if (member.key != "partitions") continue;
+    for (const JsonToken& partition : member) {
+      if (const std::string_view key = KeyOfWorkInHand(partition); !key.empty()) return key;
+    }
+  }
+  return {};
+}
+
+std::string SignIn(const JsonToken& state, const std::string& stream) {
+  if (const JsonToken* syncing = state.Find("currently_syncing");
+      syncing != nullptr && syncing->kind == JsonKind::kString && IdNames(syncing->text, stream))
+    return std::format("has {} as currently_syncing", stream);
+  const JsonToken* bookmarks = state.Find("bookmarks");
+  if (bookmarks == nullptr) return "";
+  const JsonToken* own = bookmarks->Find(stream);
+  for (const JsonToken& bookmark : *bookmarks) {
+    if (own != nullptr ? &bookmark != own : !IdNames(bookmark.key, stream)) continue;
+    if (const std::string_view key = KeyOfWorkInHand(bookmark); !key.empty())
+      return std::format("still has {} in the bookmark of {}", key, stream);
+  }
+  return "";
+}
+
+}  // namespace
+
+void TapProgress::NoteRecords(const std::string& stream, int64_t first, int64_t last) {
+  records_.try_emplace(stream, first, last).first->second.second = last;
+}
+
+std::string TapProgress::SignOfBeingUnfinished(const std::string& stream) const {
+  if (!state_.starts_with('{')) return "";
+  const JsonDocument state(state_);
+  std::string sign = SignIn(state.root(), stream);
+  const auto own = records_.find(stream);
+  // A child stream is read bit by bit, as its parent is.
+  for (const auto& [other, span] : records_) {
+    if (sign.empty() && own != records_.end() && span.first < own->second.second) sign = SignIn(state.root(), other);
+  }
+  return sign;
+}
+
+}  // namespace lakeload
