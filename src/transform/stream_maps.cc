@@ -1,40 +1,193 @@
 #include "transform/stream_maps.h"
 
-#include "base/error.h"
+#include <algorithm>
+#include <optional>
+#include <utility>
+
 #include "json/parser.h"
+#include "transform/flat_schema.h"
+#include "transform/map_rules.h"
+#include "transform/mapped_schema.h"
+#include "transform/member_tools.h"
 
 namespace lakeload {
 namespace {
 
-class UnchangedStream : public MappedStream {
- public:
-  UnchangedStream(std::string name, const JsonToken& schema, Names key)
-      : name_(std::move(name)), schema_(JsonText(schema)), key_(std::move(key)) {}
+// What a stream's mappers go by.
+struct RecordPlan {
+  struct Step {
+    const PropertyRule* rule = nullptr;
+    bool takes_text = false;
+    // The declared properties that it may read. None for a part of the key, which a delete cannot do without.
+    Names inputs;
+  };
 
-  const std::string& name() const override { return name_; }
-  const Names& key() const override { return key_; }
-  const JsonToken& schema() const override { return schema_.root(); }
-  bool Mentions(std::string_view /*property*/) const override { return false; }
-  std::unique_ptr<Mapper> NewMapper() const override { return nullptr; }
+  MapTarget target;
+  std::optional<Step> filter;
+  std::vector<Step> steps;
+  NameIndex source_names;
+  std::vector<uint8_t> is_kept;  // By the number of a source's name, and then for all others.
+  std::optional<FlatSchema> flat;
+};
+
+class RecordMapper : public MappedStream::Mapper {
+ public:
+  explicit RecordMapper(const RecordPlan& plan) : plan_(plan) {
+    if (plan.flat) flattener_.emplace(*plan.flat);
+  }
+
+  const JsonToken* Map(const JsonToken& record, bool is_partial) override {
+    evaluator_.Reset();
+    if (plan_.filter && !Passes(record, is_partial)) return nullptr;
+    texts_.Reset();
+    if (flattener_) flattener_->StartRecord(is_partial);
+    mapped_.resize(1);
+    size_t members = 0;
+    if (plan_.target.rule->keeps_others) {
+      size_t next = 0;
+      for (const JsonToken& member : record) {
+        const size_t number = plan_.source_names.Find(member.key, next);
+        if (number < plan_.source_names.size()) next = number + 1;
+        if (plan_.is_kept[number] == 0) continue;
+        Put(member);
+        ++members;
+      }
+    }
+    for (const RecordPlan::Step& step : plan_.steps) members += PutResult(step, record, is_partial) ? 1 : 0;
+    if (members == 0 && plan_.target.rule->changes_records()) return nullptr;
+    mapped_.front() = {.kind = JsonKind::kObject, .span = static_cast<uint32_t>(mapped_.size())};
+    return &mapped_.front();
+  }
 
  private:
-  std::string name_;
-  JsonDocument schema_;
+  // False if a partial record lacks what the step needs. Asking first also stops `get` from making up a value.
+  template <typename Evaluate>
+  bool TryStep(const RecordPlan::Step& step, const JsonToken& record, bool is_partial, Evaluate evaluate) {
+    const auto is_lacking = [&record](const std::string& name) { return record.Find(name) == nullptr; };
+    if (is_partial && std::ranges::any_of(step.inputs, is_lacking)) return false;
+    try {
+      evaluate(*step.rule->expression, plan_.target.ScopeOf(record, step.rule->property));
+      return true;
+    } catch (const MissingName& problem) {
+      if (is_partial) return false;
+      throw step.rule->Explain(problem);
+    } catch (const BadValue& problem) {
+      throw step.rule->Explain(problem);
+    }
+  }
+
+  bool Passes(const JsonToken& record, bool is_partial) {
+    bool passes = true;
+    TryStep(*plan_.filter, record, is_partial, [&](const Expression& expression, const ExpressionScope& scope) {
+      passes = evaluator_.IsTrue(expression, scope);
+    });
+    return passes;
+  }
+
+  bool PutResult(const RecordPlan::Step& step, const JsonToken& record, bool is_partial) {
+    result_.clear();
+    const auto evaluate = [&](const Expression& expression, const ExpressionScope& scope) {
+      evaluator_.AppendResult(expression, scope, step.rule->property, result_);
+    };
+    if (!TryStep(step, record, is_partial, evaluate)) return false;
+    JsonToken& result = result_.front();
+    if (step.takes_text && result.is_container() && !flattener_) {
+      std::string& text = texts_.Take();
+      AppendJsonText(result, text);
+      result = {.kind = JsonKind::kString, .text = text, .key = result.key};
+    } else if (step.takes_text && !result.is_container() && result.kind != JsonKind::kNull) {
+      result.kind = JsonKind::kString;
+    }
+    Put(result);
+    return true;
+  }
+
+  void Put(const JsonToken& member) {
+    if (flattener_) return flattener_->Add(member, mapped_);
+    mapped_.insert(mapped_.end(), &member, &member + member.span);
+  }
+
+  const RecordPlan& plan_;
+  Evaluator evaluator_;
+  std::optional<RecordFlattener> flattener_;
+  TextPool texts_;
+  JsonTokens result_;
+  JsonTokens mapped_;
+};
+
+class PlannedStream : public MappedStream {
+ public:
+  PlannedStream(MapTarget target, const JsonToken& schema, const Names& key, const Flattening& flattening)
+      : plan_{.target = std::move(target)} {
+    const MappedSchema mapped = MapSchema(schema, rule());
+    key_ = plan_.target.KeyAmong(mapped.properties, key);
+    PlanSteps(*schema.Find("properties"), mapped);
+    schema_.emplace(mapped.text);
+    if (!flattening.is_on()) return;
+    plan_.flat.emplace(schema_->root(), flattening, name());
+    for (std::string& part : key_) part = plan_.flat->KeyColumn(part);
+    schema_.emplace(plan_.flat->text());
+  }
+
+  const std::string& name() const override { return plan_.target.name; }
+  const Names& key() const override { return key_; }
+  const JsonToken& schema() const override { return schema_->root(); }
+  bool Mentions(std::string_view property) const override { return rule().Find(property) != nullptr; }
+
+  std::unique_ptr<Mapper> NewMapper() const override {
+    if (!rule().changes_records() && !(plan_.flat && plan_.flat->changes_records())) return nullptr;
+    return std::make_unique<RecordMapper>(plan_);
+  }
+
+ private:
+  const StreamRule& rule() const { return *plan_.target.rule; }
+
+  void PlanSteps(const JsonToken& properties, const MappedSchema& mapped) {
+    const auto inputs_of = [&](const PropertyRule& step) {
+      Names inputs;
+      if (std::ranges::contains(key_, step.property)) return inputs;
+      for (const JsonToken& property : properties) {
+        if (step.expression->MayRead(property.key)) inputs.emplace_back(property.key);
+      }
+      return inputs;
+    };
+    if (rule().filter) plan_.filter = {.rule = &*rule().filter, .inputs = inputs_of(*rule().filter)};
+    for (const JsonToken& property : properties) plan_.source_names.Add(property.key);
+    for (const PropertyRule& step : rule().properties) plan_.source_names.Add(step.property);
+    plan_.is_kept.assign(plan_.source_names.size() + 1, 1);
+    for (size_t index = 0; index < rule().properties.size(); ++index) {
+      const PropertyRule& step = rule().properties[index];
+      plan_.is_kept[plan_.source_names.Find(step.property, 0)] = 0;
+      if (step.expression) plan_.steps.push_back({&step, mapped.takes_text[index], inputs_of(step)});
+    }
+  }
+
+  RecordPlan plan_;
   Names key_;
+  std::optional<JsonDocument> schema_;
 };
 
 }  // namespace
 
-struct StreamMaps::Rules {};
+struct StreamMaps::Rules {
+  MapRules maps;
+  Flattening flattening;
 
-StreamMaps::StreamMaps(const TransformOptions& options) {
-  if (options.is_set()) Fail(ErrorKind::kUsage, "lakeload does not honour stream maps or flattening");
-}
+  explicit Rules(const TransformOptions& options) : maps(options), flattening(options) {}
+};
+
+StreamMaps::StreamMaps(const TransformOptions& options) : rules_(std::make_unique<Rules>(options)) {}
 
 StreamMaps::~StreamMaps() = default;
 
 MappedStreams StreamMaps::Apply(const std::string& stream, const JsonToken& schema, const Names& key) const {
-  return {std::make_shared<UnchangedStream>(stream, schema, key)};
+  MappedStreams streams;
+  for (MapTarget& target : rules_->maps.TargetsOf(stream)) {
+    streams.push_back(std::make_shared<PlannedStream>(std::move(target), schema, key, rules_->flattening));
+  }
+  return streams;
 }
+
+void StreamMaps::WarnOfUnmatched() const { rules_->maps.WarnOfUnmatched(); }
 
 }  // namespace lakeload

@@ -52,6 +52,9 @@ class StreamMaps {
   // stream.
   MappedStreams Apply(const std::string& stream, const JsonToken& schema, const Names& key) const;
 
+  // For the end of input: warns of each entry that has matched no stream.
+  void WarnOfUnmatched() const;
+
  private:
   struct Rules;
   std::unique_ptr<const Rules> rules_;
