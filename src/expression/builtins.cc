@@ -97,6 +97,12 @@ Value ConvertToDict(const Call& call) {
   return dict.Finish();
 }
 
+Value DictFromKeys(const Call& call) {
+  KeyedItems dict(Kind::kDict, call.arena);
+  for (const Value& key : Iterate(call[0], call.arena)) dict.Put(key, call.Has(1) ? call[1] : None());
+  return dict.Finish();
+}
+
 Rounding RoundingOf(const Call& call, size_t parameter) {
   constexpr auto kNames = std::to_array<std::string_view>({"ROUND_HALF_EVEN", "ROUND_HALF_UP", "ROUND_HALF_DOWN",
                                                            "ROUND_UP", "ROUND_DOWN", "ROUND_CEILING", "ROUND_FLOOR"});
@@ -152,6 +158,7 @@ constexpr Function kBuiltins[] = {
     {kGlobal, "set", "items? /",
      [](const Call& call) { return call.Has(0) ? SetOf(call[0], call.arena) : ConvertToSequence(Kind::kSet, call); }},
     {kGlobal, "dict", "items? /", ConvertToDict},
+    {kGlobal, "dict.fromkeys", "keys value? /", DictFromKeys},
     {On(Kind::kBytes), "hex", "", [](const Call& call) { return Hexadecimal(call.self.text, call.arena); }},
     {kOnInt, "bit_length", "", [](const Call& call) { return Int(ToBigInteger(call.self).bits()); }},
     {kOnInt | On(Kind::kFloat), "is_integer", "",

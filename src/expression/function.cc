@@ -8,7 +8,8 @@ namespace lakeload::python {
 
 std::vector<const Function*> FindFunctions(std::string_view name, bool is_global, bool is_attribute) {
   std::vector<const Function*> found;
-  for (const std::span<const Function> table : {BuiltinFunctions(), StringMethods(), CollectionMethods()}) {
+  for (const std::span<const Function> table :
+       {BuiltinFunctions(), StringMethods(), CollectionMethods(), DatetimeFunctions(), JsonFunctions()}) {
     for (const Function& function : table) {
       if (function.name == name && (function.receivers == kGlobal) == is_global &&
           (function.parameters == kAttribute) == is_attribute)

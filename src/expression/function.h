@@ -51,6 +51,8 @@ struct Function {
 std::span<const Function> BuiltinFunctions();
 std::span<const Function> StringMethods();
 std::span<const Function> CollectionMethods();
+std::span<const Function> DatetimeFunctions();
+std::span<const Function> JsonFunctions();
 
 std::vector<const Function*> FindFunctions(std::string_view name, bool is_global, bool is_attribute);
 

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "expression/formatting.h"
 #include "expression/numbers.h"
 #include "expression/printing.h"
 
@@ -62,8 +63,10 @@ Value Interpreter::Evaluate(const Node& node) {
       return Evaluate(children[IsTruthy(Evaluate(children[0])) ? 1 : 2]);
     case Form::kJoinedText:
       return JoinParts(node);
-    case Form::kFormatted:
-      Raise("lakeload cannot evaluate a format in an f-string");
+    case Form::kFormatted: {
+      const Value value = Evaluate(children[0]);
+      return NewStr(Formatted(value, Evaluate(children[1]).text, arena_), arena_);
+    }
     default:
       return Collect(node);
   }

@@ -7,7 +7,8 @@
 
 namespace lakeload::python {
 
-// Appends a result as the member `key`. Its text is copied to `kept`, except that of JSON which passes through whole.
+// Appends a result as the member `key`. Its text is copied to `kept`, except where a part of the record passes through
+// whole.
 void AppendTokens(const Value& value, std::string_view key, JsonTokens& out, Arena& scratch, Arena& kept);
 
 }  // namespace lakeload::python

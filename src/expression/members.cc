@@ -39,6 +39,7 @@ Meaning MeaningOf(std::string_view name) {
 }
 
 bool IsModuleMember(std::string_view name, std::string_view member) {
+  if (name == "dict") return member == "fromkeys";
   if (name == "json")
     return IsListed(member, "dumps loads dump load JSONDecoder JSONEncoder JSONDecodeError decoder encoder");
   return name == "datetime" && IsListed(member, "datetime date time timedelta timezone tzinfo UTC MINYEAR MAXYEAR");

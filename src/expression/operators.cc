@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "expression/calendar.h"
 #include "expression/compare.h"
+#include "expression/formatting.h"
 #include "expression/numbers.h"
 #include "expression/unicode.h"
 
@@ -84,6 +86,8 @@ Value Calculate(Operator op, const Value& left, const Value& right, Arena& arena
   if (op == Operator::kAdd && IsSequence(left) && left.kind == right.kind) return Concatenate(left, right, arena);
   if (op == Operator::kMultiply && IsSequence(left) && right.is_int()) return Repeat(left, right, arena);
   if (op == Operator::kMultiply && IsSequence(right) && left.is_int()) return Repeat(right, left, arena);
+  if (op == Operator::kModulo && left.Is(Kind::kStr)) return NewStr(Interpolated(left.text, right, arena), arena);
+  if (left.is_temporal() || right.is_temporal()) return CalculateTimes(op, left, right, arena);
   if (op == Operator::kBitOr && left.Is(Kind::kDict) && right.Is(Kind::kDict)) {
     KeyedItems merged(Kind::kDict, arena);
     merged.PutAll(left);

@@ -2,6 +2,7 @@
 
 #include "expression/decimal.h"
 #include "expression/numbers.h"
+#include "expression/time_printing.h"
 #include "expression/unicode.h"
 
 namespace lakeload::python {
@@ -33,6 +34,9 @@ std::string Quoted(const Value& value, bool ascii_only) {
 std::string CollectionRepr(const Value& value, Arena& arena, bool ascii_only) {
   const bool is_dict = value.Is(Kind::kDict);
   const Items items = is_dict ? ItemsOf(value, arena) : Iterate(value, arena);
+  if (value.Is(Kind::kTuple) && !value.text.empty())
+    return std::format("{}(year={}, week={}, weekday={})", value.text, items[0].integer, items[1].integer,
+                       items[2].integer);
   std::string inside;
   for (size_t at = 0; at < items.size(); ++at) {
     if (at > 0) inside += is_dict && at % 2 == 1 ? ": " : ", ";
@@ -50,7 +54,7 @@ std::string CollectionRepr(const Value& value, Arena& arena, bool ascii_only) {
 std::string_view StrOf(const Value& value, Arena& arena) {
   if (value.Is(Kind::kStr)) return value.text;
   if (value.Is(Kind::kDecimal)) return arena.Keep(Decimal::Of(value).Text());
-  return arena.Keep(ReprOf(value, arena));
+  return arena.Keep(value.is_temporal() ? TemporalStr(value) : ReprOf(value, arena));
 }
 
 std::string ReprOf(const Value& value, Arena& arena, bool ascii_only) {
@@ -61,7 +65,7 @@ std::string ReprOf(const Value& value, Arena& arena, bool ascii_only) {
   if (value.Is(Kind::kDecimal)) return "Decimal('" + Decimal::Of(value).Text() + "')";
   if (value.Is(Kind::kStr, Kind::kBytes)) return Quoted(value, ascii_only);
   if (value.is_collection()) return CollectionRepr(value, arena, ascii_only);
-  return "None";
+  return value.is_temporal() ? TemporalRepr(value, arena, ascii_only) : "None";
 }
 
 }  // namespace lakeload::python

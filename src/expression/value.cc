@@ -96,7 +96,9 @@ Items Iterate(const Value& value, Arena& arena) {
     // Python orders strings differently in each run, so any order is right for them. Not so for the rest.
     if (value.Is(Kind::kSet) && items.size() > 1 &&
         !std::ranges::all_of(items, [](const Value& item) { return item.Is(Kind::kStr); }))
-      Raise("lakeload cannot put a set in Python's order unless it holds only strings");
+      Raise(
+          "lakeload cannot put a set in Python's order unless it holds only strings. Use dict.fromkeys(...) for "
+          "distinct items");
     return items;
   } else {
     Raise("{} has no items to go through", Described(value));

@@ -44,17 +44,19 @@ struct Collection;
 
 struct Value {
   Kind kind = Kind::kAbsent;
-  bool is_json = false;        // A list or dict that is read from `token` when needed.
-  bool has_floats = false;     // Its JSON's fractions are floats, not decimals.
-  bool has_zone = false;       // Of a datetime or time; always true of a timezone.
-  int32_t offset_seconds = 0;  // Of the zone.
+  bool is_json : 1 = false;     // A list or dict that is read from `token` when needed.
+  bool has_floats : 1 = false;  // Its JSON's fractions are floats, not decimals.
+  bool has_zone = false;        // Of a datetime or time; always true of a timezone.
+  bool is_fold = false;         // The second of two equal readings of the clock, when it was put back.
+  int32_t offset_seconds = 0;   // Of the zone.
   union {
     int64_t integer = 0;  // Also microseconds: of a timedelta, or on the local clock since 1970 or since midnight.
     double real;
     const JsonToken* token;
     const Collection* collection;
   };
-  // A str's UTF-8, bytes, a big integer or decimal as a JSON number, a view's type, or the name given to a zone.
+  // A str's UTF-8, bytes, a big integer or decimal as a JSON number, the type of a view or a named tuple, or a zone's
+  // name.
   std::string_view text;
 
   template <typename... Kinds>
