@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import importlib.util
 import os
 import shutil
 import sys
@@ -12,13 +13,18 @@ from pathlib import Path
 from tools.shell import ROOT, locked, run, say
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lakeload"
-RATTLER = "py-rattler==0.30.0"
+RATTLER = "py-rattler==0.25.0"  # The last that runs on Python 3.9.
+READY = ".ready"
+
+
+def _folder(name: str, recipe: str) -> Path:
+    return CACHE / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
 
 
 def cached(name: str, recipe: str, make: Callable[[Path], None]) -> Path:
     """Returns the folder that `make` fills. One left half made by an interrupted run is made again."""
-    folder = CACHE / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
-    ready = folder / ".ready"
+    folder = _folder(name, recipe)
+    ready = folder / READY
     with locked(CACHE / f"{name}.lock"):
         if not ready.exists():
             say(f"setting up {name} in {folder}")
@@ -33,7 +39,7 @@ def conda_environment(name: str, manifest: str) -> Path:
     specs = [line.strip()[2:] for line in dependencies.splitlines() if line.strip().startswith("- ")]
 
     def make(prefix: Path) -> None:
-        installer = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda") or _micromamba()
+        installer = _conda_client() or _micromamba()
         command = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]
         run(installer, *command, prefix, *specs, env={"MAMBA_ROOT_PREFIX": str(CACHE / "mamba")})
 
@@ -52,9 +58,22 @@ def python_environment(name: str, *requirements: str) -> Path:
     return cached(name, recipe, make) / "bin"
 
 
+def needs_rattler() -> bool:
+    """Whether making a conda environment would begin by fetching micromamba."""
+    return not _conda_client() and not (_folder("micromamba", RATTLER) / READY).exists()
+
+
+def _conda_client() -> str | None:
+    return shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+
+
 def _micromamba() -> Path:
     def make(folder: Path) -> None:
-        run(sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "rattler", RATTLER)
-        run(sys.executable, "-m", "tools.get_micromamba", folder / "env", env={"PYTHONPATH": str(folder / "rattler")})
+        variables = {}
+        # An isolated build has been given rattler, and has no pip.
+        if not importlib.util.find_spec("rattler"):
+            run(sys.executable, "-m", "pip", "install", "--quiet", "--target", folder / "rattler", RATTLER)
+            variables["PYTHONPATH"] = str(folder / "rattler")
+        run(sys.executable, "-m", "tools.get_micromamba", folder / "env", env=variables)
 
     return cached("micromamba", RATTLER, make) / "env/bin/micromamba"
