@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import os
+import platform
 import shutil
+from functools import cache
 from pathlib import Path
 
 from tools.provision import CACHE, conda_environment
-from tools.shell import CORES, ROOT, locked, run
+from tools.shell import CORES, ROOT, StepError, locked, output, run
 
 RELEASE = ROOT / "build/release"
 
 
+@cache
 def toolchain() -> Path:
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise StepError(f"lakeload builds only on Linux for x86-64, not {platform.system()} for {platform.machine()}")
     return conda_environment("toolchain", "environment.yml")
+
+
+def packaging_tools() -> Path:
+    return conda_environment("packaging", "tools/environments/package.yml")
 
 
 def _variables() -> dict[str, str]:
@@ -50,3 +59,12 @@ def build(*targets: str) -> None:
     with locked(RELEASE.with_suffix(".lock")):
         configure(RELEASE, *definitions)
         make(RELEASE, *targets)
+
+
+def outside_inputs(target: str) -> set[Path]:
+    """The headers and libraries, other than the project's own, that went into a target which has been built."""
+    ninja = (toolchain() / "bin/ninja", "-C", RELEASE, "-t")
+    steps = [name for name in output(*ninja, "inputs", target).splitlines() if name.endswith((".o", ".gch"))]
+    lines = output(*ninja, "deps", target, *steps).splitlines()
+    files = {(RELEASE / name).resolve() for name in {line.strip() for line in lines if line.startswith(" ")}}
+    return {file for file in files if file.is_relative_to(CACHE.resolve()) or not file.is_relative_to(ROOT)}

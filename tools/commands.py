@@ -9,6 +9,7 @@ from pathlib import Path
 from tools.build import RELEASE, build
 from tools.engines import engine_variables, engines_python, spark_variables
 from tools.lint import lint, reformat
+from tools.package.wheel import package
 from tools.provision import python_environment
 from tools.shell import CORES, ROOT, StepError, run, say
 
@@ -17,6 +18,7 @@ usage: ./dev COMMAND
 
   run ARGS               build the program and run `lakeload ARGS`
   build                  leave build/release/lakeload
+  package                leave a self-contained wheel in dist/
   test [ARGS]            run the unit and end-to-end tests; with ARGS, only pytest with those arguments
   test engines [ARGS]    run the suites that need Spark, Kafka or PostgreSQL
   test workspace [ARGS]  run the behaviour suite in a real Databricks workspace (docs/databricks.md)
@@ -76,6 +78,7 @@ def _bench(arguments: list[str]) -> None:
 COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "run": _run,
     "build": lambda targets: build("lakeload", *targets),
+    "package": lambda _: print(package()),
     "test": _test,
     "warehouse": _warehouse,
     "lint": lambda paths: lint([Path(path).resolve() for path in paths]),

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CORES = len(os.sched_getaffinity(0))
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
 
 
 class StepError(Exception):
@@ -38,3 +38,11 @@ def run(*command: str | Path, env: Mapping[str, str] | None = None) -> None:
     ).returncode
     if status != 0:
         raise StepError(f"{Path(command[0]).name} failed with exit code {status}")
+
+
+def output(*command: str | Path) -> str:
+    """What a program prints, untranslated."""
+    result = subprocess.run(command, env={**os.environ, "LC_ALL": "C"}, stdout=subprocess.PIPE, check=False)
+    if result.returncode != 0:
+        raise StepError(f"{Path(command[0]).name} failed with exit code {result.returncode}")
+    return os.fsdecode(result.stdout)

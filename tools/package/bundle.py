@@ -1,0 +1,88 @@
+"""Copies the program and its shared libraries into a folder that works wherever it is put.
+
+    bin/lakeload
+    libexec/lakeload/*.so*
+    libexec/lakeload/sasl2/*.so
+
+Every installer puts a wheel's scripts in `bin` under the folder where it puts its data, so the commands can be the
+program itself, with no Python in between.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.build import toolchain
+from tools.package import elf
+from tools.shell import StepError
+
+LIBRARY_FOLDER = "libexec/lakeload"  # Not in lib, which `pip install --target` drops.
+# What every manylinux system has, all from glibc.
+SYSTEM_LIBRARIES = {
+    "ld-linux-x86-64.so.2",
+    "libc.so.6",
+    "libdl.so.2",
+    "libm.so.6",
+    "libpthread.so.0",
+    "libresolv.so.2",
+    "librt.so.1",
+    "libutil.so.1",
+}
+# Opened at run time, so no file lists them. This one is Kerberos for Kafka; librdkafka has the other logins built in.
+PLUGINS = ("sasl2/libgssapiv2.so",)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    program: Path
+    libraries: list[Path]
+    originals: list[Path]  # The toolchain's files that the libraries are copies of.
+
+    def platform_tag(self) -> str:
+        major, minor = max(elf.needed_glibc(file) for file in (self.program, *self.libraries))
+        return f"manylinux_{major}_{minor}_x86_64"
+
+
+def make_bundle(program: Path, folder: Path) -> Bundle:
+    originals = _libraries_of(program)
+    copies = {folder / LIBRARY_FOLDER / name: original for name, original in originals.items()}
+    bundle = Bundle(folder / "bin/lakeload", sorted(copies), list(originals.values()))
+    copies[bundle.program] = program
+    for copy, original in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        elf.copy_stripped(original, copy)
+
+    plugins = [folder / LIBRARY_FOLDER / name for name in PLUGINS]
+    elf.set_library_path([bundle.program], f"$ORIGIN/../{LIBRARY_FOLDER}")
+    elf.set_library_path([file for file in bundle.libraries if file not in plugins], "$ORIGIN")
+    elf.set_library_path(plugins, "$ORIGIN/..")
+    for copy in copies:
+        _erase_prefix(copy)
+    return bundle
+
+
+def _libraries_of(program: Path) -> dict[str, Path]:
+    """The toolchain's file for each name that the loader will ask for."""
+    found: dict[str, Path] = {}
+    wanted = [*elf.needed_libraries(program), *PLUGINS]
+    while wanted:
+        name = wanted.pop()
+        if name in found or name in SYSTEM_LIBRARIES:
+            continue
+        found[name] = (toolchain() / "lib" / name).resolve()
+        if not found[name].is_file():
+            raise StepError(f"the program needs {name}, which is neither glibc's nor in environment.yml")
+        wanted += elf.needed_libraries(found[name])
+    return found
+
+
+def _erase_prefix(file: Path) -> None:
+    """Conda writes the toolchain's path into libraries, as the home of CA roots, OpenSSL's settings and plugins.
+
+    On another machine, whoever could make that folder could have the program trust their roots or run their code. Only
+    root can make the one that replaces it. Slashes pad it to the same length, so that no offset moves.
+    """
+    prefix, content = bytes(toolchain()), file.read_bytes()
+    if prefix in content:
+        file.write_bytes(content.replace(prefix, b"/nonexistent".ljust(len(prefix), b"/")))
