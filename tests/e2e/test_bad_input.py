@@ -77,7 +77,7 @@ def arrow_bytes(table, new_writer):
         ('{"type": "RECORD", "stream": "users"}', ': the RECORD message has no "record"'),
         ('{"type": "RECORD", "record": {"id": 3}}', ": the RECORD message names no stream"),
         ('{"type": "STATE"}', ': the STATE message has no "value"'),
-        ('{"type": "BATCH", "stream": "users", "manifest": []}', ": BATCH messages are not handled"),
+        ('{"type": "BATCH", "stream": "users", "manifest": []}', ': the BATCH format "" is not one of'),
         (schema("orders", {"id": "integer"}, ["number"]), ": the key column number of default.orders is missing"),
     ],
     ids=lambda text: str(text)[-40:],

@@ -1,25 +1,23 @@
 """The streams that Meltano's Singer SDK feeds to every target, with the outcomes that the SDK's own targets give."""
 
-import json
-
 import pytest
+
+from harness.target import Target, states
 
 LOCATION_TABLES = ("test_users", "test_locations", "test_user_in_location")
 
 
-@pytest.fixture
-def load(lake, public_data):
-    """Pipes a stream in, and returns the run."""
+@pytest.fixture(params=["load", "singer"])
+def load(request, lake, public_data, tmp_path):
+    """Pipes a stream into either command, and returns the run."""
 
-    def pipe(name, *options, code=0):
-        stream = public_data / "singer-sdk/streams" / f"{name}.singer"
-        return lake.run("load", "-", *options, stdin=stream.read_bytes(), code=code)
+    def pipe(name, validates=True, code=0):
+        messages = (public_data / "singer-sdk/streams" / f"{name}.singer").read_bytes()
+        if request.param == "singer":
+            return Target(lake, tmp_path)(messages, validate_records=validates, code=code)
+        return lake.run("load", "-", *([] if validates else ["--no-validate"]), stdin=messages, code=code)
 
     return pipe
-
-
-def states(run):
-    return [json.loads(line) for line in run.stdout.splitlines()]
 
 
 def test_arrays_become_json_text(lake, load):
@@ -58,7 +56,7 @@ def test_an_invalid_stream_fails_and_makes_no_table(lake, load, name, message):
 
 
 def test_without_validation_a_missing_required_property_is_null(lake, load):
-    assert states(load("record_missing_required_property", "--no-validate")) == []
+    assert states(load("record_missing_required_property", validates=False)) == []
     assert lake.rows("test_record_missing_required_property") == [(None, 3215)]
 
 

@@ -197,7 +197,7 @@ def test_an_undeclared_property_warns_once_and_is_left_out(lake, feed):
     assert lake.rows("users") == [(1, "x"), (2, "x")]
 
 
-def test_activate_version_warns_and_removes_nothing(lake, feed):
+def test_without_metadata_activate_version_warns_and_removes_nothing(lake, feed):
     run = feed(USERS + user(1) + '{"type": "ACTIVATE_VERSION", "stream": "users", "version": 2}\n')
     assert "ACTIVATE_VERSION is ignored" in run.stderr
     assert lake.rows("users") == users(1)

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from harness import program, singer
+from harness.target import GONE, LOG_BASED, delete, full_sync, live_and_deleted, rows
 
 WARNING = "rows are written into statements"
 TEXT = "it's '' \\ \\' ${x} $\\{y} \0\n\U0001f30a :p ?"
@@ -45,9 +46,9 @@ def target(unity, standin, write):
     standin.sql("REVOKE ALL PRIVILEGES ON CATALOG main FROM `limited`")
 
 
-def pairs(rows, key=(), name="t"):
+def pairs(values, key=(), name="t"):
     header = singer.schema(name, {"id": "integer", "v": "string"}, key)
-    return header + singer.records(name, [{"id": number, "v": value} for number, value in rows])
+    return header + singer.records(name, [{"id": number, "v": value} for number, value in values])
 
 
 @pytest.mark.parametrize("method", ["append-only", "upsert", "overwrite"])
@@ -59,9 +60,9 @@ def test_awkward_values_land_exactly(unity, target, method):
     unity.sql(f"INSERT INTO {unity.full_name('t')} (id, text) VALUES (0, 'old'), (1, 'old')")
     unity.sql(f"GRANT SELECT, MODIFY ON TABLE {unity.full_name('t')} TO `limited`")
     row = {"text": TEXT, "exact": "9" * 38, "at": "1969-01-02T03:04:05.000006+01:00", "day": "0001-01-01"}
-    rows = [{"id": 1, "real": 5e-324, "flag": False} | row, {"id": 2, "text": "", "real": math.nan}]
+    sent = [{"id": 1, "real": 5e-324, "flag": False} | row, {"id": 2, "text": "", "real": math.nan}]
     run = target(
-        singer.schema("t", PROPERTIES, ["id"]) + singer.records("t", rows) + singer.state({"at": 1}), load_method=method
+        singer.schema("t", PROPERTIES, ["id"]) + singer.records("t", sent) + singer.state({"at": 1}), load_method=method
     )
     assert (run.stderr.count(WARNING), json.loads(run.stdout)) == (1, {"at": 1})
 
@@ -107,14 +108,19 @@ def test_with_the_privilege_rows_are_staged_in_meltanos_volume(unity, standin, t
     assert ([path.split("/")[8] for path in staged], unity.rows("t")) == (["meltano_staging"], [(1, "a")])
 
 
-def test_settings_that_are_not_honoured_are_refused_by_name(standin, target):
-    standin.reset()
-    settings = {
-        "add_record_metadata": True,
-        "flattening_enabled": True,
-        "hard_delete": True,
-        "stream_maps": {"t": None},
-    }
-    for name, value in settings.items():
-        assert f"does not honour the setting {name}" in target(pairs([(1, "a")]), code=2, **{name: value}).stderr
-    assert standin.statements() == []
+def test_deletes_mark_or_remove_rows(unity, target):
+    target(LOG_BASED + rows("a", 1, 2, 3, 4))
+    run = target(LOG_BASED + delete(1) + rows("b", 2) + delete(2) + delete(3, v="last") + delete(9))
+    assert run.stderr.count(WARNING) == 1
+    assert unity.rows("t") == [(1, "a", GONE), (2, "b", GONE), (3, "last", GONE), (4, "a", None), (9, None, GONE)]
+    target(LOG_BASED + rows("back", 1) + delete(2) + delete(4) + delete(8), hard_delete=True)
+    assert unity.rows("t") == [(1, "back", None), (3, "last", GONE), (9, None, GONE)]
+
+
+def test_a_new_version_purges_softly_or_for_good(unity, target):
+    target(full_sync(1, "a", 1, 2, 3), add_record_metadata=True)
+    run = target(full_sync(2, "a", 2, 3) + singer.state({"at": 2}), add_record_metadata=True)
+    assert (run.stderr.count(WARNING), run.stdout, live_and_deleted(unity)) == (1, '{"at": 2}\n', ([2, 3], [1]))
+    assert "allow_empty" in target(full_sync(3, "a"), add_record_metadata=True, hard_delete=True, code=1).stderr
+    target(full_sync(3, "a", 3), add_record_metadata=True, hard_delete=True)
+    assert live_and_deleted(unity) == ([3], [])
