@@ -10,11 +10,28 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench import order_events, orders
-from bench.measure import Contender, print_table, race
+from bench.measure import Contender, print_rates, print_table, race
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build/bench"
 LAKELOAD = Path(os.environ.get("LAKELOAD_BUILD", ROOT / "build/release"), "lakeload")
+SDK = f"Singer SDK {version('singer-sdk')}, discarding"
+SDK_PEER = [sys.executable, "-m", "bench.sdk_peer"]
+# The SDK repeats the same work for each of its batches, so from a pipe it gets just one.
+SDK_PIPE_ROWS = 100_000
+SDK_PIPE_ROUNDS = 3
+# bench/target_rows.py has the same in SQL.
+TARGET_CASES = {
+    "plain": ("with metadata", {}),
+    "mapped": (
+        "with metadata, a filter, a hashed column and flattening",
+        {
+            "stream_maps": {orders.STREAM: {"__filter__": "status != 'returned'", "email": "md5(email)"}},
+            "flattening_enabled": True,
+            "flattening_max_depth": 1,
+        },
+    ),
+}
 
 
 def input_file(name: str, write: Callable[[Path], object]) -> Path:
@@ -34,12 +51,16 @@ def run_apart(module: str, *arguments: object) -> None:
     subprocess.run([sys.executable, "-m", module, *map(str, arguments)], check=True)
 
 
-def singer_load(rows: int, rounds: int, with_sdk: bool) -> None:
+def singer_file(rows: int, with_times: bool = False) -> Path:
     def write(path: Path) -> None:
         with path.open("w") as file:
-            file.writelines(orders.singer_lines(range(rows)))
+            file.writelines(orders.singer_lines(range(rows), with_times=with_times))
 
-    source = input_file(f"orders-{rows}.singer", write)
+    return input_file(f"orders-{rows}{'-timed' if with_times else ''}.singer", write)
+
+
+def singer_load(rows: int, rounds: int, with_sdk: bool) -> None:
+    source = singer_file(rows)
     lake, parquet = WORK / "lake", WORK / "duckdb/orders.parquet"
     ours = Contender("lakeload", [LAKELOAD, "load", source, "--dest", lake, "--json"], lake)
     peer = [sys.executable, "-m", "bench.duckdb_peer", str(source), str(parquet)]
@@ -49,10 +70,31 @@ def singer_load(rows: int, rounds: int, with_sdk: bool) -> None:
         raise SystemExit(f"lakeload did not insert every row: {ours.stdout}")
     run_apart("bench.same_rows", lake / "shop/orders", parquet, rows)
     if with_sdk:
-        command = [sys.executable, "-m", "bench.sdk_peer", "--input", str(source)]
-        contenders.append(Contender(f"Singer SDK {version('singer-sdk')}, discarding", command, WORK / "sdk"))
+        contenders.append(Contender(SDK, [*SDK_PEER, "--input", source], WORK / "sdk", times_itself=True))
         contenders[-1].run()
     print_table(f"{rows:,} orders from a Singer file: upsert, validated, committed durably", contenders)
+
+
+def singer_target(case: str, rows: int, rounds: int, with_sdk: bool) -> None:
+    described, settings = TARGET_CASES[case]
+    source, lake, config = singer_file(rows, with_times=True), WORK / "lake", WORK / "target.json"
+    config.write_text(json.dumps({"destination": str(lake), "add_record_metadata": True} | settings))
+    ours = Contender("lakeload singer", [LAKELOAD, "singer", "--config", config], lake, piped=source)
+    runs = [(ours, rows)]
+    if with_sdk:
+        sdk_rows = min(rows, SDK_PIPE_ROWS)
+        sample = singer_file(sdk_rows, with_times=True)
+        sdk = Contender(SDK, [*SDK_PEER, "--config", config], WORK / "sdk", times_itself=True, piped=sample)
+        runs.append((sdk, sdk_rows))
+        race([ours, sdk], min(rounds, SDK_PIPE_ROUNDS))
+        kept = sum(case == "plain" or orders.row(key)["status"] != "returned" for key in range(sdk_rows))
+        if int(sdk.stdout.split()[-2]) != kept:
+            raise SystemExit(f"the SDK's sink did not get {kept} records: {sdk.stdout}")
+    race([ours], rounds - len(ours.seconds))
+    if json.loads(ours.stdout.splitlines()[-1]) != {"bookmarks": {orders.STREAM: {"rows": rows}}}:
+        raise SystemExit(f"lakeload did not print the last state: {ours.stdout}")
+    run_apart("bench.target_rows", case, lake / "shop/orders", source)
+    print_rates(f"Orders from a pipe, {described}: upsert, validated, committed durably", runs)
 
 
 def debezium_load(events: int, rounds: int) -> None:
@@ -83,7 +125,7 @@ def debezium_load(events: int, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--only", choices=["singer", "debezium"], help="run one workload alone")
+    parser.add_argument("--only", choices=["singer", "target", "debezium"], help="run one workload alone")
     parser.add_argument("--rows", type=int, default=1_000_000, help="size of the main case (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each contender (default: %(default)s)")
     parser.add_argument("--quick", action="store_true", help="leave out the Singer SDK and the tenfold case")
@@ -94,6 +136,9 @@ def main() -> None:
         singer_load(arguments.rows, arguments.rounds, with_sdk=not arguments.quick)
         if not arguments.quick:
             singer_load(10 * arguments.rows, 1, with_sdk=False)
+    if arguments.only in (None, "target"):
+        for case in TARGET_CASES:
+            singer_target(case, arguments.rows, arguments.rounds, with_sdk=not arguments.quick)
     if arguments.only in (None, "debezium"):
         debezium_load(arguments.rows, arguments.rounds)
 

@@ -6,9 +6,21 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
+
+
+@contextmanager
+def _pipe_from(path: Path | None) -> Iterator[IO[bytes] | None]:
+    """A pipe that another process fills with the file, as a tap would."""
+    if path is None:
+        yield None
+    else:
+        with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as tap:
+            yield tap.stdout
 
 
 @dataclass
@@ -19,6 +31,7 @@ class Contender:
     start_from: Path | None = None
     # For a peer that times its own work and prints the seconds, which leaves out Python's start and imports.
     times_itself: bool = False
+    piped: Path | None = None  # Its standard input.
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
     stdout: str = ""
@@ -33,9 +46,13 @@ class Contender:
             shutil.copytree(self.start_from, self.output)
         self.output.mkdir(parents=True, exist_ok=True)
         os.sync()
-        with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+        with (
+            tempfile.TemporaryFile("w+") as stdout,
+            tempfile.TemporaryFile("w+") as stderr,
+            _pipe_from(self.piped) as stdin,
+        ):
             start = time.perf_counter()
-            process = subprocess.Popen(self.command, stdout=stdout, stderr=stderr)
+            process = subprocess.Popen(self.command, stdin=stdin, stdout=stdout, stderr=stderr)
             _, status, usage = os.wait4(process.pid, 0)
             elapsed = time.perf_counter() - start
             process.returncode = os.waitstatus_to_exitcode(status)
@@ -55,10 +72,29 @@ def race(contenders: Sequence[Contender], rounds: int) -> None:
             contender.run()
 
 
+def _spread(each: Contender) -> str:
+    return f"{min(each.seconds):.2f} to {max(each.seconds):.2f}" if len(each.seconds) > 1 else "one run"
+
+
 def print_table(title: str, contenders: Sequence[Contender]) -> None:
     """The first contender is the one that the others are compared with."""
     print(f"\n{title}\n\n| | Seconds (median) | Range | Times as long | Peak MiB |\n|---|--:|--:|--:|--:|")
     for each in contenders:
         ratio = each.median_seconds / contenders[0].median_seconds
-        spread = f"{min(each.seconds):.2f} to {max(each.seconds):.2f}" if len(each.seconds) > 1 else "one run"
-        print(f"| {each.name} | {each.median_seconds:.2f} | {spread} | {ratio:.2f} | {each.peak_mib:.0f} |", flush=True)
+        cells = each.name, f"{each.median_seconds:.2f}", _spread(each), f"{ratio:.2f}", f"{each.peak_mib:.0f}"
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_rates(title: str, runs: Sequence[tuple[Contender, int]]) -> None:
+    """For contenders whose inputs differ in size: each comes with its number of records."""
+    print(
+        f"\n{title}\n\n| | Records | Seconds (median) | Range | Records a second | Times as long a record | Peak MiB |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    rates = [records / each.median_seconds for each, records in runs]
+    for (each, records), rate in zip(runs, rates, strict=True):
+        times = f"{each.median_seconds:.2f} | {_spread(each)}"
+        print(
+            f"| {each.name} | {records:,} | {times} | {rate:,.0f} | {rates[0] / rate:.1f} | {each.peak_mib:.0f} |",
+            flush=True,
+        )

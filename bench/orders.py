@@ -8,6 +8,7 @@ from typing import Any
 STREAM = "shop-orders"
 _ROWS_PER_STATE = 10_000
 _FIRST_ORDER = datetime(2026, 1, 1, tzinfo=UTC)
+_FIRST_EXTRACTION = datetime(2026, 6, 1, tzinfo=UTC)
 _WORD = (1 << 64) - 1
 _STATUSES = ("new", "paid", "packed", "shipped", "delivered", "returned")
 _CITIES = ("Lisbon", "Zürich", "Osaka", "São Paulo", "Nairobi", "Denver", "Kraków", "Perth")
@@ -68,7 +69,8 @@ def row(key: int, revision: int = 0) -> dict[str, Any]:
     }
 
 
-def singer_lines(keys: Iterable[int], revision: int = 0) -> Iterator[str]:
+def singer_lines(keys: Iterable[int], revision: int = 0, with_times: bool = False) -> Iterator[str]:
+    """`with_times` adds `time_extracted` to each record, as taps on the Singer SDK do."""
     encode = json.JSONEncoder(separators=(",", ":")).encode
 
     def state(rows: int) -> str:
@@ -77,7 +79,10 @@ def singer_lines(keys: Iterable[int], revision: int = 0) -> Iterator[str]:
     yield encode({"type": "SCHEMA", "stream": STREAM, "schema": SCHEMA, "key_properties": ["order_id"]}) + "\n"
     rows = 0
     for rows, key in enumerate(keys, 1):
-        yield encode({"type": "RECORD", "stream": STREAM, "record": row(key, revision)}) + "\n"
+        message = {"type": "RECORD", "stream": STREAM, "record": row(key, revision)}
+        if with_times:
+            message["time_extracted"] = (_FIRST_EXTRACTION + timedelta(microseconds=37 * rows)).isoformat()
+        yield encode(message) + "\n"
         if rows % _ROWS_PER_STATE == 0:
             yield state(rows)
     if rows % _ROWS_PER_STATE:
