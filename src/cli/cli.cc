@@ -34,6 +34,11 @@ void PrepareProcess() {
   }
   // Arrow's default allocator keeps twice the memory, and spends longer on fresh pages.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "jemalloc", /*replace=*/0);
+  // The library looks for Kerberos's plugin where it was built, and a wheel has it here.
+  std::error_code ignored;
+  const auto plugins =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "../libexec/lakeload/sasl2";
+  if (std::filesystem::is_directory(plugins, ignored)) setenv("SASL_PATH", plugins.c_str(), /*replace=*/0);
   Check(arrow::SetCpuThreadPoolCapacity(CoreCount()));
 }
 

@@ -1,6 +1,7 @@
 #include "config/singer_settings.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <re2/re2.h>
 
@@ -60,6 +61,27 @@ void SetAsOption(std::string_view option, std::string_view setting, const Json& 
   }
 }
 
+// Databricks's own variables may stand in for them.
+void RequireWarehouseSettings(const Json& settings) {
+  const auto require = [&](const char* name, const char* variable) {
+    if (!settings.contains(name) && std::getenv(variable) == nullptr &&
+        std::getenv("DATABRICKS_CONFIG_PROFILE") == nullptr)
+      Fail(ErrorKind::kUsage,
+           "the setting {} is missing. A warehouse needs http_path, and access_token or, with auth_type oauth_m2m, "
+           "client_id and client_secret",
+           name);
+  };
+  require("http_path", "DATABRICKS_WAREHOUSE_ID");
+  const bool has_client = settings.contains("client_id") || std::getenv("DATABRICKS_CLIENT_ID") != nullptr;
+  if (MemberOr<std::string>(settings, "auth_type",
+                            has_client && !settings.contains("access_token") ? "oauth_m2m" : "pat") == "pat") {
+    require("access_token", "DATABRICKS_TOKEN");
+  } else {
+    require("client_id", "DATABRICKS_CLIENT_ID");
+    require("client_secret", "DATABRICKS_CLIENT_SECRET");
+  }
+}
+
 // Empty if there is none.
 std::string SettingForFlag(const std::string& flag) {
   if (flag == "no-validate") return "validate_records: false";
@@ -109,7 +131,10 @@ Options ReadSingerSettings(const Names& sources) {
     Fail(ErrorKind::kUsage,
          "the settings name no place to load into. Give --config a file with server_hostname and http_path, or with "
          "destination");
-  if (options.destination.empty()) options.destination = "databricks://";
+  if (options.destination.empty()) {
+    RequireWarehouseSettings(settings);
+    options.destination = "databricks://";
+  }
   if (text("load_method") == "append-only") options.table.mode = Mode::kAppend;
   if (text("load_method") == "overwrite") options.table.mode = Mode::kOverwrite;
   if (!MemberOr(settings, "flattening_enabled", false)) {
@@ -123,17 +148,13 @@ Options ReadSingerSettings(const Names& sources) {
 }
 
 std::string WithSettingsForFlags(std::string_view message) {
-  static const re2::RE2 advised_flag(R"((?:^|\s)--([a-z][a-z-]*))");
-  Names settings;
-  std::string_view rest = message;
-  for (std::string flag; re2::RE2::FindAndConsume(&rest, advised_flag, &flag);) {
+  static const re2::RE2 advised_flag(R"((?s)(.*?(?:^| ))--([a-z][a-z-]*))");
+  std::string text;
+  for (std::string before, flag; re2::RE2::Consume(&message, advised_flag, &before, &flag);) {
     const std::string setting = SettingForFlag(flag);
-    if (const std::string pair = std::format("--{} is {}", flag, setting);
-        !setting.empty() && !std::ranges::contains(settings, pair))
-      settings.push_back(pair);
+    text += before + (setting.empty() ? "--" + flag : "the setting " + setting);
   }
-  return settings.empty() ? std::string(message)
-                          : std::format("{} (in the settings, {})", message, Join(settings, "; "));
+  return text.append(message);
 }
 
 }  // namespace lakeload

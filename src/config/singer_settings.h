@@ -12,7 +12,7 @@ namespace lakeload {
 // "ENV" adds those of the environment, which beat them all.
 Options ReadSingerSettings(const Names& sources);
 
-// Messages advise flags, which the target lacks. This adds the settings that stand for them.
+// Messages advise flags, which the target lacks. This puts the settings in their place.
 std::string WithSettingsForFlags(std::string_view message);
 
 }  // namespace lakeload

@@ -77,6 +77,7 @@ void RecordDecoder::Add(ondemand::object record) {
     return Add(tokens_.front(), tokens_.front().Find(shape_.conventions_.delete_marker));
   }
   filled_ = 0;
+  barred_nulls_.clear();
   // Properties nearly always come in the schema's order.
   const size_t column_count = builders_.size();
   size_t column = 0;
@@ -108,6 +109,7 @@ void RecordDecoder::Add(ondemand::object record) {
 
 void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker) {
   filled_ = 0;
+  barred_nulls_.clear();
   if (marker != nullptr && !shape_.conventions_.delete_marker.empty()) NoteMarker(*marker);
   if (shape_.whole_record_check_ != nullptr && !is_delete()) {
     checked_.clear();
@@ -166,7 +168,12 @@ inline bool RecordDecoder::TryToPut(ondemand::value& value, size_t column) {
 inline void RecordDecoder::Put(const JsonToken& member, size_t column) {
   if (column == builders_.size()) return PutUndeclared(member);
   const RecordShape::Property& property = shape_.properties_[column];
-  if (property.check != nullptr) Validate(member, *property.check);
+  if (property.check != nullptr && member.kind == JsonKind::kNull && !property.is_key) {
+    // That is how some taps write what a delete lacks, which FillAbsent can tell once it has seen the whole record.
+    if (!Satisfies(member, *property.check)) return NoteBarredNull(column);
+  } else if (property.check != nullptr) {
+    Validate(member, *property.check);
+  }
   ColumnBuilder& builder = builders_[column];
   if (builder.length() > rows_) {
     builder.Truncate(rows_);  // Of duplicate keys the last wins.
@@ -179,6 +186,12 @@ inline void RecordDecoder::Put(const JsonToken& member, size_t column) {
   }
   if (property.is_time_of_day && member.kind == JsonKind::kString) return PutTimeOfDay(member, column);
   Append(member, builder, column);
+}
+
+void RecordDecoder::NoteBarredNull(size_t column) {
+  if (builders_[column].length() > rows_) --filled_;
+  builders_[column].Truncate(rows_);
+  barred_nulls_.push_back(column);
 }
 
 void RecordDecoder::PutTimeOfDay(const JsonToken& member, size_t column) {
@@ -202,6 +215,8 @@ void RecordDecoder::FillAbsent() {
     if (property.is_key) throw BadValue("the record lacks this key column. Correct the record", property.name);
     if (is_delete()) {
       unchanged_.Mark(column, rows_);
+    } else if (std::ranges::contains(barred_nulls_, column)) {
+      RejectInvalid({.text = "null", .key = property.name}, *property.check);
     } else if (property.is_required) {
       RejectViolation("this required property is missing", property.name);
     }

@@ -89,6 +89,7 @@ class RecordDecoder {
     return !markers_.empty() && markers_.back().first == rows_ && !markers_.back().second.empty();
   }
   void PutTimeOfDay(const JsonToken& member, size_t column);
+  [[gnu::cold]] void NoteBarredNull(size_t column);
   void FillAbsent();
   void Append(const JsonToken& value, ColumnBuilder& builder, size_t column);
   void AppendNested(const JsonToken& value, ColumnBuilder& builder, size_t column);
@@ -103,6 +104,7 @@ class RecordDecoder {
   JsonTokens tokens_;
   JsonTokens checked_;
   Markers markers_;
+  std::vector<size_t> barred_nulls_;  // Columns for which the record in hand has a null that their schema bars.
   std::string scratch_;
   std::set<std::string, std::less<>> undeclared_;
 };

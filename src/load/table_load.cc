@@ -148,39 +148,34 @@ void TableLoad::Truncate(const TruncateEvent& event) {
 }
 
 void TableLoad::Purge(const std::string& column, int64_t version) {
-  if (plan_.rule().mode != Mode::kHistory) {
-    purge_ = plan_.PurgeBelow(column, version);
-  } else if (!plan_.rule().purges_absent_keys) {
-    Warn("{}: a history is not purged of older versions. --full-refresh closes the keys that the input lacks",
-         table_.name().ToString());
+  if (std::exchange(activated_version_, version) == version) return;
+  if (plan_.rule().mode == Mode::kHistory) {
+    if (!plan_.rule().purges_absent_keys)
+      Warn("{}: a history is not purged of older versions. --full-refresh closes the keys that the input lacks",
+           table_.name().ToString());
+    return;
   }
+  purge_ = plan_.PurgeBelow(column, version);
+  if (has_had_rows_) return;
+  // Some taps activate the same version at the start of every run, and their states need not wait for that.
+  outlook_ = plan_.rule().mode == Mode::kOverwrite ? PurgeOutlook() : table_.Foresee(*purge_);
+  if (outlook_.taken == 0) purge_.reset();
 }
 
 void TableLoad::PreparePurge() {
+  if (!has_had_rows_ && outlook_.left == 0 && !options_.table.allow_empty) {
+    Fail(ErrorKind::kRefused,
+         "stream {} has activated version {} but has sent no rows, so the input looks cut short: the purge would empty "
+         "{} of {}, "
+         "and is held back. If the source is empty indeed, add --allow-empty",
+         stream_name_, purge_->version, table_.name().ToString(), Counted(outlook_.taken, "row"));
+  }
   if (const FieldPtr stamp = FindField(plan_.supplied(), purge_->deleted_at)) {
     const int64_t now = NowMillis() * 1000;
     purge_->time = stamp->type()->id() == arrow::Type::DATE32
                        ? FormatDate(now / kMicrosPerDay)
                        : FormatDateTime(now, 6) + (HasTimestampNtz(*stamp->type()) ? "" : "Z");
   }
-  if (has_had_rows_ || plan_.rule().replaces_table()) return;
-  const auto table_has = [&](const std::string& name) {
-    return table_.state() && table_.state()->schema->GetFieldByName(name);
-  };
-  // Columns that this load adds mark no row yet.
-  VersionPurge known = *purge_;
-  for (std::string* mark : {&known.deleted, &known.deleted_at}) {
-    if (!table_has(*mark)) mark->clear();
-  }
-  const PurgeOutlook outlook = table_has(known.column) ? table_.table().Foresee(known) : PurgeOutlook();
-  if (outlook.taken > 0 && outlook.left == 0 && !options_.table.allow_empty) {
-    Fail(ErrorKind::kRefused,
-         "stream {} has activated version {} but has sent no rows, so the input looks cut short: the purge would take "
-         "all {} of {}, "
-         "and is held back. If the source is empty indeed, add --allow-empty",
-         stream_name_, purge_->version, Counted(outlook.taken, "row"), table_.name().ToString());
-  }
-  if (outlook.taken == 0) purge_.reset();
 }
 
 std::optional<std::string> TableLoad::StoredCheckpoint() const {

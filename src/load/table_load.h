@@ -108,6 +108,8 @@ class TableLoad : public TableSink {
   bool has_had_rows_ = false;  // In any load of this run.
   bool input_has_ended_ = false;
   std::optional<VersionPurge> purge_;
+  std::optional<int64_t> activated_version_;
+  PurgeOutlook outlook_;            // Known only if no row came before the purge was asked for.
   std::vector<BatchPtr> dry_rows_;  // A dry run's rows, while they are few.
   std::optional<FoldStaging> folding_;
   MovedRows moved_;

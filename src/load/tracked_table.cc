@@ -69,6 +69,13 @@ Outcome TrackedTable::Abandon() {
   return outcome;
 }
 
+PurgeOutlook TrackedTable::Foresee(VersionPurge purge) const {
+  for (std::string* column : {&purge.column, &purge.deleted, &purge.deleted_at}) {
+    if (!state_ || !state_->schema->GetFieldByName(*column)) column->clear();
+  }
+  return purge.column.empty() ? PurgeOutlook() : table_->Foresee(purge);
+}
+
 std::optional<Replacement> TrackedTable::ReplacementFor(const Manifest& load) const {
   if (load.replaces == 0) return std::nullopt;
   // A replacement stands in the place of the first load that had its id.

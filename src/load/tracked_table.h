@@ -34,6 +34,9 @@ class TrackedTable {
   // Ends the pending load without its rows, or finishes it if they have landed.
   Outcome Abandon();
 
+  // Of the table as it is, which may not exist or may lack columns that the purge names.
+  PurgeOutlook Foresee(VersionPurge purge) const;
+
   // What applying this load, which need not be sealed yet, takes if it replaces another.
   std::optional<Replacement> ReplacementFor(const Manifest& load) const;
 

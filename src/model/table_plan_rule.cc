@@ -169,6 +169,8 @@ void TablePlan::FoldMarkedDeletes() {
   if (std::exchange(folds_marked_deletes_, true)) return;
   ChooseFold(remembered_.value_or(TableMemory()));
   Supply(MetaFields(supplied_, name_.ToString()));
+  // A row that is removed must leave its key's next one nothing, not even in a column that the stream no longer has.
+  if (options_.singer.hard_delete && table_ && table_->made_by_lakeload) Supply(table_->schema->fields());
 }
 
 VersionPurge TablePlan::PurgeBelow(const std::string& column, int64_t version) const {

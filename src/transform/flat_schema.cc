@@ -96,8 +96,8 @@ void FlatSchema::AddMembers(const JsonToken& properties, Node& parent) {
       AddMembers(*members, node);
     }
     // A string column takes an object too, as JSON text, and any column may be an undeclared object's member.
-    changes_records_ |= !AllowsOnlyNumberOrBoolean(schema) || node.name != listed.key ||
-                        node.name.contains(flattening_.separator);
+    changes_records_ |=
+        !AllowsOnlyNumberOrBoolean(schema) || node.name != listed.key || node.name.contains(flattening_.separator);
     path_.pop_back();
   }
 }

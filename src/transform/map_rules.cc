@@ -69,10 +69,9 @@ bool IsPlainAlias(std::string_view alias) {
 }  // namespace
 
 BadValue PropertyRule::Explain(const std::exception& problem) const {
-  return BadValue(
-      std::format("the stream map's {} `{}` failed: {}", property.empty() ? "filter" : "expression", text,
-                  problem.what()),
-      property);
+  return BadValue(std::format("the stream map's {} `{}` failed: {}", property.empty() ? "filter" : "expression", text,
+                              problem.what()),
+                  property);
 }
 
 const PropertyRule* StreamRule::Find(std::string_view property) const {

@@ -53,6 +53,8 @@ Consumer::Consumer(const Settings& settings, int64_t memory_bytes) : settings_(s
        {"queued.max.messages.kbytes", std::to_string(std::min<int64_t>(memory_bytes / 16 >> 10, 1 << 20))}});
   if (!TrustedCertificates().empty() && !properties.contains("ssl.ca.pem"))
     properties.emplace("ssl.ca.location", TrustedCertificates());
+  if (!TrustedCertificates().empty() && !properties.contains("https.ca.pem"))
+    properties.emplace("https.ca.location", TrustedCertificates());
   auto configuration = Own(rd_kafka_conf_new(), rd_kafka_conf_destroy);
   char reason[512] = "";
   for (const auto& [name, value] : properties) {

@@ -31,6 +31,16 @@ class SingerPipe : public Source {
   std::optional<WindDown> wind_down_;
 };
 
+bool IsCutOff(std::string_view line, const TextChunk& chunk) {
+  if (!chunk.is_last || !line.starts_with('{') || std::string_view(line.end(), chunk.text.end()).contains('\n'))
+    return false;
+  try {
+    return !JsonDocument(line).root().is_container();
+  } catch (const BadValue&) {
+    return true;
+  }
+}
+
 std::string StepOf(const std::string& stream, const TableSink& table) {
   return std::format("the {} of stream {}", table.rule().mode == Mode::kOverwrite ? "overwrite" : "purge", stream);
 }
@@ -56,7 +66,9 @@ void SingerReader::Read(std::unique_ptr<ByteStream> bytes, const std::string& na
 }
 
 std::string SingerReader::Where(const std::string& stream, int64_t line) const {
-  return stream.empty() ? AtLine(name_, line) : std::format("stream {} in {}", Excerpt(stream), AtLine(name_, line));
+  // A target's user never sees the input, and so needs more than its line.
+  const bool names_stream = options_.singer.is_target && !stream.empty();
+  return names_stream ? std::format("stream {} in {}", Excerpt(stream), AtLine(name_, line)) : AtLine(name_, line);
 }
 
 bool SingerReader::IsCurrent(const ParsedMessages& parsed) const {
@@ -73,9 +85,12 @@ void SingerReader::Consume(const TextChunk& chunk, ParsedMessages parsed) {
     try {
       if (TakeLine(parsed, chunk)) rest.Advance();
     } catch (const BadValue& problem) {
-      const std::string step = PendingStep();
-      throw Error(ErrorKind::kBadInput, problem.At(Where(parsed.stream_name, rest.number())) +
-                                            (step.empty() ? "" : std::format(". For now {} is held back", step)));
+      std::string message = problem.At(Where(parsed.stream_name, rest.number()));
+      if (IsCutOff(rest.line(), chunk))
+        message += ". The input ends there, with no line end, so it may have been cut off";
+      if (const std::string step = PendingStep(); !step.empty())
+        message += std::format(". For now {} is held back", step);
+      throw Error(ErrorKind::kBadInput, message);
     }
     parsed = ParseMessages(rest, *streams_.load(), options_);
   }
@@ -90,11 +105,9 @@ bool SingerReader::TakeLine(const ParsedMessages& parsed, const TextChunk& chunk
   const std::string_view line = parsed.rest.line();
   const int64_t number = parsed.rest.number();
   if (parsed.stop == kBadLine) {
-    const bool is_cut_by_signal =
-        WindDown::WasAsked() && chunk.is_last && !std::string_view(line.end(), chunk.text.end()).contains('\n');
-    if (!is_cut_by_signal) throw BadValue(*parsed.problem);
+    if (!WindDown::WasAsked() || !IsCutOff(line, chunk)) throw BadValue(*parsed.problem);
   } else if (parsed.stop == kSchema) {
-    Declare(line, number);
+    Declare(line, Where(name, number));
   } else if (parsed.stop == kActivateVersion) {
     ActivateVersion(*streams_.load()->at(name), JsonDocument(line).root());
   } else if (parsed.stop == kBatch) {
@@ -106,7 +119,7 @@ bool SingerReader::TakeLine(const ParsedMessages& parsed, const TextChunk& chunk
   } else if (streams_.load()->contains(name)) {
     return false;
   } else if (const auto earlier = ever_declared_.find(name); earlier != ever_declared_.end()) {
-    Declare(earlier->second->message(), number);
+    Declare(earlier->second->message(), Where(name, number));
     return false;
   } else if (parsed.type != "ACTIVATE_VERSION" || options_.singer.is_target || ActivatesVersions(name)) {
     throw BadValue(std::format("{} {} of stream {} comes before its SCHEMA. Load the tap's output from its start",
@@ -115,9 +128,9 @@ bool SingerReader::TakeLine(const ParsedMessages& parsed, const TextChunk& chunk
   return true;
 }
 
-void SingerReader::Declare(std::string_view message, int64_t line) {
+void SingerReader::Declare(std::string_view message, const std::string& where) {
   const auto stream = std::make_shared<const SingerStream>(
-      message, SingerContext{sink_, options_, maps_, inputs_, input_, started_at_ms_, AtLine(name_, line)});
+      message, SingerContext{sink_, options_, maps_, inputs_, input_, started_at_ms_, where});
   for (const std::unique_ptr<StreamTable>& table : stream->tables())
     tables_.try_emplace(table->stream().name(), &table->sink()).first->second.streams.insert(stream->name());
   auto streams = std::make_shared<SingerStreams>(*streams_.load());
@@ -173,6 +186,7 @@ std::string SingerReader::PendingStep() const {
 }
 
 void SingerReader::Finish() const {
+  if (!name_.empty()) maps_.WarnOfUnmatched();
   if (WindDown::WasAsked()) {
     const std::string step = options_.run.load_id.empty() ? PendingStep() : "load " + options_.run.load_id;
     if (!step.empty())

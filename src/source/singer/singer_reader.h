@@ -44,7 +44,7 @@ class SingerReader {
   void Emit(const ParsedMessages& parsed);
   // Deals with the line at which parsing stopped. False if that is to be parsed again.
   bool TakeLine(const ParsedMessages& parsed, const TextChunk& chunk);
-  void Declare(std::string_view message, int64_t line);
+  void Declare(std::string_view message, const std::string& where);
   void ActivateVersion(const SingerStream& stream, const JsonToken& message);
   bool ActivatesVersions(const std::string& stream) const;
   std::string Where(const std::string& stream, int64_t line) const;

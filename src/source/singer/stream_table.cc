@@ -56,7 +56,7 @@ StreamTable::StreamTable(std::shared_ptr<const MappedStream> stream, const std::
       set_aside_(options_.is_target || options_.adds_metadata ? kMetadataNames : Names{kDeletedAtProperty}) {
   if (!sink_.Wants(context.input)) return;
   FindColumns(source_name);
-  layout_ = sink_.Declare(columns_, std::format("stream {} in {}", source_name, context.where));
+  layout_ = sink_.Declare(columns_, context.where);
   MakeShapes(context.options);
 }
 

@@ -7,8 +7,13 @@
 namespace lakeload {
 namespace {
 
-// Database taps go by ids such as "shop-public-orders", and name that stream "public-orders" or "orders".
-bool IdNames(std::string_view id, const std::string& stream) { return id == stream || id.ends_with("-" + stream); }
+// Database taps go by ids such as "shop-public-orders", and name that stream "public-orders", "public_orders" or
+// "orders".
+bool IdNames(std::string_view id, const std::string& stream) {
+  const size_t start = id.size() - std::min(id.size(), stream.size());
+  const auto is_alike = [](char in_id, char in_name) { return in_id == in_name || (in_id == '-' && in_name == '_'); };
+  return (start == 0 || id[start - 1] == '-') && std::ranges::equal(id.substr(start), stream, is_alike);
+}
 
 // A key that taps keep only while they are reading. Empty if there is none.
 std::string_view KeyOfWorkInHand(const JsonToken& bookmark) {
