@@ -8,6 +8,7 @@ from harness import singer
 from harness.singer import schema
 from harness.target import (
     COLUMNS,
+    DATE_TIME,
     KEYED,
     KEYLESS,
     LOG_BASED,
@@ -104,6 +105,37 @@ def test_properties_with_one_column_are_refused_with_the_map_that_parts_them(lak
 
 
 @pytest.mark.parametrize(
+    ("described", "value"),
+    [
+        (DATE_TIME, '"2026-01-02T03:04:05.678901+01:00"'),
+        ({"type": "string", "format": "date"}, '"2026-01-02"'),
+        ({"type": "number", "multipleOf": 0.01}, "12345678901234567890.12"),
+        ("number", "0.1"),
+        ("boolean", "false"),
+        ("object", '{"a": [1, "é"]}'),
+        ("string", '""'),
+    ],
+)
+def test_the_suggested_map_keeps_the_value(lake, target, described, value):
+    messages = schema("t", {"V": described, "v": described}) + singer.record("t", f'{{"V": {value}, "v": {value}}}')
+    target(messages, stream_maps=suggested_maps(target(messages, code=1)))
+    ((first, second),) = lake.rows("t")
+    assert (str(second), first is None) == (str(first), False)
+
+
+def test_flattened_properties_with_one_column_are_parted_by_a_rename(lake, target):
+    """A map runs before flattening, so it cannot name them."""
+    target.settings |= {"flattening_enabled": True, "flattening_max_depth": 1}
+    nested = {"type": "object", "properties": {"A": {"type": "integer"}, "a": {"type": "integer"}}}
+    messages = schema("t", {"o": nested}) + record({"o": {"A": 1, "a": 2}})
+    run = target(messages, code=1)
+    assert_error_names(run, "o__A", "o__a", "rename")
+    assert "stream_maps" not in run.stderr
+    target(messages, streams={"t": {"rename": {"o__A": "upper"}}})
+    assert lake.records("t") == [{"upper": 1, "o__a": 2}]
+
+
+@pytest.mark.parametrize(
     ("method", "header", "expected"),
     [
         (None, KEYED, "1a 2c 3b"),
@@ -124,6 +156,12 @@ def test_going_back_to_upsert_is_not_overruled_by_the_tables_earlier_method(lake
     target(KEYED + rows("a", 1, 2), load_method=method)
     target(KEYED + rows("b", 2, 3))
     assert lake.rows("t") == [(1, "a"), (2, "b"), (3, "b")]
+
+
+def test_a_stream_whose_key_a_map_removes_is_appended(lake, target):
+    target(KEYED + rows("a", 1))
+    target(KEYED + rows("b", 1), stream_maps={"t": {"__key_properties__": []}})
+    assert lake.rows("t") == [(1, "a"), (1, "b")]
 
 
 def test_an_upsert_replaces_what_the_schema_has_and_matches_a_null_key(lake, target):
@@ -261,12 +299,14 @@ def test_a_frozen_stream_refuses_a_new_property(lake, target):
     assert lake.records("t") == [{"id": 1, "v": "a"}]
 
 
-def test_a_frozen_stream_does_not_gain_the_marker_with_its_first_delete(lake, target):
+def test_a_frozen_stream_adds_the_marker_only_to_a_table_of_lakeloads(lake, target):
+    target.settings["streams"] = {"*": {"schema_policy": "freeze"}}
     target(LOG_BASED + rows("a", 1))
-    assert_error_names(
-        target(LOG_BASED + delete(1), streams={"*": {"schema_policy": "freeze"}}, code=1), "_sdc_deleted_at"
-    )
-    assert lake.records("t") == [{"id": 1, "v": "a"}]
+    target(LOG_BASED + delete(1))
+    assert live_and_deleted(lake) == ([], [1])
+    make_foreign_table(lake, "u", {"id": "bigint", "v": "string"}, [(1, "a")])
+    assert_error_names(target(schema("u", COLUMNS, ["id"]) + delete(1, stream="u"), code=1), "_sdc_deleted_at")
+    assert lake.records("u") == [{"id": 1, "v": "a"}]
 
 
 def test_a_load_id_column_holds_the_load_id(lake, target):
