@@ -31,6 +31,13 @@ class Arena {
     return {start, std::uninitialized_copy(items.begin(), items.end(), start)};
   }
 
+  template <typename T>
+  std::span<T> New(size_t count) {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlignment);
+    T* const start = reinterpret_cast<T*>(Allocate(count * sizeof(T)));
+    return {start, std::uninitialized_value_construct_n(start, count)};
+  }
+
   std::string_view Keep(std::string_view text) { return std::string_view(Keep(std::span(text))); }
 
   // Keeps the first block, so that small evaluations never allocate.

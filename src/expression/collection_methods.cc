@@ -21,21 +21,23 @@ Value ViewOf(const Call& call, std::string_view type) {
 }
 
 Value GetMember(const Call& call) {
-  const Value found = Lookup(call.self, call[0], call.arena);
+  const Value found = Lookup(call.self, call[0]);
   return !found.Is(Kind::kAbsent) ? found : call.Has(1) ? call[1] : None();
 }
 
 Value CountItems(const Call& call) {
-  return Int(std::ranges::count_if(ItemsOf(call.self, call.arena),
-                                   [&](const Value& item) { return IsSameItem(item, call[0], call.arena); }));
+  Arena unpacked(kMaxBytes);
+  return Int(std::ranges::count_if(ItemsOf(call.self, unpacked),
+                                   [&](const Value& item) { return IsSameItem(item, call[0]); }));
 }
 
 Value IndexOfItem(const Call& call) {
-  const Items items = ItemsOf(call.self, call.arena);
+  Arena unpacked(kMaxBytes);
+  const Items items = ItemsOf(call.self, unpacked);
   const int64_t size = std::ssize(items);
   const int64_t end = std::min(BoundIn(size, call[2], size), size);
   for (int64_t at = std::max<int64_t>(BoundIn(size, call[1], 0), 0); at < end; ++at) {
-    if (IsSameItem(items[at], call[0], call.arena)) return Int(at);
+    if (IsSameItem(items[at], call[0])) return Int(at);
   }
   Raise("index did not find the item");
 }
@@ -43,7 +45,7 @@ Value IndexOfItem(const Call& call) {
 template <Operator kOperator>
 Value WithSet(const Call& call) {
   const Value other = SetOf(call[0], call.arena);
-  if (kOperator >= Operator::kEqual) return Bool(Compare(kOperator, call.self, other, call.arena));
+  if (kOperator >= Operator::kEqual) return Bool(Compare(kOperator, call.self, other));
   return Calculate(kOperator, call.self, other, call.arena);
 }
 
@@ -60,7 +62,7 @@ constexpr Function kCollectionMethods[] = {
     {On(Kind::kList, Kind::kTuple), "index", "item start? stop? /", IndexOfItem},
     // The parser allows it only on a list that nothing else can see.
     {On(Kind::kList), "pop", "index? /",
-     [](const Call& call) { return Subscript(call.self, Int(call.Integer(0, -1)), call.arena); }},
+     [](const Call& call) { return Subscript(call.self, Int(call.Integer(0, -1))); }},
     {kOnSet, "union", "other /", WithSet<Operator::kBitOr>},
     {kOnSet, "intersection", "other /", WithSet<Operator::kBitAnd>},
     {kOnSet, "difference", "other /", WithSet<Operator::kSubtract>},

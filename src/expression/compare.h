@@ -7,17 +7,18 @@
 #include "expression/operators.h"
 #include "expression/value.h"
 
-// Equality, order and membership, and the dicts and sets that rest on them.
+// Equality, order and membership, and the dicts and sets that rest on them. What a comparison unpacks from JSON
+// is freed when it ends, so that one in a loop does not use up the memory of the evaluation.
 namespace lakeload::python {
 
 // For the operators from kEqual on. Of `is`, one side must be None or a bool.
-bool Compare(Operator op, const Value& left, const Value& right, Arena& arena);
+bool Compare(Operator op, const Value& left, const Value& right);
 
 // Equality as a collection tests it.
-bool IsSameItem(const Value& left, const Value& right, Arena& arena);
+bool IsSameItem(const Value& left, const Value& right);
 
 // Absent if the dict lacks the key.
-Value Lookup(const Value& dict, const Value& key, Arena& arena);
+Value Lookup(const Value& dict, const Value& key);
 
 // What set() makes of it.
 Value SetOf(const Value& iterable, Arena& arena);

@@ -185,7 +185,7 @@ Value CivilPart(const Call& call) {
 template <Value (*kMethod)(const Call&)>
 Value OnFirstArgument(const Call& call) {
   if (!call[0].Is(Kind::kDateTime)) Raise("{} needs a datetime, but got {}", call.name, Described(call[0]));
-  return kMethod({call.arena, call.name, call[0], {call[1], call[2]}});
+  return kMethod({call.arena, call.name, call[0], call.arguments.subspan(1)});
 }
 
 constexpr uint32_t kOnDateTime = On(Kind::kDateTime);

@@ -25,9 +25,25 @@ bool RoundsAway(Rounding rounding, bool negative, char last_kept, std::string_vi
   return rounding == Rounding::kHalfUp || (rounding == Rounding::kHalfEven && (last_kept - '0') % 2 == 1);
 }
 
-// Most numbers fit a machine word, where sums and products need no BigInteger.
+// Most numbers fit a machine word, where arithmetic needs no BigInteger.
 std::optional<int64_t> ShortCoefficient(const Decimal& number, size_t max_digits) {
   return number.digits.size() <= max_digits ? IntegerOf<int64_t>(number.digits) : std::nullopt;
+}
+
+// The whole quotient, and whether it is exact.
+std::pair<std::string, bool> DivideDigits(std::string digits, const Decimal& divisor) {
+  const std::optional<int64_t> word = ShortCoefficient(divisor, 17);
+  if (!word) {
+    const auto [whole, rest] = BigInteger(digits).Divide(BigInteger(divisor.digits));
+    return {whole.Text(), rest.is_zero()};
+  }
+  int64_t rest = 0;
+  for (char& digit : digits) {
+    rest = rest * 10 + (digit - '0');
+    digit = static_cast<char>('0' + rest / *word);
+    rest %= *word;
+  }
+  return {digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1)), rest == 0};
 }
 
 }  // namespace
@@ -128,9 +144,9 @@ Decimal Decimal::Over(const Decimal& divisor, int64_t precision) const {
   const int64_t ideal = exponent - divisor.exponent;
   if (is_zero()) return Decimal{negative != divisor.negative, "0", ideal}.Rounded();
   const int64_t shift = std::max<int64_t>(std::ssize(divisor.digits) - std::ssize(digits) + precision + 1, 0);
-  const auto [whole, rest] = Coefficient(*this, exponent - shift).Divide(BigInteger(divisor.digits));
+  const auto [whole, is_exact] = DivideDigits(Rescaled(exponent - shift).digits, divisor);
   // One more digit says whether anything was left over, so that it is not rounded as a tie.
-  const Decimal quotient{negative != divisor.negative, whole.Text() + (rest.is_zero() ? "0" : "1"), ideal - shift - 1};
+  const Decimal quotient{negative != divisor.negative, whole + (is_exact ? "0" : "1"), ideal - shift - 1};
   return quotient.Trimmed(ideal).Rounded(precision);
 }
 

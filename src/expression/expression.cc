@@ -19,6 +19,7 @@ struct Expression::Tree {
   Node root;
   std::set<std::string_view> properties;
   bool reads_any_property = false;
+  bool reads_self = false;
   bool reads_config = false;
 
   explicit Tree(std::string_view text) : root(python::Parse(text, arena)) {
@@ -29,8 +30,9 @@ struct Expression::Tree {
   void NoteReads(const Node& node) {
     std::span<const Node> rest = node.children;
     if (node.form == Form::kName) {
-      if (node.meaning == Meaning::kProperty) properties.insert(node.name);
-      reads_any_property |= node.meaning == Meaning::kRecord || node.meaning == Meaning::kSelf;
+      if (node.meaning == Meaning::kProperty || node.meaning == Meaning::kSelf) properties.insert(node.name);
+      reads_any_property |= node.meaning == Meaning::kRecord;
+      reads_self |= node.meaning == Meaning::kSelf;
       reads_config |= node.meaning == Meaning::kConfig;
     } else if (!rest.empty() && rest[0].meaning == Meaning::kRecord) {
       const bool has_key = node.form == Form::kSubscript || (node.form == Form::kCall && node.name == "get");
@@ -71,8 +73,11 @@ Expression::Expression(std::string_view text) : tree_(std::make_unique<Tree>(tex
 Expression::Expression(Expression&&) noexcept = default;
 Expression::~Expression() = default;
 
-bool Expression::MayRead(std::string_view property) const {
-  return tree_->reads_any_property || tree_->properties.contains(property);
+bool Expression::MayRead(std::string_view property) const { return MayRead(property, property); }
+
+bool Expression::MayRead(std::string_view property, std::string_view self_property) const {
+  return tree_->reads_any_property || tree_->properties.contains(property) ||
+         (tree_->reads_self && property == self_property);
 }
 
 struct Evaluator::State {

@@ -34,6 +34,8 @@ class Expression {
 
   // Whether it may look at this property of the record.
   bool MayRead(std::string_view property) const;
+  // The same, and more exact, where it is known which property `self` names.
+  bool MayRead(std::string_view property, std::string_view self_property) const;
 
  private:
   friend class Evaluator;

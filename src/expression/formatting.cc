@@ -40,7 +40,7 @@ std::optional<Layout> ParseLayout(std::string_view format, const Value& value) {
   layout.drops_sign_of_zero = TakeOneOf(format, "z") != 0;
   layout.is_alternate = TakeOneOf(format, "#") != 0;
   const bool has_zero = TakeOneOf(format, "0") != 0;
-  if (value.Is(Kind::kDecimal) && has_zero && layout.align != 0) return std::nullopt;
+  if (value.Is(Kind::kDecimal) && ((has_zero && layout.align != 0) || format.contains('_'))) return std::nullopt;
   if (has_zero && !has_fill) layout.fill = "0";
   if (has_zero && layout.align == 0 && value.is_number()) layout.align = '=';
   layout.groups_padding = layout.fill == "0" && layout.align == '=' && (has_zero || !value.Is(Kind::kDecimal));
@@ -112,7 +112,7 @@ class Interpolation {
     }
     if (size == rest_.size() || !values_.Is(Kind::kDict))
       Raise("%(name) needs a closing parenthesis, and a dict after the %");
-    selected_ = Lookup(values_, Str(rest_.substr(0, size)), arena_);
+    selected_ = Lookup(values_, Str(rest_.substr(0, size)));
     if (selected_.Is(Kind::kAbsent)) RaiseAbout(rest_.substr(0, size), "the dict after % lacks a key");
     unused_ = Items(&selected_, 1);
     rest_.remove_prefix(size + 1);

@@ -23,7 +23,7 @@ std::optional<Binding> Bind(const Function& function, std::span<const std::strin
   Names names;
   size_t required = 0;
   size_t first_named = 0;
-  size_t max_positional = kMaxParameters;
+  size_t max_positional = SIZE_MAX;
   for (const std::string& word : Split(function.parameters, ' ')) {
     if (word == "/") {
       first_named = names.size();
@@ -42,6 +42,7 @@ std::optional<Binding> Bind(const Function& function, std::span<const std::strin
         std::ranges::contains(binding.parameters, parameter))
       return std::nullopt;
     binding.parameters.push_back(static_cast<uint8_t>(parameter));
+    binding.width = std::max(binding.width, parameter + 1);
   }
   const size_t given =
       std::ranges::count_if(binding.parameters, [&](size_t parameter) { return parameter < required; });

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -12,21 +11,22 @@
 // The functions, methods and attributes that expressions can use. Each subject's file holds a table of them.
 namespace lakeload::python {
 
-inline constexpr size_t kMaxParameters = 8;
-
 struct Call {
   Arena& arena;
   std::string_view name;
   Value self;
-  std::array<Value, kMaxParameters> arguments;  // By parameter; absent where left out.
+  Items arguments;  // By parameter, up to the last that was given; absent where left out.
 
-  const Value& operator[](size_t parameter) const { return arguments[parameter]; }
-  bool Has(size_t parameter) const { return !arguments[parameter].Is(Kind::kAbsent); }
-  std::string_view Text(size_t parameter) const { return TextFor(name, arguments[parameter]); }
+  const Value& operator[](size_t parameter) const {
+    static constexpr Value kLeftOut{};
+    return parameter < arguments.size() ? arguments[parameter] : kLeftOut;
+  }
+  bool Has(size_t parameter) const { return !(*this)[parameter].Is(Kind::kAbsent); }
+  std::string_view Text(size_t parameter) const { return TextFor(name, (*this)[parameter]); }
   std::string_view Text(size_t parameter, std::string_view otherwise) const {
     return Has(parameter) ? Text(parameter) : otherwise;
   }
-  int64_t Integer(size_t parameter) const { return IntegerFor(name, arguments[parameter]); }
+  int64_t Integer(size_t parameter) const { return IntegerFor(name, (*this)[parameter]); }
   int64_t Integer(size_t parameter, int64_t otherwise) const { return Has(parameter) ? Integer(parameter) : otherwise; }
 };
 
@@ -60,6 +60,7 @@ std::vector<const Function*> FindFunctions(std::string_view name, bool is_global
 struct Binding {
   const Function* function;
   std::vector<uint8_t> parameters;
+  size_t width = 0;  // One more than the highest of them.
 };
 
 // `keywords` has an entry for each argument, empty if it goes by position. Nothing if they do not fit.

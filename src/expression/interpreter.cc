@@ -95,8 +95,10 @@ Value Interpreter::Invoke(const Node& node) {
   Call call{arena_, node.name, Evaluate(node.children[0])};
   for (const Binding& binding : node.bindings) {
     if ((binding.function->receivers & On(call.self.kind)) == 0) continue;
+    const std::span<Value> arguments = arena_.New<Value>(binding.width);
     for (size_t at = 0; at < binding.parameters.size(); ++at)
-      call.arguments[binding.parameters[at]] = Evaluate(node.children[at + 1]);
+      arguments[binding.parameters[at]] = Evaluate(node.children[at + 1]);
+    call.arguments = arguments;
     return binding.function->run(call);
   }
   if (node.form == Form::kAttribute) return AttributeOf(node, call.self);
@@ -110,7 +112,7 @@ Value Interpreter::AttributeOf(const Node& node, const Value& object) {
   if (!object.Is(Kind::kDict)) Raise(".{} cannot be read from {}", node.name, Described(object));
   if (IsMethodOfDict(node.name))
     Raise(".{0} is a method of every dict. For a key of that name, write ['{0}']", node.name);
-  const Value member = Lookup(object, Str(node.name), arena_);
+  const Value member = Lookup(object, Str(node.name));
   if (member.Is(Kind::kAbsent)) RaiseMissingKey(object, Str(node.name), true);
   return member;
 }
@@ -122,7 +124,7 @@ Value Interpreter::Subscripted(const Node& node) {
     const Value stop = Evaluate(node.children[2]);
     return Slice(container, key, stop, Evaluate(node.children[3]), arena_);
   }
-  const Value item = Subscript(container, key, arena_);
+  const Value item = Subscript(container, key);
   if (item.Is(Kind::kAbsent)) RaiseMissingKey(container, key, node.children[1].form == Form::kConstant);
   return item;
 }
@@ -143,7 +145,7 @@ bool Interpreter::HoldsThroughout(const Node& comparison) {
   Value left = Evaluate(comparison.children[0]);
   for (const Node& step : std::span(comparison.children).subspan(1)) {
     const Value right = Evaluate(step.children[0]);
-    if (!Compare(step.op, left, right, arena_)) return false;
+    if (!Compare(step.op, left, right)) return false;
     left = right;
   }
   return true;

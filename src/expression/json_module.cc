@@ -81,8 +81,8 @@ class Dumper {
     std::vector<const Value*> members;
     for (size_t at = 0; at < items.size(); at += is_dict ? 2 : 1) members.push_back(&items[at]);
     if (is_dict && sorts_keys_)
-      std::ranges::stable_sort(
-          members, [&](const Value* a, const Value* b) { return Compare(Operator::kLess, *a, *b, arena_); });
+      std::ranges::stable_sort(members,
+                               [&](const Value* a, const Value* b) { return Compare(Operator::kLess, *a, *b); });
     out_ += is_dict ? '{' : '[';
     for (const Value* member : members) {
       if (member != members.front()) out_ += comma_;

@@ -15,6 +15,7 @@ namespace {
 bool IsSequence(const Value& value) { return value.Is(Kind::kStr, Kind::kBytes, Kind::kList, Kind::kTuple); }
 
 size_t LengthOf(const Value& sequence) {
+  if (sequence.is_collection()) return sequence.is_json ? sequence.token->CountMembers() : BuiltItems(sequence).size();
   return sequence.Is(Kind::kStr) ? CountCodePoints(sequence.text) : sequence.text.size();
 }
 
@@ -40,7 +41,7 @@ Value Concatenate(const Value& left, const Value& right, Arena& arena) {
 
 Value Repeat(const Value& sequence, const Value& times, Arena& arena) {
   const Items once = sequence.is_collection() ? ItemsOf(sequence, arena) : Items();
-  const size_t length = sequence.is_collection() ? once.size() : LengthOf(sequence);
+  const size_t length = LengthOf(sequence);
   const size_t count = std::max<int64_t>(IntegerFor("*", times), 0);
   if (length == 0) return sequence;
   if (count > kMaxLength / length) RaiseTooLong(Operator::kMultiply);
@@ -99,15 +100,19 @@ Value Calculate(Operator op, const Value& left, const Value& right, Arena& arena
   RaiseOperands(op, left, right);
 }
 
-Value Subscript(const Value& container, const Value& key, Arena& arena) {
-  if (container.Is(Kind::kDict)) return Lookup(container, key, arena);
+Value Subscript(const Value& container, const Value& key) {
+  if (container.Is(Kind::kDict)) return Lookup(container, key);
   if (!IsSequence(container)) Raise("[...] cannot be used on {}", Described(container));
   if (!key.is_int()) Raise("the index of {} must be an int, not {}", Described(container), Described(key));
-  const Items items = container.is_collection() ? ItemsOf(container, arena) : Items();
-  const auto size = static_cast<int64_t>(container.is_collection() ? items.size() : LengthOf(container));
+  const auto size = static_cast<int64_t>(LengthOf(container));
   const int64_t at = BoundIn(size, key, 0);
   if (at < 0 || at >= size) Raise("the index is outside {}", container.Is(Kind::kStr) ? "the string" : "the list");
-  if (container.is_collection()) return items[at];
+  if (container.is_json) {
+    JsonToken::Iterator item = container.token->begin();
+    for (int64_t passed = 0; passed < at; ++passed) ++item;
+    return FromJson(*item, container.has_floats);
+  }
+  if (container.is_collection()) return BuiltItems(container)[at];
   if (container.Is(Kind::kBytes)) return Int(static_cast<unsigned char>(container.text[at]));
   return Str(FirstCharacter(container.text.substr(FirstCodePoints(container.text, at).size())).text);
 }

@@ -46,7 +46,7 @@ Value Calculate(Operator op, const Value& left, const Value& right, Arena& arena
 [[noreturn]] void RaiseOperands(Operator op, const Value& left, const Value& right);
 
 // Absent if a dict lacks the key.
-Value Subscript(const Value& container, const Value& key, Arena& arena);
+Value Subscript(const Value& container, const Value& key);
 Value Slice(const Value& sequence, const Value& start, const Value& stop, const Value& step, Arena& arena);
 
 // Where a slice's bound falls in a sequence of `size` items: negative counts from the end, and None gives `otherwise`.

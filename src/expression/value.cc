@@ -67,8 +67,10 @@ Value FromJson(const JsonToken& token, bool has_floats) {
   }
 }
 
+Items BuiltItems(const Value& collection) { return collection.collection->items; }
+
 Items ItemsOf(const Value& collection, Arena& arena) {
-  if (!collection.is_json) return collection.collection->items;
+  if (!collection.is_json) return BuiltItems(collection);
   if (collection.Is(Kind::kDict)) {
     KeyedItems members(Kind::kDict, arena);
     for (const JsonToken& member : *collection.token)

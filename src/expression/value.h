@@ -44,11 +44,11 @@ struct Collection;
 
 struct Value {
   Kind kind = Kind::kAbsent;
-  bool is_json : 1 = false;     // A list or dict that is read from `token` when needed.
-  bool has_floats : 1 = false;  // Its JSON's fractions are floats, not decimals.
-  bool has_zone = false;        // Of a datetime or time; always true of a timezone.
-  bool is_fold = false;         // The second of two equal readings of the clock, when it was put back.
-  int32_t offset_seconds = 0;   // Of the zone.
+  bool is_json = false;             // A list or dict that is read from `token` when needed.
+  bool has_floats = false;          // Its JSON's fractions are floats, not decimals.
+  bool has_zone = false;            // Of a datetime or time; always true of a timezone.
+  bool is_fold : 1 = false;         // The second of two equal readings of the clock, when it was put back.
+  int32_t offset_seconds : 31 = 0;  // Of the zone.
   union {
     int64_t integer = 0;  // Also microseconds: of a timedelta, or on the local clock since 1970 or since midnight.
     double real;
@@ -91,6 +91,8 @@ Value FromJsonNumber(std::string_view text, bool has_floats);
 
 // What a collection holds, as NewCollection takes it.
 Items ItemsOf(const Value& collection, Arena& arena);
+// The same, for one that is not JSON.
+Items BuiltItems(const Value& collection);
 // What `for` would visit.
 Items Iterate(const Value& value, Arena& arena);
 
