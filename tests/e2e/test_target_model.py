@@ -29,12 +29,16 @@ class Model:
         elif not (is_hard and self.is_keyed):
             self.rows.append(old | values | {VERSION: version})
 
+    def to_purge(self, version, is_hard):
+        older = [row for row in self.rows if row[VERSION] is not None and row[VERSION] < version]
+        return [row for row in older if is_hard or not row[MARKER]]
+
     def purge(self, version, is_hard):
-        for row in [row for row in self.rows if row[VERSION] is not None and row[VERSION] < version]:
+        for row in self.to_purge(version, is_hard):
             if is_hard:
                 self.rows.remove(row)
             else:
-                row[MARKER] = row[MARKER] or STAMPED
+                row[MARKER] = STAMPED
 
 
 def comparable(rows, has_metadata):
@@ -50,7 +54,7 @@ def comparable(rows, has_metadata):
 def random_run(chance, target, model, version, is_hard, has_metadata):
     """Returns the messages, which it has applied to the model."""
     lines, columns = [], []
-    activated = None
+    activated, is_pending = None, False
 
     def declare():
         columns[:] = chance.sample(VALUES, chance.randint(1, 3))
@@ -70,6 +74,7 @@ def random_run(chance, target, model, version, is_hard, has_metadata):
     declare()
     if chance.random() < 0.5:
         lines.append(activate(activated := version))
+        is_pending = bool(model.to_purge(version, is_hard))
     for kind in [
         "record",
         *chance.choices(["record", "batch", "state", "schema"], [8, 1, 3, 1], k=chance.randrange(20)),
@@ -86,9 +91,10 @@ def random_run(chance, target, model, version, is_hard, has_metadata):
         else:
             declare()
     if chance.random() < 0.3:
-        lines.append(activate(activated := version))
-    if activated and has_metadata:
-        model.purge(activated, is_hard)
+        lines.append(activate(version))
+        is_pending |= not activated  # A repeat changes nothing.
+    if is_pending and has_metadata:
+        model.purge(version, is_hard)
     return "".join(lines) + state("end")
 
 

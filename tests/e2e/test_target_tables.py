@@ -299,14 +299,13 @@ def test_a_frozen_stream_refuses_a_new_property(lake, target):
     assert lake.records("t") == [{"id": 1, "v": "a"}]
 
 
-def test_a_frozen_stream_adds_the_marker_only_to_a_table_of_lakeloads(lake, target):
+def test_a_frozen_stream_still_gains_the_marker_with_its_first_delete(lake, target):
     target.settings["streams"] = {"*": {"schema_policy": "freeze"}}
     target(LOG_BASED + rows("a", 1))
     target(LOG_BASED + delete(1))
-    assert live_and_deleted(lake) == ([], [1])
     make_foreign_table(lake, "u", {"id": "bigint", "v": "string"}, [(1, "a")])
-    assert_error_names(target(schema("u", COLUMNS, ["id"]) + delete(1, stream="u"), code=1), "_sdc_deleted_at")
-    assert lake.records("u") == [{"id": 1, "v": "a"}]
+    target(schema("u", COLUMNS, ["id"]) + delete(1, stream="u"))
+    assert live_and_deleted(lake) == live_and_deleted(lake, "u") == ([], [1])
 
 
 def test_a_load_id_column_holds_the_load_id(lake, target):

@@ -101,11 +101,19 @@ def test_rows_of_an_earlier_version_in_the_same_run_are_purged(lake, target, out
     assert live_and_deleted(lake) == outcome([2], [0, 1] if has_table else [1])
 
 
-@pytest.mark.parametrize("earlier", [[], [0]], ids=["nothing else to purge", "more to purge"])
-def test_a_record_of_an_earlier_version_after_the_activation_is_purged(lake, target, outcome, earlier):
-    target(KEYED + rows("a", *earlier, version=1))
+def test_a_pending_purge_takes_a_later_record_of_an_earlier_version(lake, target, outcome):
+    target(full_sync(1, "a", 0))
     target(full_sync(2, "a", 2) + rows("a", 1, version=1))
-    assert live_and_deleted(lake) == outcome([2], [*earlier, 1])
+    assert live_and_deleted(lake) == outcome([2], [0, 1])
+
+
+def test_an_activation_that_finds_no_older_rows_withholds_no_state(lake, target, outcome):
+    target(full_sync(1, "a", 1))
+    with target.pipe(batch_size_rows=1) as pipe:
+        pipe.send(full_sync(1, "a", 2) + state({"currently_syncing": "t"}))
+        assert pipe.next_state() == {"currently_syncing": "t"}
+        pipe.close()
+    assert live_and_deleted(lake) == outcome([1, 2], [])
 
 
 def test_the_old_version_activated_first_and_the_new_one_last_purges_by_the_last(lake, target, outcome):
