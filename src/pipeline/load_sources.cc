@@ -5,6 +5,8 @@
 #include "pipeline/open.h"
 #include "source/file/file_source.h"
 #include "source/kafka/kafka_source.h"
+#include "transform/mapped_source.h"
+#include "transform/unwanted_table.h"
 
 namespace lakeload {
 
@@ -34,13 +36,13 @@ std::vector<FileLoad> FindLoads(const Names& sources, Destination& destination, 
 }
 
 // Notes the streams of a source, and wants none of their rows.
-class StreamNoter : public LoadSink, TableSink {
+class StreamNoter : public LoadSink {
  public:
   const std::vector<StreamHeader>& streams() const { return streams_; }
 
   TableSink& Open(const StreamHeader& stream) override {
     streams_.push_back({.table = stream.table, .source_schema = stream.source_schema});
-    return *this;
+    return UnwantedTable::Get();
   }
   void ExpectCheckpoints() override {}
   void Reach(Checkpoint /*checkpoint*/) override {}
@@ -54,27 +56,20 @@ class StreamNoter : public LoadSink, TableSink {
   void Tick() override {}
 
  private:
-  bool Wants(Input* /*input*/) override { return false; }
-  TypePtr SettledType(const std::string& /*column*/) override { return nullptr; }
-  Layout Declare(const std::vector<SourceColumn>& /*columns*/, const std::string& /*where*/,
-                 bool /*for_deletes*/) override {
-    return {};
-  }
-  void Write(const ChangeBatch& /*changes*/) override {}
-  bool TakeInPlace(std::vector<PlacedFile> /*files*/) override { return true; }
-  void Truncate(const TruncateEvent& /*event*/) override {}
-  void Skip(int64_t /*changes*/) override {}
-  int64_t rows() const override { return 0; }
-  void Purge(const std::string& /*column*/, int64_t /*version*/) override {}
-  bool destroys_rows() const override { return false; }
-  const WriteRule& rule() const override { return rule_; }
-  const TableMemory& settings() const override { return settings_; }
-  std::optional<std::string> Resume(const std::string& /*source*/) override { return std::nullopt; }
-  void Advance(std::string /*checkpoint*/) override {}
-
-  TableMemory settings_;
-  WriteRule rule_;
   std::vector<StreamHeader> streams_;
+};
+
+// Names the tables of Kafka's topics to a sink, and sends no events.
+class KafkaTables : public Source {
+ public:
+  KafkaTables(const std::string& url, const Options& options) : url_(url), options_(options) {}
+
+  bool is_pipe() const override { return true; }
+  void Read(LoadSink& sink) override { kafka::LookUpTables(url_, options_, sink); }
+
+ private:
+  const std::string& url_;
+  const Options& options_;
 };
 
 }  // namespace
@@ -83,10 +78,10 @@ std::vector<TableName> TablesOfSources(const Names& sources, Destination& destin
   StreamNoter noter;
   Progress progress;
   if (IsKafka(sources)) {
-    kafka::LookUpTables(sources[0], options, noter);
+    WithMaps(std::make_unique<KafkaTables>(sources[0], options), options)->Read(noter);
   } else {
     for (const FileLoad& load : FindLoads(sources, destination, options))
-      OpenFileLoad(load, options, progress)->Read(noter);
+      WithMaps(OpenFileLoad(load, options, progress), options)->Read(noter);
   }
   std::set<TableName> tables;
   for (const StreamHeader& stream : noter.streams())
@@ -102,13 +97,13 @@ void LoadSources(const Names& sources, Destination& destination, const Options& 
     if (options.run.replace_load)
       Fail(ErrorKind::kUsage,
            "a load from Kafka cannot be replaced, as it goes on from its offsets. Use --full-refresh");
-    return loader.Load(*kafka::Open(sources[0], options), options.run.load_id);
+    return loader.Load(*WithMaps(kafka::Open(sources[0], options), options), options.run.load_id);
   }
   for (const FileLoad& load : FindLoads(sources, destination, options)) {
     if (options.run.replace_load && load.load_id.empty()) {
       Fail(ErrorKind::kUsage, "--replace-load needs to know which load to replace. Name it with --load-id");
     }
-    loader.Load(*OpenFileLoad(load, options, progress), load.load_id);
+    loader.Load(*WithMaps(OpenFileLoad(load, options, progress), options), load.load_id);
   }
 }
 

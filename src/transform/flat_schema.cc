@@ -1,5 +1,6 @@
 #include "transform/flat_schema.h"
 
+#include <format>
 #include <utility>
 
 #include "base/error.h"
@@ -9,11 +10,6 @@ namespace {
 
 constexpr uint8_t kNullBit = TypeBit(JsonKind::kNull);
 
-struct FlatColumn {
-  std::string schema;
-  bool takes_text = false;
-};
-
 // Singer's SDK types a property that has no "type" by this branch alone: the first of its first keyword's list.
 const JsonToken* LeadingBranch(const JsonToken& schema) {
   if (schema.span == 1) return nullptr;
@@ -22,32 +18,30 @@ const JsonToken* LeadingBranch(const JsonToken& schema) {
                                                                                                    : nullptr;
 }
 
-FlatColumn ColumnOfTypeless(const JsonToken& schema) {
+std::string ColumnOfTypeless(const JsonToken& schema) {
   const uint8_t types = AllowedTypes(schema);
-  const bool takes_text = (types & kNumberOrBooleanBits) != 0;
   const JsonToken* branch = LeadingBranch(schema);
   if (branch != nullptr && branch->Find("type")->text == "string") {
-    ObjectText column = NullableSchema(*branch);
-    // Values of the other branches need not keep this one's rules.
     size_t branches_with_values = 0;
     for (const JsonToken& other : *schema.begin()) branches_with_values += AllowedTypes(other) != kNullBit ? 1 : 0;
-    for (const std::string& keyword : column.names()) {
-      if (branches_with_values > 1 && keyword != "type" && keyword != "format") column.Erase(keyword);
-    }
-    return {column.ToString(), takes_text};
+    if (branches_with_values == 1) return NullableSchema(*branch).ToString();
+    // The values of the other branches need not keep this one's rules, but its format still types the column.
+    const JsonToken* format = branch->Find("format");
+    if (format == nullptr) return std::string(kAnyValueSchema);
+    return std::format(R"({{"type": ["string", "null"], "format": {}}})", JsonText(*format));
   }
-  if (AllowsOnlyNumberOrBoolean(schema) || (branch != nullptr && (types & kContainerBits) == 0)) {
-    return {NullableSchema(schema).ToString()};
-  }
-  return {std::string(kNullableStringSchema), takes_text};
+  if (AllowsOnlyNumberOrBoolean(schema) || (branch != nullptr && (types & kContainerBits) == 0))
+    return NullableSchema(schema).ToString();
+  return std::string((types & kNumberOrBooleanBits) != 0 ? kAnyValueSchema : kNullableStringSchema);
 }
 
-FlatColumn ColumnOf(const JsonToken& schema) {
+// The schema of a property that is not replaced by its members, now that containers are text.
+std::string ColumnOf(const JsonToken& schema) {
   if (schema.Find("type") == nullptr) return ColumnOfTypeless(schema);
   const uint8_t types = AllowedTypes(schema);
-  if ((types & kContainerBits) == 0) return {JsonText(schema)};
-  return {std::string((types & kNullBit) != 0 ? kNullableStringSchema : R"({"type": "string"})"),
-          (types & kNumberOrBooleanBits) != 0};
+  if ((types & kContainerBits) == 0) return JsonText(schema);
+  if ((types & kNumberOrBooleanBits) != 0) return std::string(kAnyValueSchema);
+  return std::string((types & kNullBit) != 0 ? kNullableStringSchema : R"({"type": "string"})");
 }
 
 // Null unless the schema is of an object that names some members.
@@ -104,17 +98,11 @@ void FlatSchema::AddMembers(const JsonToken& properties, Node& parent) {
 
 void FlatSchema::AddColumn(const JsonToken& schema, Node& node) {
   const std::string path = Join(Names(path_.begin(), path_.end()), ".");
-  if (const auto [other, is_new] = paths_.emplace(node.name, path); !is_new) {
-    Fail(ErrorKind::kUsage,
-         "stream {}: flattening gives both {} and {} the name {}. Remove or rename one in a stream map, or change the "
-         "separator or the maximum key length",
-         stream_, other->second, path, node.name);
-  }
-  FlatColumn column = ColumnOf(schema);
+  if (const auto [other, is_new] = paths_.emplace(node.name, path); !is_new)
+    RefuseFlatTwins(stream_, other->second, path, node.name);
   node.is_column = true;
-  node.takes_text = column.takes_text;
   node.allows_null = (AllowedTypes(schema) & kNullBit) != 0;
-  columns_.Set(node.name, std::move(column.schema));
+  columns_.Set(node.name, ColumnOf(schema));
 }
 
 const FlatSchema::Node* FlatSchema::TopNode(std::string_view property) const {
@@ -148,7 +136,7 @@ void RecordFlattener::AddMember(const JsonToken& member, const FlatSchema::Node&
   next = number + 1;
   const FlatSchema::Node& node = parent.members[number];
   if (node.members.empty() || (member.kind != JsonKind::kObject && member.kind != JsonKind::kNull)) {
-    AddValue(member, node.name, node.takes_text, out);
+    AddValue(member, node.name, out);
   } else if (member.kind == JsonKind::kObject) {
     path_.push_back(member.key);
     size_t next_inner = 0;
@@ -167,15 +155,15 @@ void RecordFlattener::AddUndeclared(const JsonToken& member, JsonTokens& out) {
   if (member.kind == JsonKind::kObject && schema_.flattening().Expands(path_.size()) && !schema_.HasColumn(name)) {
     for (const JsonToken& inner : member) AddUndeclared(inner, out);
   } else {
-    AddValue(member, name, false, out);
+    AddValue(member, name, out);
   }
   path_.pop_back();
 }
 
-void RecordFlattener::AddValue(const JsonToken& value, std::string_view name, bool takes_text, JsonTokens& out) {
+void RecordFlattener::AddValue(const JsonToken& value, std::string_view name, JsonTokens& out) {
   JsonToken& token = out.emplace_back();
   token.key = name;
-  token.kind = value.is_container() || (takes_text && value.kind != JsonKind::kNull) ? JsonKind::kString : value.kind;
+  token.kind = value.is_container() ? JsonKind::kString : value.kind;
   token.text = value.text;
   if (!value.is_container()) return;
   std::string& text = texts_.Take();

@@ -20,7 +20,6 @@ class FlatSchema {
   struct Node {
     std::string name;  // The flat one.
     bool is_column = false;
-    bool takes_text = false;  // The column is a string, though the schema allowed numbers or booleans.
     bool allows_null = false;
     NameIndex member_names;
     std::vector<Node> members;
@@ -69,7 +68,7 @@ class RecordFlattener {
  private:
   void AddMember(const JsonToken& member, const FlatSchema::Node& parent, size_t& next, JsonTokens& out);
   void AddUndeclared(const JsonToken& member, JsonTokens& out);
-  void AddValue(const JsonToken& value, std::string_view name, bool takes_text, JsonTokens& out);
+  void AddValue(const JsonToken& value, std::string_view name, JsonTokens& out);
   static void AddNulls(const FlatSchema::Node& node, JsonTokens& out);
 
   const FlatSchema& schema_;

@@ -1,12 +1,11 @@
 #include "transform/flat_text.h"
 
 #include <algorithm>
-#include <format>
-#include <iterator>
 
 #include <unicode/locid.h>
 #include <unicode/unistr.h>
 
+#include "base/error.h"
 #include "base/number_text.h"
 #include "base/text.h"
 
@@ -33,40 +32,11 @@ std::string Abbreviate(std::string_view part) {
   return text;
 }
 
-void AppendAsPythonDecimal(std::string_view number, std::string& out) {
-  if (number.starts_with('-')) {
-    out += '-';
-    number.remove_prefix(1);
-  }
-  const size_t mark = std::min(number.find_first_of("eE"), number.size());
-  std::string_view power = number.substr(std::min(mark + 1, number.size()));
-  if (power.starts_with('+')) power.remove_prefix(1);
-  const std::optional<int32_t> written_exponent = power.empty() ? 0 : IntegerOf<int32_t>(power);
-  if (!written_exponent) return void(out += number);
-
-  const size_t point = std::min(number.find('.'), mark);
-  const std::string_view fraction = point < mark ? number.substr(point + 1, mark - point - 1) : "";
-  const int64_t exponent = *written_exponent - std::ssize(fraction);
-  const size_t first = out.size();
-  out.append(number.substr(0, point)).append(fraction);
-  out.erase(first, std::min(out.find_first_not_of('0', first), out.size() - 1) - first);
-  const auto digits = static_cast<int64_t>(out.size() - first);
-  const int64_t whole_digits = digits + exponent;
-  if (exponent > 0 || whole_digits <= -6) {
-    if (digits > 1) out.insert(first + 1, ".");
-    std::format_to(std::back_inserter(out), "E{:+}", whole_digits - 1);
-  } else if (whole_digits <= 0) {
-    out.insert(first, -whole_digits, '0').insert(first, "0.");
-  } else if (exponent < 0) {
-    out.insert(first + whole_digits, ".");
-  }
-}
-
 void AppendCompactNumber(std::string_view number, std::string& out) {
   if (!IsDigit(number.back())) {
     out += "null";
   } else if (std::ranges::any_of(number, [](char c) { return c > '9'; }) || number.contains("0.000000")) {
-    AppendAsPythonDecimal(number, out);
+    out += PythonDecimalText(number);
   } else {
     out += number == "-0" ? "0" : number;
   }
@@ -94,6 +64,19 @@ void Flattening::WriteName(std::span<const std::string_view> path, std::string& 
     }
     if (static_cast<int64_t>(CountCodePoints(name)) < max_name_length) return;
   }
+}
+
+std::string Flattening::NameOf(std::string_view property) const {
+  std::string name(property);
+  if (is_on()) WriteName({&property, 1}, name);
+  return name;
+}
+
+void RefuseFlatTwins(std::string_view stream, std::string_view first, std::string_view second, std::string_view name) {
+  Fail(ErrorKind::kUsage,
+       "stream {}: flattening gives both {} and {} the name {}. Remove or rename one in a stream map, or change the "
+       "separator or the maximum key length",
+       stream, first, second, name);
 }
 
 void AppendCompactJson(const JsonToken& value, std::string& out) {

@@ -23,11 +23,17 @@ struct Flattening {
 
   // Joins a path, abbreviating its parts from the left while the whole is too long.
   void WriteName(std::span<const std::string_view> path, std::string& name) const;
+  // That of a property at the top, which changes only if it is too long.
+  std::string NameOf(std::string_view property) const;
 
   int64_t max_depth;
   int64_t max_name_length;
   std::string separator;
 };
+
+// For two properties, given as "a.b", that would get one name.
+[[noreturn]] void RefuseFlatTwins(std::string_view stream, std::string_view first, std::string_view second,
+                                  std::string_view name);
 
 // With no spaces, ASCII only, fractions as Python's Decimal prints them, and null for a number that is not finite.
 void AppendCompactJson(const JsonToken& value, std::string& out);

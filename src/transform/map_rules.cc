@@ -60,6 +60,14 @@ Names KeyOfEntry(std::string_view entry, const Json& list) {
   return list.get<Names>();
 }
 
+PropertyRule CompileProperty(std::string_view entry, const std::string& property, const std::string& text) {
+  static const RE2 self(R"(\bself\b)");
+  PropertyRule rule{property, text, CompileRule(entry, "property " + property, text)};
+  if (std::string rest = text; RE2::GlobalReplace(&rest, self, "config") > 0)
+    rule.without_self.emplace(CompileRule(entry, "property " + property, rest));
+  return rule;
+}
+
 // Such an alias is itself even where it spells a module, a function or a keyword.
 bool IsPlainAlias(std::string_view alias) {
   static const RE2 plain(R"([\pL_][\pL\d_.-]*)");
@@ -67,6 +75,25 @@ bool IsPlainAlias(std::string_view alias) {
 }
 
 }  // namespace
+
+bool PropertyRule::MayRead(std::string_view name) const {
+  // The word may also have stood in a key, as in _['self'].
+  if (!without_self || name.contains("self")) return expression->MayRead(name);
+  return name == property || without_self->MayRead(name);
+}
+
+bool PropertyRule::IsCopyOf(const std::string& column) const {
+  static const RE2 name(R"([\pL_][\pL\d_]*)");
+  static const RE2 subscript(R"re((?:_|record)\[(?:'([^'\\]*)'|"([^"\\]*)")\])re");
+  if (!expression) return false;
+  if (text == "self") return property == column;
+  std::string in_single_quotes;
+  std::string in_double_quotes;
+  if (RE2::FullMatch(text, subscript, &in_single_quotes, &in_double_quotes))
+    return in_single_quotes + in_double_quotes == column;
+  return text == column && column != "record" && column != "_" && RE2::FullMatch(column, name) &&
+         expression->MayRead(column);
+}
 
 BadValue PropertyRule::Explain(const std::exception& problem) const {
   return BadValue(std::format("the stream map's {} `{}` failed: {}", property.empty() ? "filter" : "expression", text,
@@ -115,7 +142,7 @@ void MapRules::Entry::Read(const Json& map) {
       if (member == "__filter__") {
         read->filter.emplace("", text, CompileRule(name, member, text));
       } else {
-        read->properties.emplace_back(member, text, CompileRule(name, "property " + member, text));
+        read->properties.push_back(CompileProperty(name, member, text));
       }
     }
   }
@@ -178,6 +205,10 @@ std::vector<MapTarget> MapRules::TargetsOf(const std::string& stream) const {
   }
   if (!targets.front().rule) targets.erase(targets.begin());
   return targets;
+}
+
+bool MapRules::HasEntryNamed(std::string_view stream) const {
+  return std::ranges::contains(entries_, stream, &Entry::pattern);
 }
 
 Names MapRules::Unmatched() const {

@@ -20,12 +20,19 @@ class RE2;
 
 namespace lakeload {
 
+inline constexpr std::string_view kSpellingAdvice = "Maps take the input's own spelling, and come before flattening";
+
 // A filter, or what a map says of one property.
 struct PropertyRule {
   std::string property;  // Empty for a filter.
   std::string text;
   std::optional<Expression> expression;  // None removes the property.
+  // For an expression that has `self`, which on its own could be any property: the same one without it.
+  std::optional<Expression> without_self;
 
+  bool MayRead(std::string_view name) const;
+  // Whether the expression is this column and no more.
+  bool IsCopyOf(const std::string& column) const;
   // A problem of this rule's, with the rule in it.
   BadValue Explain(const std::exception& problem) const;
 };
@@ -65,6 +72,10 @@ class MapRules {
   // The stream itself, unless it is dropped, and then those that have it as their `__source__`.
   std::vector<MapTarget> TargetsOf(const std::string& stream) const;
 
+  // Whether an entry names this stream in full, and not by a glob.
+  bool HasEntryNamed(std::string_view stream) const;
+  // Whether there are entries, and yet every stream so far has passed untouched by them.
+  bool WasIgnored() const { return unmatched_rule_ && !entries_.empty() && Unmatched().size() == entries_.size(); }
   // The names and globs that have matched no stream so far.
   Names Unmatched() const;
   void WarnOfUnmatched() const;

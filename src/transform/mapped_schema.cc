@@ -24,32 +24,29 @@ class SchemaMapper {
   }
 
   MappedSchema Run() {
-    MappedSchema mapped;
     for (const PropertyRule& rule : rule_.properties) {
-      if (!rule.expression) properties_.Erase(rule.property);
-      mapped.takes_text.push_back(rule.expression && SetResult(rule));
+      if (rule.expression) {
+        properties_.Set(rule.property, CheckOfResult(rule));
+      } else {
+        properties_.Erase(rule.property);
+      }
     }
     ObjectText whole = rule_.keeps_others ? WithoutRemovedRequirements() : OnlyDefinitions();
     whole.Set("properties", properties_.ToString());
-    mapped.text = whole.ToString();
-    mapped.properties = properties_.names();
-    return mapped;
+    return {whole.ToString(), properties_.names()};
   }
 
  private:
-  // Returns whether the property takes any result as text.
-  bool SetResult(const PropertyRule& rule) {
+  // The tap's rules hold for a copy of its values, and say nothing of what is computed from them.
+  std::string CheckOfResult(const PropertyRule& rule) const {
     const std::string text = SchemaOfResult(rule);
     const JsonDocument schema(text);
     ObjectText result = NullableSchema(schema.root());
     const std::string* named = originals_.Find(rule.text == "self" ? rule.property : rule.text);
-    const bool is_copy = named != nullptr && *named == text;
-    // These describe the tap's values, and say nothing of what is computed from them.
-    for (const char* keyword : {"enum", "const", "pattern", "minLength", "maxLength"}) {
-      if (!is_copy) result.Erase(keyword);
-    }
-    properties_.Set(rule.property, result.ToString());
-    return !is_copy && IsPlainString(schema.root());
+    if (named != nullptr && *named == text) return result.ToString();
+    if (IsPlainString(schema.root())) return std::string(kAnyValueSchema);
+    for (const char* keyword : {"enum", "const", "pattern", "minLength", "maxLength"}) result.Erase(keyword);
+    return result.ToString();
   }
 
   std::string SchemaOfResult(const PropertyRule& rule) const {
@@ -67,7 +64,7 @@ class SchemaMapper {
   }
 
   static bool IsTelling(const std::string* schema) {
-    return schema != nullptr && schema->starts_with('{') && *schema != "{}";
+    return schema != nullptr && schema->starts_with('{') && *schema != kAnyValueSchema;
   }
 
   // It has the properties that the earlier rules have left, which are the columns that flattening gives it.

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "json/tokens.h"
 #include "transform/map_rules.h"
@@ -19,8 +18,6 @@ bool IsHashCall(std::string_view expression);
 struct MappedSchema {
   std::string text;
   Names properties;
-  // For each of the rule's properties, whether a result of any kind is to be given as a string.
-  std::vector<bool> takes_text;
 };
 
 MappedSchema MapSchema(const JsonToken& schema, const StreamRule& rule);

@@ -15,6 +15,7 @@ namespace lakeload {
 // Numbers names in the order that they are expected in.
 class NameIndex {
  public:
+  const Names& names() const { return names_; }
   size_t size() const { return names_.size(); }
 
   // Returns the name's number, which it may have had before.

@@ -33,6 +33,8 @@ class ObjectText {
 };
 
 inline constexpr std::string_view kNullableStringSchema = R"({"type": ["string", "null"]})";
+// It gives a string column too, which takes a value of any kind as its text.
+inline constexpr std::string_view kAnyValueSchema = "{}";
 inline constexpr uint8_t kContainerBits = TypeBit(JsonKind::kArray) | TypeBit(JsonKind::kObject);
 inline constexpr uint8_t kNumberOrBooleanBits =
     TypeBit(JsonKind::kNumber) | kIntegerTypeBit | TypeBit(JsonKind::kBoolean);

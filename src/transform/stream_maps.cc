@@ -4,7 +4,9 @@
 #include <optional>
 #include <utility>
 
+#include "base/log.h"
 #include "json/parser.h"
+#include "model/names.h"
 #include "transform/flat_schema.h"
 #include "transform/map_rules.h"
 #include "transform/mapped_schema.h"
@@ -17,7 +19,6 @@ namespace {
 struct RecordPlan {
   struct Step {
     const PropertyRule* rule = nullptr;
-    bool takes_text = false;
     // The declared properties that it may read. None for a part of the key, which a delete cannot do without.
     Names inputs;
   };
@@ -39,7 +40,6 @@ class RecordMapper : public MappedStream::Mapper {
   const JsonToken* Map(const JsonToken& record, bool is_partial) override {
     evaluator_.Reset();
     if (plan_.filter && !Passes(record, is_partial)) return nullptr;
-    texts_.Reset();
     if (flattener_) flattener_->StartRecord(is_partial);
     mapped_.resize(1);
     size_t members = 0;
@@ -90,15 +90,7 @@ class RecordMapper : public MappedStream::Mapper {
       evaluator_.AppendResult(expression, scope, step.rule->property, result_);
     };
     if (!TryStep(step, record, is_partial, evaluate)) return false;
-    JsonToken& result = result_.front();
-    if (step.takes_text && result.is_container() && !flattener_) {
-      std::string& text = texts_.Take();
-      AppendJsonText(result, text);
-      result = {.kind = JsonKind::kString, .text = text, .key = result.key};
-    } else if (step.takes_text && !result.is_container() && result.kind != JsonKind::kNull) {
-      result.kind = JsonKind::kString;
-    }
-    Put(result);
+    Put(result_.front());
     return true;
   }
 
@@ -110,7 +102,6 @@ class RecordMapper : public MappedStream::Mapper {
   const RecordPlan& plan_;
   Evaluator evaluator_;
   std::optional<RecordFlattener> flattener_;
-  TextPool texts_;
   JsonTokens result_;
   JsonTokens mapped_;
 };
@@ -121,12 +112,14 @@ class PlannedStream : public MappedStream {
       : plan_{.target = std::move(target)} {
     const MappedSchema mapped = MapSchema(schema, rule());
     key_ = plan_.target.KeyAmong(mapped.properties, key);
-    PlanSteps(*schema.Find("properties"), mapped);
+    PlanSteps(*schema.Find("properties"));
     schema_.emplace(mapped.text);
-    if (!flattening.is_on()) return;
-    plan_.flat.emplace(schema_->root(), flattening, name());
-    for (std::string& part : key_) part = plan_.flat->KeyColumn(part);
-    schema_.emplace(plan_.flat->text());
+    if (flattening.is_on()) {
+      plan_.flat.emplace(schema_->root(), flattening, name());
+      for (std::string& part : key_) part = plan_.flat->KeyColumn(part);
+      schema_.emplace(plan_.flat->text());
+    }
+    WarnOfMissedRemovals(*schema.Find("properties"));
   }
 
   const std::string& name() const override { return plan_.target.name; }
@@ -142,12 +135,23 @@ class PlannedStream : public MappedStream {
  private:
   const StreamRule& rule() const { return *plan_.target.rule; }
 
-  void PlanSteps(const JsonToken& properties, const MappedSchema& mapped) {
+  void WarnOfMissedRemovals(const JsonToken& properties) const {
+    for (const PropertyRule& step : rule().properties) {
+      if (step.expression || properties.Find(step.property) != nullptr) continue;
+      for (const JsonToken& column : *schema().Find("properties")) {
+        if (Conform(column.key) != Conform(step.property)) continue;
+        Warn("stream {}: its map removes {}, which it does not have, and so leaves {}. {}", plan_.target.source,
+             step.property, column.key, kSpellingAdvice);
+      }
+    }
+  }
+
+  void PlanSteps(const JsonToken& properties) {
     const auto inputs_of = [&](const PropertyRule& step) {
       Names inputs;
       if (std::ranges::contains(key_, step.property)) return inputs;
       for (const JsonToken& property : properties) {
-        if (step.expression->MayRead(property.key)) inputs.emplace_back(property.key);
+        if (step.MayRead(property.key)) inputs.emplace_back(property.key);
       }
       return inputs;
     };
@@ -155,10 +159,9 @@ class PlannedStream : public MappedStream {
     for (const JsonToken& property : properties) plan_.source_names.Add(property.key);
     for (const PropertyRule& step : rule().properties) plan_.source_names.Add(step.property);
     plan_.is_kept.assign(plan_.source_names.size() + 1, 1);
-    for (size_t index = 0; index < rule().properties.size(); ++index) {
-      const PropertyRule& step = rule().properties[index];
+    for (const PropertyRule& step : rule().properties) {
       plan_.is_kept[plan_.source_names.Find(step.property, 0)] = 0;
-      if (step.expression) plan_.steps.push_back({&step, mapped.takes_text[index], inputs_of(step)});
+      if (step.expression) plan_.steps.push_back({&step, inputs_of(step)});
     }
   }
 

@@ -74,7 +74,13 @@ std::vector<SeenColumn> SurveyColumns(std::span<const Message> messages, const S
         columns.push_back({seen->first});
       }
       columns[seen->second.first].is_in_upsert |= is_upsert;
-      if (member.kind != JsonKind::kNull && !stream.placeholder.Matches(member)) seen->second.second.See(member);
+      columns[seen->second.first].has_objects |= member.kind == JsonKind::kObject;
+      if (member.kind == JsonKind::kNull) continue;
+      if (stream.placeholder.Matches(member)) {
+        columns[seen->second.first].has_placeholders = true;
+      } else {
+        seen->second.second.See(member);
+      }
     }
   };
   EventReader reader(known.file_table);

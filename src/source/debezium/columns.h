@@ -17,6 +17,8 @@ struct SeenColumn {
   std::string name;
   TypePtr type;  // Null if it had nothing but NULLs.
   bool is_in_upsert = false;
+  bool has_objects = false;
+  bool has_placeholders = false;
 };
 
 // Looks through the stream's events that have no schema, up to the first message that is wrong.

@@ -259,7 +259,8 @@ std::vector<int64_t> DebeziumReader::Join(const Topic& topic) {
 
 void DebeziumReader::Finish() {
   for (Feed& feed : feeds_ | std::views::values) feed.Finish();
-  if (feeds_.empty() || std::ranges::any_of(feeds_ | std::views::values, &Feed::is_selected)) return;
+  const auto is_chosen = [this](const Feed& feed) { return IsSelected(feed.id(), options_.source.tables); };
+  if (feeds_.empty() || std::ranges::any_of(feeds_ | std::views::values, is_chosen)) return;
   Warn("--source-table matches none of the input's tables, which are: {}",
        lakeload::Join(feeds_ | std::views::keys | std::ranges::to<Names>()));
 }

@@ -35,6 +35,7 @@ struct Stream {
   std::string name;
   bool is_skipped = false;  // It is not wanted, or its table has this input.
   Ordering ordering = Ordering::kArrival;
+  bool is_mapped = false;  // Its map must be able to tell a placeholder from a NULL, so a column is made for one.
   bool needs_position = false;
   bool tombstones_delete = false;
   std::string position_prefix;

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "columnar/arrays.h"
 #include "source/debezium/columns.h"
+#include "transform/unwanted_table.h"
 
 namespace lakeload::debezium {
 namespace {
@@ -31,10 +32,13 @@ Feed::Feed(StreamId id, LoadSink& sink, const Options& options, const std::vecto
       stream_{
           .name = id_.name, .is_skipped = true, .ordering = id_.ordering, .tombstones_delete = id_.tombstones_delete} {
   if (!IsSelected(id_, options.source.tables)) return;
-  table_ = &sink.Open(id_.Header(inputs));
+  TableSink& table = sink.Open(id_.Header(inputs));
+  if (&table == &UnwantedTable::Get()) return;
+  table_ = &table;
   const TableMemory& settings = table_->settings();
   stream_.needs_position =
       settings.order_by.empty() && !settings.key.empty() && (!id_.is_flattened || id_.ordering != Ordering::kArrival);
+  stream_.is_mapped = options.transform.is_set();
   stream_.position_prefix = PositionPrefix(settings.epoch);
   stream_.placeholder = Placeholder(settings.changes.unchanged_marker);
   state_ = table_->Resume(source).transform(FeedState::Parse).value_or(FeedState());
@@ -94,6 +98,10 @@ void Feed::AddShape(std::string schema, std::vector<Shape::Column> columns, cons
     declared.push_back({column.name, is_guess && table_->SettledType(column.name) ? nullptr : column.form.type,
                         state_.untyped.erase(column.name) > 0 || state_.has_only_deletes});
   }
+  // An expression may name a column that has had only NULLs, and so is not made yet.
+  if (stream_.is_mapped) {
+    for (const std::string& name : state_.untyped) declared.push_back({name, arrow::null()});
+  }
   Shape shape{.schema = std::move(schema),
               .columns = std::move(columns),
               .untyped = {state_.untyped.begin(), state_.untyped.end()},
@@ -124,11 +132,16 @@ void Feed::LearnFromValues(std::span<const Message> messages, const Knowledge& k
   Names guessed;
   for (const SeenColumn& seen : SurveyColumns(messages, stream_, known)) {
     has_upserts |= seen.is_in_upsert;
+    if (seen.has_objects && options_.transform.flattening_max_depth > 0)
+      Warn("the events of {} have no schema, so {} is not flattened, and stays JSON text", id_.name, seen.name);
     if (std::ranges::contains(columns, seen.name, &Shape::Column::name)) continue;
     const std::optional<ValueForm> declared = DeclaredForm(seen.name);
     if (declared || seen.type || table_->SettledType(seen.name)) {
       if (!declared && !table_->SettledType(seen.name)) guessed.push_back(seen.name);
       columns.push_back({seen.name, declared.value_or(ValueForm{.type = seen.type})});
+    } else if (seen.has_placeholders && stream_.is_mapped) {
+      // Only long values are left out, and with no schema those are text.
+      columns.push_back({seen.name, ValueForm{.type = arrow::utf8()}});
     } else if (seen.is_in_upsert) {
       state_.untyped.insert(seen.name);
     }

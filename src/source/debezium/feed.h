@@ -15,7 +15,7 @@ bool IsSelected(const StreamId& id, const Names& patterns);
 // Takes one stream's events into its table, in order. For the thread that reads the source.
 class Feed {
  public:
-  // Opens the table, unless --source-table leaves it out. `source` names the checkpoint.
+  // Opens the table, unless --source-table or a stream map leaves it out. `source` names the checkpoint.
   Feed(StreamId id, LoadSink& sink, const Options& options, const std::vector<Input*>& inputs,
        const std::string& source);
 

@@ -142,7 +142,7 @@ class RunBuilder {
           if (!event.IsColumn(member.key)) continue;
           if (!shape_.schema.empty())
             throw BadValue("the event has a value that its schema lacks. Correct it", std::string(member.key));
-          has_spare = member.kind == JsonKind::kNull || stream_.placeholder.Matches(member);
+          has_spare = member.kind == JsonKind::kNull || (!stream_.is_mapped && stream_.placeholder.Matches(member));
           if (has_spare && (event.action != Event::Action::kUpsert || shape_.untyped.contains(member.key))) continue;
           return false;
         }

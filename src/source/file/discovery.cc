@@ -201,6 +201,7 @@ class Discovery {
 
   void Add(const std::string& load_id, const std::string& table, FoundFile file) {
     file.sequence = met_++;
+    file.table = table;
     // With --table, every file goes to the one table.
     loads_[load_id].tables[options_.table.table.empty() ? table : options_.table.table].push_back(std::move(file));
   }

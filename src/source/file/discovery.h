@@ -19,6 +19,7 @@ struct FoundFile {
   bool is_pipe = false;
   FileTree* remote = nullptr;  // Null for a file of this machine.
   FileEntry entry;
+  std::string table;    // The name that its path gives its table.
   size_t sequence = 0;  // Its place among all the files, in the order in which they arrive.
   // From folders named COLUMN=VALUE, in which Spark and Hive keep values that they leave out of the files.
   std::vector<std::pair<std::string, std::optional<std::string>>> folder_columns;

@@ -15,12 +15,12 @@ constexpr size_t kMaxJsonColumns = 10'000;
 // Columns in the order in which they first appear.
 class ColumnCensus {
  public:
-  TypeGuess& GuessFor(std::string_view name) {
+  SurveyedColumn& ColumnNamed(std::string_view name) {
     if (next_ >= columns_.size() || columns_[next_].name != name) {
       next_ = by_name_.try_emplace(std::string(name), columns_.size()).first->second;
       if (next_ == columns_.size()) columns_.push_back({.name = std::string(name)});
     }
-    return columns_[next_++].guess;
+    return columns_[next_++];
   }
 
   void StartRow() { next_ = 0; }
@@ -32,13 +32,6 @@ class ColumnCensus {
   size_t next_ = 0;
 };
 
-void SeeValue(const JsonToken& value, TypeGuess& guess) {
-  if (value.kind == JsonKind::kNull || guess.is_text()) return;
-  if (value.kind == JsonKind::kNumber) return guess.SeeNumber(value.text);
-  if (value.kind == JsonKind::kString) return guess.SeeString(value.text);
-  value.kind == JsonKind::kBoolean ? guess.SeeBoolean() : guess.SeeOther();
-}
-
 class JsonLinesReader : public RowReader {
  public:
   JsonLinesReader(InputFile& file, const Options& options) : file_(file), options_(options) {}
@@ -46,7 +39,8 @@ class JsonLinesReader : public RowReader {
   // Any line can bring a new column, so the file is always read through.
   FileSurvey Survey(TableSink& table) override {
     marker_ = table.settings().changes.unchanged_marker;
-    const auto count = [this](const TextChunk& chunk) {
+    const bool is_mapped = options_.transform.is_set();
+    const auto count = [this, is_mapped](const TextChunk& chunk) {
       ColumnCensus census;
       JsonTokens tokens;
       const int64_t rows = ForEachObject(chunk, [&](ondemand::object object, int64_t /*line*/) {
@@ -54,8 +48,10 @@ class JsonLinesReader : public RowReader {
         Tokenize(object, {}, tokens);
         census.StartRow();
         for (const JsonToken& member : tokens.front()) {
-          TypeGuess& guess = census.GuessFor(member.key);
-          if (marker_.empty() || member.text != marker_) SeeValue(member, guess);
+          SurveyedColumn& column = census.ColumnNamed(member.key);
+          if (!marker_.empty() && member.text == marker_) continue;
+          SeeJsonValue(member, column.guess);
+          if (is_mapped) column.json.See(member, options_.transform.flattening_max_depth);
         }
       });
       return std::pair(std::move(census), rows);
@@ -64,7 +60,14 @@ class JsonLinesReader : public RowReader {
     int64_t rows = 0;
     ParseInOrder(ChunkReader(file_.Open(), file_.name()), options_.run.memory_bytes, count, [&](const auto& counted) {
       rows += counted.second;
-      for (const SurveyedColumn& column : counted.first.columns()) all.GuessFor(column.name).Merge(column.guess);
+      for (const SurveyedColumn& column : counted.first.columns()) {
+        SurveyedColumn& merged = all.ColumnNamed(column.name);
+        merged.guess.Merge(column.guess);
+        merged.json.Merge(column.json);
+        if (merged.json.CountMembers() <= kMaxJsonColumns) continue;
+        Fail(ErrorKind::kBadInput, "{}: flattening would make more than {} columns of {}. Flatten fewer levels",
+             file_.name(), WithCommas(kMaxJsonColumns), column.name);
+      }
       if (all.columns().size() > kMaxJsonColumns) {
         Fail(ErrorKind::kBadInput,
              "{}: its objects have more than {} different keys. Nest those that are data under one key", file_.name(),

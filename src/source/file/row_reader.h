@@ -9,6 +9,7 @@
 #include "columnar/type_guess.h"
 #include "model/options.h"
 #include "model/source.h"
+#include "source/file/json_shape.h"
 #include "source/text/input_file.h"
 
 namespace lakeload {
@@ -18,6 +19,7 @@ struct SurveyedColumn {
   TypePtr type;               // Set when the file itself says.
   TypeGuess guess;            // Otherwise, what its values allow.
   bool is_null_free = false;  // As far as is known.
+  JsonShape json;             // Only for JSON that is to be mapped or flattened.
 };
 
 struct FileSurvey {

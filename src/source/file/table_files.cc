@@ -52,6 +52,13 @@ arrow::ArrayVector FolderValues(const SurveyedFile& file, const Layout& layout) 
   return values;
 }
 
+// Without --table, the files of one table have one name. With it, they may have several, or none.
+std::string OwnName(const std::vector<const SourceFile*>& files, const Options& options) {
+  const std::string& first = files.front()->found.table;
+  const auto agrees = [&](const SourceFile* file) { return !file->found.is_pipe && file->found.table == first; };
+  return std::ranges::all_of(files, agrees) ? first : TableName::Parse(options.table.table).name;
+}
+
 bool MayStayInPlace(const SourceFile* source) {
   const FoundFile& found = source->found;
   return found.remote != nullptr && found.format == Format::kParquet && WithoutCompression(found.path) == found.path;
@@ -110,7 +117,7 @@ std::vector<Input*> InputsOf(const std::vector<const SourceFile*>& files) {
 void ReadTableFiles(const std::string& table_name, const std::vector<const SourceFile*>& files, LoadSink& sink,
                     const Options& options, Progress& progress) {
   TableSink& table = sink.Open({.name = "the files of " + table_name,
-                                .table = {std::string(kDefaultSchema), table_name},
+                                .table = {std::string(kDefaultSchema), OwnName(files, options)},
                                 .inputs = InputsOf(files)});
   std::vector<const SourceFile*> wanted;
   for (const SourceFile* file : files) {
@@ -123,11 +130,13 @@ void ReadTableFiles(const std::string& table_name, const std::vector<const Sourc
   progress.step = "finding types";
   std::vector<SurveyedFile> surveyed;
   std::map<std::string, TypeGuess> guesses;
+  std::map<std::string, JsonShape> shapes;
   std::map<std::string, TypePtr> stated;  // The first that a file itself gives.
   for (const SourceFile* file : wanted) {
     surveyed.push_back(SurveyFile(*file, table, options));
     for (const SurveyedColumn& column : surveyed.back().survey.columns) {
       guesses[Conform(column.name)].Merge(column.guess);
+      shapes[column.name].Merge(column.json);
       if (column.type) stated.emplace(Conform(column.name), column.type);
     }
   }
@@ -145,6 +154,7 @@ void ReadTableFiles(const std::string& table_name, const std::vector<const Sourc
       const bool is_guessed = !column.type && !table.SettledType(column.name);
       const TypePtr guess = is_guessed ? guesses[Conform(column.name)].Result() : column.type;
       columns.push_back({column.name, is_guessed && !guess ? stated[Conform(column.name)] : guess});
+      if (!column.type && shapes[column.name].has_containers()) columns.back().type = shapes[column.name].Type();
     }
     declared.emplace_back(&file, table.Declare(columns, name));
   }
