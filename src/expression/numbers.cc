@@ -126,8 +126,8 @@ std::string PlainNumeral(std::string_view text) {
   std::string plain;
   for (const Character& character : Characters(text)) {
     const int digit = u_charDigitValue(character.code);
-    const int other = IsSpace(character.code) ? ' ' : '?';
-    plain += static_cast<char>(character.code < 0x80 ? character.code : digit >= 0 ? '0' + digit : other);
+    const char other = IsSpace(character.code) ? ' ' : '?';
+    plain += character.code < 0x80 ? character.text[0] : digit >= 0 ? static_cast<char>('0' + digit) : other;
   }
   return PlainNumeral(plain);
 }

@@ -7,7 +7,6 @@
 #include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
-#include <unicode/utf8.h>
 
 #include "base/text.h"
 #include "expression/numbers.h"
@@ -32,8 +31,8 @@ std::string CheckedSource(std::string_view text) {
     Raise("the expression is longer than {} bytes", WithCommas(kMaxExpressionBytes));
   std::string source;
   for (size_t at = 0; at < text.size();) {
-    int32_t code = 0;
-    U8_NEXT(text, at, text.size(), code);
+    const auto [code, bytes] = CheckedFirstCharacter(text.substr(at));
+    at += bytes.size();
     if (code <= 0) Raise("the expression is not UTF-8 text");
     if (code != '\r' || !text.substr(at).starts_with('\n')) AppendCharacter(code == '\r' ? '\n' : code, source);
   }

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include <unicode/uchar.h>
-#include <unicode/utf8.h>
 
 #include "base/text.h"
 #include "expression/function.h"
@@ -246,11 +245,10 @@ Value Transcode(const Call& call) {
   const std::string_view text = call.self.text;
   std::string out;
   for (size_t at = 0; at < text.size();) {
-    const size_t start = at;
-    int32_t code = 0;
-    U8_NEXT(text, at, (is_ascii && !encodes ? start + 1 : text.size()), code);
+    const auto [code, bytes] = CheckedFirstCharacter(text.substr(at, is_ascii && !encodes ? 1 : text.size()));
+    at += bytes.size();
     if (code >= 0 && (code < 0x80 || !is_ascii)) {
-      out += text.substr(start, at - start);
+      out += bytes;
     } else if (on_error == "replace") {
       out += encodes ? "?" : "\uFFFD";
     } else if (on_error != "ignore") {

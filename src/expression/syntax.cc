@@ -52,10 +52,10 @@ class Parser {
 
  private:
   // Runs a rule that may come back to itself.
-  template <typename Rule>
-  Node Nested(Rule rule) {
+  template <typename Rule, typename... Arguments>
+  Node Nested(Rule rule, Arguments... arguments) {
     if (++depth_ > kMaxNesting) RaiseTooNested();
-    Node node = (this->*rule)();
+    Node node = (this->*rule)(arguments...);
     --depth_;
     return node;
   }
@@ -130,7 +130,8 @@ class Parser {
   Node Arithmetic(int min_precedence) {
     Node left = Factor();
     while (const std::optional<Operator> op = TakeArithmetic(min_precedence))
-      left = Branch({.form = Form::kBinary, .op = *op}, std::move(left), Arithmetic(PrecedenceOf(*op) + 1));
+      left = Branch({.form = Form::kBinary, .op = *op}, std::move(left),
+                    Nested(&Parser::Arithmetic, PrecedenceOf(*op) + 1));
     return left;
   }
 
@@ -210,8 +211,8 @@ class Parser {
 
   // dict(items, a=1) is {**dict(items), 'a': 1}.
   static Node DictOfKeywords(Node call, std::vector<std::string_view> keywords) {
-    const size_t positional = std::ranges::count(keywords, "");
-    std::vector<Node> arguments(std::make_move_iterator(call.children.begin() + 1 + std::ranges::count(keywords, "")),
+    const auto positional = std::ranges::count(keywords, "");
+    std::vector<Node> arguments(std::make_move_iterator(call.children.begin() + 1 + positional),
                                 std::make_move_iterator(call.children.end()));
     call.children.resize(1 + positional);
     call.bindings = BindCall(call.children[0], call.name, std::span(keywords).first(positional));

@@ -60,6 +60,13 @@ Character FirstCharacter(std::string_view text) {
   return {code, text.substr(0, size)};
 }
 
+Character CheckedFirstCharacter(std::string_view bytes) {
+  size_t size = 0;
+  int32_t code = 0;
+  U8_NEXT(bytes, size, bytes.size(), code);  // NOLINT(bugprone-inc-dec-in-conditions): inside ICU's macro.
+  return {code, bytes.substr(0, size)};
+}
+
 Character LastCharacter(std::string_view text) {
   size_t start = text.size() - 1;
   while (IsUtf8Continuation(text[start])) --start;

@@ -16,6 +16,9 @@ struct Character {
 Character FirstCharacter(std::string_view text);
 Character LastCharacter(std::string_view text);
 
+// For bytes that may not be UTF-8. The code is negative for a bad sequence.
+Character CheckedFirstCharacter(std::string_view bytes);
+
 // For range-based loops.
 class Characters {
  public:
