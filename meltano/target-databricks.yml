@@ -60,8 +60,7 @@ settings:
 - name: destination
   label: Destination
   kind: string
-  sensitive: true
-  description: A folder, or a databricks or JDBC URL, in place of the settings above. A JDBC URL may hold a secret.
+  description: A folder or a Databricks URL, in place of the settings above. Keep secrets out of it.
 - name: default_target_schema
   label: Default target schema
   kind: string

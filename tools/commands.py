@@ -20,7 +20,7 @@ usage: ./dev COMMAND
   build                  leave build/release/lakeload
   package                leave a self-contained wheel in dist/
   test [ARGS]            run the unit and end-to-end tests; with ARGS, only pytest with those arguments
-  test engines [ARGS]    run the suites that need Spark, Kafka or PostgreSQL
+  test engines [ARGS]    run the suites that need Spark, Kafka, PostgreSQL, Meltano or the wheel
   test workspace [ARGS]  run the behaviour suite in a real Databricks workspace (docs/databricks.md)
   warehouse              serve the stand-in warehouse on loopback, and print the variables that reach it
   lint [PATH...]         run every linter; with PATHs, clang-tidy looks only there
@@ -37,6 +37,7 @@ def _run(arguments: list[str]) -> None:
 def _test_engines(arguments: list[str]) -> None:
     python, variables = engines_python(), engine_variables()
     build("lakeload", "lakeload_faulty")
+    variables["LAKELOAD_WHEEL"] = str(package())
     suites = arguments or ["tests/engines", "tests/behaviour"]
     # Each worker has a Spark of its own.
     run(python, "-m", "pytest", f"-n{min(CORES, 4)}", *suites, "--destination=standin", env=variables)

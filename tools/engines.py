@@ -1,4 +1,4 @@
-"""What the slow suites and the stand-in warehouse run on: Spark, Kafka, Debezium, a JDK and PostgreSQL."""
+"""What the slow suites and the stand-in warehouse run on: Spark, Kafka, Debezium, a JDK, PostgreSQL and Meltano."""
 
 from __future__ import annotations
 
@@ -34,6 +34,7 @@ def engine_variables() -> dict[str, str]:
     return spark_variables() | {
         "LAKELOAD_KAFKA_JARS": str(cached("kafka", project.read_text(), fetch_jars)),
         "LAKELOAD_POSTGRES": str(conda_environment("postgres", "tools/environments/postgres.yml")),
+        "LAKELOAD_MELTANO": str(python_environment("meltano", "tests/engines/meltano-requirements.txt")),
     }
 
 
