@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tools.build import toolchain
 from tools.package import elf
-from tools.shell import StepError
+from tools.shell import ROOT, StepError
 
 LIBRARY_FOLDER = "libexec/lakeload"  # Not in lib, which `pip install --target` drops.
 # What every manylinux system has, all from glibc.
@@ -59,6 +59,8 @@ def make_bundle(program: Path, folder: Path) -> Bundle:
     elf.set_library_path(plugins, "$ORIGIN/..")
     for copy in copies:
         _erase_prefix(copy)
+    # Some libraries' macros record the name of the source file that uses them.
+    _replace_path(bundle.program, ROOT / "src", b"src")
     return bundle
 
 
@@ -81,8 +83,13 @@ def _erase_prefix(file: Path) -> None:
     """Conda writes the toolchain's path into libraries, as the home of CA roots, OpenSSL's settings and plugins.
 
     On another machine, whoever could make that folder could have the program trust their roots or run their code. Only
-    root can make the one that replaces it. Slashes pad it to the same length, so that no offset moves.
+    root can make the one that replaces it.
     """
-    prefix, content = bytes(toolchain()), file.read_bytes()
-    if prefix in content:
-        file.write_bytes(content.replace(prefix, b"/nonexistent".ljust(len(prefix), b"/")))
+    _replace_path(file, toolchain(), b"/nonexistent")
+
+
+def _replace_path(file: Path, folder: Path, other: bytes) -> None:
+    """Slashes pad the other path to the same length, so that no offset moves."""
+    old, content = bytes(folder), file.read_bytes()
+    if old in content:
+        file.write_bytes(content.replace(old, other.ljust(len(old), b"/")))
