@@ -55,6 +55,8 @@ def build(*targets: str) -> None:
         "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
         "-DCMAKE_LINKER_TYPE=MOLD",
         "-DCMAKE_UNITY_BUILD=ON",
+        # Otherwise -pthread appears only when a tree is configured again, and a new tree misses its ccache entries.
+        "-DTHREADS_PREFER_PTHREAD_FLAG=ON",
     ]
     with locked(RELEASE.with_suffix(".lock")):
         configure(RELEASE, *definitions)
