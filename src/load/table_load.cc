@@ -148,7 +148,7 @@ void TableLoad::Truncate(const TruncateEvent& event) {
 }
 
 void TableLoad::Purge(const std::string& column, int64_t version) {
-  if (std::exchange(activated_version_, version) == version) return;
+  if (std::exchange(activated_version_, version) == version && (purge_ || !has_had_rows_)) return;
   if (plan_.rule().mode == Mode::kHistory) {
     if (!plan_.rule().purges_absent_keys)
       Warn("{}: a history is not purged of older versions. --full-refresh closes the keys that the input lacks",
@@ -165,9 +165,8 @@ void TableLoad::Purge(const std::string& column, int64_t version) {
 void TableLoad::PreparePurge() {
   if (!has_had_rows_ && outlook_.left == 0 && !options_.table.allow_empty) {
     Fail(ErrorKind::kRefused,
-         "stream {} has activated version {} but has sent no rows, so the input looks cut short: the purge would empty "
-         "{} of {}, "
-         "and is held back. If the source is empty indeed, add --allow-empty",
+         "stream {} has activated version {} but has no rows, so the input looks cut short: the purge would empty {} "
+         "of {}, and is held back. If that is meant, add --allow-empty",
          stream_name_, purge_->version, table_.name().ToString(), Counted(outlook_.taken, "row"));
   }
   if (const FieldPtr stamp = FindField(plan_.supplied(), purge_->deleted_at)) {

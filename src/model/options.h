@@ -66,7 +66,8 @@ struct TableOptions {
   std::string landing_table;  // As typed; "*" stands for the table's own name.
   std::optional<Names> cluster_by;
   ChangeOptions changes;
-  // With no mode, the key alone decides, whoever made the table and however it was loaded before.
+  // With no mode, the key alone decides, as the source now gives it, whoever made the table and however it was loaded
+  // before.
   bool mode_follows_key = false;
 };
 

@@ -46,7 +46,7 @@ struct SourceColumn {
   std::string name;
   TypePtr type;                                // Null when the source has no opinion.
   bool was_expected = false;                   // The source has always had it, so a frozen table may gain it.
-  std::function<std::string()> naming_advice;  // How to give it another name, if the source has a way of its own.
+  std::function<std::string()> naming_advice;  // How to give it another name, where the source has a way of its own.
 };
 
 // How a source's columns land, in the source's order.

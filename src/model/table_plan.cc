@@ -156,12 +156,13 @@ Layout TablePlan::Declare(const std::vector<SourceColumn>& columns, const std::s
   for (const SourceColumn& column : columns) {
     const FieldPtr field = Land(column, where, drift);
     if (const auto [first, is_first] = taken_by.emplace(field->name(), &column.name); !is_first) {
+      const std::string advice = column.naming_advice ? column.naming_advice() : "";
       Fail(ErrorKind::kBadInput, "{}: columns \"{}\" and \"{}\" would both be named {}. {}", where, *first->second,
            column.name, field->name(),
            *first->second == column.name
                ? "Give each its own name in the input"
-               : std::format("{} with --rename '{}=NEW_NAME'",
-                             column.naming_advice ? column.naming_advice() + ", or" : "Keep them apart", column.name));
+               : std::format("{} with --rename '{}=NEW_NAME'", advice.empty() ? "Keep them apart" : advice + ", or",
+                             column.name));
     }
     const auto* declaration = DeclarationOf(column.name);
     fields.push_back(field);

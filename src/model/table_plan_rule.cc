@@ -65,7 +65,9 @@ bool TablePlan::KeepsRule(const TableMemory& before) const {
 
 void TablePlan::ChooseRule() {
   const TableOptions& asked = options_.table;
-  const TableMemory before = remembered_.value_or(TableMemory());
+  TableMemory before = remembered_.value_or(TableMemory());
+  const bool follows_source = asked.mode_follows_key && !asked.key && before.key_is_from_source;
+  if (follows_source && asked.mode == Mode::kOverwrite) before.key.clear();
   const bool had_key = !before.key.empty();
   memory_.changes = ChooseChangeOptions(asked, before.changes, stream_, name_.ToString());
   ChooseKeyAndOrder(before);
@@ -79,7 +81,7 @@ void TablePlan::ChooseRule() {
          name_.ToString());
   }
 
-  const Mode natural = memory_.key.empty() ? Mode::kAppend : Mode::kUpsert;
+  const Mode natural = memory_.key.empty() || (follows_source && stream_.key.empty()) ? Mode::kAppend : Mode::kUpsert;
   const bool key_is_new = !had_key && !memory_.key.empty() && before.mode == Mode::kAppend;
   const Mode usual = remembered_ && !key_is_new && !asked.mode_follows_key ? before.mode : natural;
   const Mode mode = asked.mode.value_or(usual);

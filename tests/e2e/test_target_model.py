@@ -92,7 +92,7 @@ def random_run(chance, target, model, version, is_hard, has_metadata):
             declare()
     if chance.random() < 0.3:
         lines.append(activate(version))
-        is_pending |= not activated  # A repeat changes nothing.
+        is_pending = True
     if is_pending and has_metadata:
         model.purge(version, is_hard)
     return "".join(lines) + state("end")

@@ -1,6 +1,7 @@
 #include "source/singer/naming.h"
 
 #include <format>
+#include <set>
 
 #include "base/json.h"
 #include "json/property_type.h"
@@ -12,7 +13,8 @@ std::string AdviseMap(const std::string& source, const Json& map) {
   // The key is a glob.
   std::string glob;
   for (const char c : source) glob += c == '*' || c == '?' || c == '[' ? std::format("[{}]", c) : std::string(1, c);
-  return std::format(R"(Keep them apart with "stream_maps": {})", Dump({{glob, map}}));
+  return std::format(R"(Keep them apart by adding this to any maps that you have: "stream_maps": {})",
+                     Dump({{glob, map}}));
 }
 
 // The start of an expression gives its result's type.
@@ -46,15 +48,28 @@ std::string AdviseOnTableName(const std::string& source, const std::string& stre
   return AdviseMap(source, {{"__alias__", std::format("'{}'", alias)}});
 }
 
-std::string AdviseOnColumnName(const std::string& source, const Names& key, const JsonToken& property) {
-  const std::string name(property.key);
-  const std::string new_name = Conform(name) + "_2";
-  Json map = {{new_name, CopyingExpression(property)}, {name, nullptr}};
-  if (Names new_key = key; std::ranges::contains(key, name)) {
-    std::ranges::replace(new_key, name, new_name);
-    map["__key_properties__"] = new_key;
+std::string AdviseOnColumnNames(const std::string& source, const JsonToken& properties, const MappedStream& mapped) {
+  const JsonToken& columns = *mapped.schema().Find("properties");
+  std::set<std::string> taken;
+  for (const JsonToken& column : columns) taken.insert(Conform(column.key));
+  std::set<std::string> seen;
+  Json map = Json::object();
+  Names key = mapped.key();
+  for (const JsonToken& column : columns) {
+    const std::string name(column.key);
+    if (seen.insert(Conform(name)).second) continue;
+    // A map sees neither flat names nor its own results, and must not undo a mask.
+    if (properties.Find(name) == nullptr || mapped.Mentions(name)) return "";
+    std::string new_name;
+    for (int number = 2;
+         !taken.insert(new_name = std::format("{}_{}", Conform(name) == "_" ? "column" : Conform(name), number))
+              .second;)
+      ++number;
+    map.update({{new_name, CopyingExpression(column)}, {name, nullptr}});
+    std::ranges::replace(key, name, new_name);
   }
-  return AdviseMap(source, map);
+  if (key != mapped.key()) map["__key_properties__"] = key;
+  return map.empty() ? "" : AdviseMap(source, map);
 }
 
 }  // namespace lakeload

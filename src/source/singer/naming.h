@@ -6,15 +6,17 @@
 #include "base/text.h"
 #include "json/tokens.h"
 #include "model/names.h"
+#include "transform/stream_maps.h"
 
 namespace lakeload {
 
 // "sales-orders" lands in sales.orders.
 TableName TableNamedBy(std::string_view stream);
 
-// These give the stream map that takes a table or a column out of the way of another of the same name. `source` is the
-// stream as the tap names it.
+// The stream map that takes a table out of the way of another of the same name. `source` is the stream as the tap names
+// it.
 std::string AdviseOnTableName(const std::string& source, const std::string& stream);
-std::string AdviseOnColumnName(const std::string& source, const Names& key, const JsonToken& property);
+// The one that parts all the tap's `properties` that would share a name. Empty if it could not part those of `mapped`.
+std::string AdviseOnColumnNames(const std::string& source, const JsonToken& properties, const MappedStream& mapped);
 
 }  // namespace lakeload

@@ -37,7 +37,7 @@ SingerStream::SingerStream(std::string_view message, const SingerContext& contex
   const MappedStreams mapped = context.maps.Apply(name_, *schema, KeyOfStream(root));
   if (mapped.empty()) LogLineOnce(std::format("stream {} is dropped by its map", name_));
   for (const std::shared_ptr<const MappedStream>& stream : mapped) {
-    if (auto table = std::make_unique<StreamTable>(stream, name_, context); table->is_wanted())
+    if (auto table = std::make_unique<StreamTable>(stream, name_, *properties, context); table->is_wanted())
       tables_.push_back(std::move(table));
   }
 }

@@ -48,19 +48,19 @@ std::shared_ptr<arrow::StringArray> MarkerTexts(const RecordDecoder::Markers& ma
 }  // namespace
 
 StreamTable::StreamTable(std::shared_ptr<const MappedStream> stream, const std::string& source_name,
-                         const SingerContext& context)
+                         const JsonToken& source_properties, const SingerContext& context)
     : stream_(std::move(stream)),
       options_(context.options.singer),
       sink_(context.sink.Open(HeaderOf(*stream_, source_name, context))),
       started_at_ms_(context.started_at_ms),
       set_aside_(options_.is_target || options_.adds_metadata ? kMetadataNames : Names{kDeletedAtProperty}) {
   if (!sink_.Wants(context.input)) return;
-  FindColumns(source_name);
+  FindColumns([&] { return AdviseOnColumnNames(source_name, source_properties, *stream_); });
   layout_ = sink_.Declare(columns_, context.where);
   MakeShapes(context.options);
 }
 
-void StreamTable::FindColumns(const std::string& source_name) {
+void StreamTable::FindColumns(const std::function<std::string()>& naming_advice) {
   const JsonToken& properties = *stream_->schema().Find("properties");
   for (const JsonToken& property : properties) {
     const std::string name(property.key);
@@ -78,10 +78,7 @@ void StreamTable::FindColumns(const std::string& source_name) {
           "'{}=decimal(38,9)' would make it a number",
           stream_->name(), name, name);
     }
-    columns_.push_back({name, described.type});
-    columns_.back().naming_advice = [stream = stream_, source_name, &property] {
-      return AdviseOnColumnName(source_name, stream->key(), property);
-    };
+    columns_.push_back({.name = name, .type = described.type, .naming_advice = naming_advice});
     roles_.emplace_back();
     properties_.push_back({.name = name, .is_time_of_day = described.is_time_of_day});
     properties_.back().rules.allows_leading_zeros =

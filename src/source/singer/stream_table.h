@@ -41,8 +41,10 @@ struct DecodedRecords {
 // methods are safe from any thread.
 class StreamTable {
  public:
-  // Opens the table and declares its columns. Throws BadValue for a schema that is wrong.
-  StreamTable(std::shared_ptr<const MappedStream> stream, const std::string& source_name, const SingerContext& context);
+  // Opens the table and declares its columns. Throws BadValue for a schema that is wrong. The source's name and
+  // properties are the tap's own, and must outlive it.
+  StreamTable(std::shared_ptr<const MappedStream> stream, const std::string& source_name,
+              const JsonToken& source_properties, const SingerContext& context);
 
   const MappedStream& stream() const { return *stream_; }
   TableSink& sink() const { return sink_; }
@@ -61,7 +63,7 @@ class StreamTable {
   void Write(const DecodedRecords& records, int64_t first, int64_t end, const Origin& where);
 
  private:
-  void FindColumns(const std::string& source_name);
+  void FindColumns(const std::function<std::string()>& naming_advice);
   void AddMetadataColumn(Metadata column, TypePtr type);
   void MakeShapes(const Options& options);
   bool stores_marker() const { return std::ranges::contains(roles_, Metadata::kDeletedAt); }
