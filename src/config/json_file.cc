@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace lakeload {
 
@@ -21,6 +22,9 @@ Json ParseSettingsObject(const std::string& text, const std::string& what) {
 }
 
 Json ReadSettingsFile(const std::string& path) {
+  if (Trim(path).starts_with('{'))
+    Fail(ErrorKind::kUsage,
+         "settings are read from a file, not from the command line. Save the JSON, and give its path");
   const std::ifstream file(path);
   if (std::error_code ignored; !file || std::filesystem::is_directory(path, ignored))
     Fail(ErrorKind::kUsage, "the settings file {} cannot be opened. Check its path", path);

@@ -74,6 +74,16 @@ TypePtr DecimalOf(const std::vector<const JsonToken*>& branches) {
 
 }  // namespace
 
+bool BarsNull(const JsonToken& schema) {
+  if (const JsonToken* type = schema.Find("type")) return (TypeBitsOf(*type) & TypeBit(JsonKind::kNull)) == 0;
+  const JsonToken* branches = schema.Find("anyOf");
+  if (branches == nullptr) return false;
+  for (const JsonToken& branch : *branches) {
+    if (!BarsNull(branch)) return false;
+  }
+  return true;
+}
+
 PropertyType TypeOfProperty(const JsonToken& schema) {
   constexpr uint8_t kNumber = TypeBit(JsonKind::kNumber);
   constexpr uint8_t kString = TypeBit(JsonKind::kString);

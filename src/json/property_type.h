@@ -14,4 +14,7 @@ struct PropertyType {
 
 PropertyType TypeOfProperty(const JsonToken& schema);
 
+// Whether the types that the schema names, if any, leave out null.
+bool BarsNull(const JsonToken& schema);
+
 }  // namespace lakeload

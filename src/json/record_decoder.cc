@@ -47,6 +47,7 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
     by_name_[properties_[index].name] = index;
     keys_.emplace_back(properties_[index].name);
     if (properties_[index].is_time_of_day) properties_[index].free_types &= ~TypeBit(JsonKind::kString);
+    if (properties_[index].bars_null) properties_[index].free_types &= ~TypeBit(JsonKind::kNull);
   }
   if (checks == nullptr) return;
   const auto has_column = [this](const std::string& name) { return by_name_.contains(name); };
@@ -168,12 +169,9 @@ inline bool RecordDecoder::TryToPut(ondemand::value& value, size_t column) {
 inline void RecordDecoder::Put(const JsonToken& member, size_t column) {
   if (column == builders_.size()) return PutUndeclared(member);
   const RecordShape::Property& property = shape_.properties_[column];
-  if (property.check != nullptr && member.kind == JsonKind::kNull && !property.is_key) {
-    // That is how some taps write what a delete lacks, which FillAbsent can tell once it has seen the whole record.
-    if (!Satisfies(member, *property.check)) return NoteBarredNull(column);
-  } else if (property.check != nullptr) {
-    Validate(member, *property.check);
-  }
+  // FillAbsent sees to it, once it is known whether the record is a delete.
+  if (member.kind == JsonKind::kNull && property.bars_null && !property.is_key) return NoteBarredNull(column);
+  if (property.check != nullptr) Validate(member, *property.check);
   ColumnBuilder& builder = builders_[column];
   if (builder.length() > rows_) {
     builder.Truncate(rows_);  // Of duplicate keys the last wins.
@@ -215,7 +213,7 @@ void RecordDecoder::FillAbsent() {
     if (property.is_key) throw BadValue("the record lacks this key column. Correct the record", property.name);
     if (is_delete()) {
       unchanged_.Mark(column, rows_);
-    } else if (std::ranges::contains(barred_nulls_, column)) {
+    } else if (property.check != nullptr && std::ranges::contains(barred_nulls_, column)) {
       RejectInvalid({.text = "null", .key = property.name}, *property.check);
     } else if (property.is_required) {
       RejectViolation("this required property is missing", property.name);
@@ -236,7 +234,7 @@ inline void RecordDecoder::Append(const JsonToken& value, ColumnBuilder& builder
   if (value.is_container()) {
     if (builder.id() != arrow::Type::STRING) return AppendNested(value, builder, column);
     scratch_.clear();
-    AppendJsonText(value, scratch_, shape_.conventions_.writes_as_python);
+    AppendJsonText(value, scratch_, shape_.conventions_.quotes_fractions);
     text = scratch_;
   } else if (value.kind == JsonKind::kNumber && arrow::is_temporal(builder.id())) {
     RejectValue(value, "is a number, whose unit and epoch are unknown", column);

@@ -22,6 +22,7 @@ class RecordShape {
     std::string name;
     TextRules rules;
     bool is_time_of_day = false;
+    bool bars_null = false;  // A null is then how some taps write what a delete lacks.
     bool is_key = false;
     bool is_required = false;
     const SchemaNode* check = nullptr;
@@ -33,6 +34,7 @@ class RecordShape {
     std::string delete_marker;  // One of those. A record with text or a number there needs only its key.
     // Times of day, and numbers that go into text, are written as Singer targets in Python write them.
     bool writes_as_python = false;
+    bool quotes_fractions = false;  // Those within objects and arrays.
   };
 
   // `properties` has the names, rules and formats of the layout's columns, in its order. `checks`, which may be null,

@@ -163,6 +163,14 @@ void TableLoad::Purge(const std::string& column, int64_t version) {
 }
 
 void TableLoad::PreparePurge() {
+  if (may_have_landed_stale_changes_) {
+    Warn(
+        "{}: older versions are not purged this time, as a row may have kept one through a stale record in an earlier "
+        "commit. "
+        "A larger --commit-rows and --commit-seconds avoid that",
+        table_.name().ToString());
+    return purge_.reset();
+  }
   if (!has_had_rows_ && outlook_.left == 0 && !options_.table.allow_empty) {
     Fail(ErrorKind::kRefused,
          "stream {} has activated version {} but has no rows, so the input looks cut short: the purge would empty {} "
@@ -351,6 +359,7 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   if (const auto left_out = std::ssize(wanted_) - std::ssize(accepted_); left_out > 0) {
     Info("{}: skipped {} already loaded", table_.name().ToString(), Counted(left_out, "file"));
   }
+  may_have_landed_stale_changes_ |= !plan_.rule().order_by.empty() && outcome.counts.skipped > 0;
   outcome.counts += {.read = filtered_, .skipped = filtered_};
   StartNextLoad();
   return {.table = table_.name(),

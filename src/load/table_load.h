@@ -107,6 +107,7 @@ class TableLoad : public TableSink {
   int64_t filtered_ = 0;
   bool has_had_rows_ = false;  // In any load of this run.
   bool input_has_ended_ = false;
+  bool may_have_landed_stale_changes_ = false;
   std::optional<VersionPurge> purge_;
   std::optional<int64_t> activated_version_;
   PurgeOutlook outlook_;            // Known only if no row came before the purge was asked for.

@@ -47,6 +47,7 @@ struct SourceColumn {
   TypePtr type;                                // Null when the source has no opinion.
   bool was_expected = false;                   // The source has always had it, so a frozen table may gain it.
   std::function<std::string()> naming_advice;  // How to give it another name, where the source has a way of its own.
+  bool is_from_text = false;  // Its values have no type of their own, so a decimal's scale says nothing of them.
 };
 
 // How a source's columns land, in the source's order.

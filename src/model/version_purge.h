@@ -24,7 +24,7 @@ struct VersionPurge {
   std::vector<std::pair<int64_t, int64_t>> OlderVersions() const;
 };
 
-// The live rows that a purge would take, and those that it would leave.
+// Of the live rows that have a version, those that a purge would take, and those that it would leave.
 struct PurgeOutlook {
   int64_t taken = 0;
   int64_t left = 0;

@@ -162,8 +162,10 @@ BatchPtr BatchMapper::DeriveRows(Pass& pass) {
 
 const JsonToken& BatchMapper::RecordAt(const arrow::ArrayVector& columns, int64_t row) {
   record_.Start();
-  for (const size_t source : read_)
+  for (const size_t source : read_) {
     places_[source] = record_.Add(plan_.sources[source].name, *columns[source], row, holds_json_[source]);
+    if (plan_.sources[source].is_from_text) record_.TrimDecimal(*columns[source]);
+  }
   for (const std::string& name : plan_.valueless) record_.AddNull(name);
   return record_.Finish();
 }

@@ -61,11 +61,7 @@ Names KeyOfEntry(std::string_view entry, const Json& list) {
 }
 
 PropertyRule CompileProperty(std::string_view entry, const std::string& property, const std::string& text) {
-  static const RE2 self(R"(\bself\b)");
-  PropertyRule rule{property, text, CompileRule(entry, "property " + property, text)};
-  if (std::string rest = text; RE2::GlobalReplace(&rest, self, "config") > 0)
-    rule.without_self.emplace(CompileRule(entry, "property " + property, rest));
-  return rule;
+  return {property, text, CompileRule(entry, "property " + property, text)};
 }
 
 // Such an alias is itself even where it spells a module, a function or a keyword.
@@ -76,11 +72,7 @@ bool IsPlainAlias(std::string_view alias) {
 
 }  // namespace
 
-bool PropertyRule::MayRead(std::string_view name) const {
-  // The word may also have stood in a key, as in _['self'].
-  if (!without_self || name.contains("self")) return expression->MayRead(name);
-  return name == property || without_self->MayRead(name);
-}
+bool PropertyRule::MayRead(std::string_view name) const { return expression->MayRead(name, property); }
 
 bool PropertyRule::IsCopyOf(const std::string& column) const {
   static const RE2 name(R"([\pL_][\pL\d_]*)");

@@ -27,8 +27,6 @@ struct PropertyRule {
   std::string property;  // Empty for a filter.
   std::string text;
   std::optional<Expression> expression;  // None removes the property.
-  // For an expression that has `self`, which on its own could be any property: the same one without it.
-  std::optional<Expression> without_self;
 
   bool MayRead(std::string_view name) const;
   // Whether the expression is this column and no more.

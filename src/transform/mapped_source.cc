@@ -7,6 +7,8 @@
 #include <set>
 #include <utility>
 
+#include <fnmatch.h>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "transform/map_rules.h"
@@ -18,7 +20,8 @@ namespace {
 
 // Whether a name such as "public.Orders" or "orders.csv" seems meant for the stream "orders".
 bool IsOtherSpelling(const std::string& name, const std::string& stream) {
-  if (name.find_first_of("*?[") != std::string::npos) return false;
+  if (name.find_first_of("*?[") != std::string::npos)
+    return fnmatch(Lower(name).c_str(), stream.c_str(), FNM_NOESCAPE) == 0;
   return Conform(name) == stream || Conform(name.substr(name.find_last_of(".-/") + 1)) == stream ||
          Conform(name.substr(0, name.find('.'))) == stream;
 }

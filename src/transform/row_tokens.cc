@@ -26,6 +26,13 @@ size_t RowTokens::AddNull(std::string_view name) {
   return tokens_.size() - 1;
 }
 
+void RowTokens::TrimDecimal(const arrow::Array& array) {
+  std::string_view& text = tokens_.back().text;
+  if (!arrow::is_decimal(array.type_id()) || !text.contains('.')) return;
+  text = text.substr(0, text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.remove_suffix(1);
+}
+
 const JsonToken& RowTokens::Finish() {
   tokens_.front().span = static_cast<uint32_t>(tokens_.size());
   return tokens_.front();

@@ -20,6 +20,8 @@ class RowTokens {
   // Each returns the member's place, for `at`. The name and the array must outlive the record.
   size_t Add(std::string_view name, const arrow::Array& array, int64_t row, bool holds_json);
   size_t AddNull(std::string_view name);
+  // Takes from the last member, if it is a decimal, the zeros that only its scale has put there.
+  void TrimDecimal(const arrow::Array& array);
   const JsonToken& Finish();
 
   const JsonToken& at(size_t place) const { return tokens_[place]; }

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "json/parser.h"
+#include "json/property_type.h"
 #include "model/names.h"
 #include "transform/flat_schema.h"
 #include "transform/map_rules.h"
@@ -21,6 +22,7 @@ struct RecordPlan {
     const PropertyRule* rule = nullptr;
     // The declared properties that it may read. None for a part of the key, which a delete cannot do without.
     Names inputs;
+    Names lacking_if_null;  // Those of them for which a delete's null says nothing.
   };
 
   MapTarget target;
@@ -63,7 +65,10 @@ class RecordMapper : public MappedStream::Mapper {
   // False if a partial record lacks what the step needs. Asking first also stops `get` from making up a value.
   template <typename Evaluate>
   bool TryStep(const RecordPlan::Step& step, const JsonToken& record, bool is_partial, Evaluate evaluate) {
-    const auto is_lacking = [&record](const std::string& name) { return record.Find(name) == nullptr; };
+    const auto is_lacking = [&](const std::string& name) {
+      const JsonToken* value = record.Find(name);
+      return value == nullptr || (value->kind == JsonKind::kNull && std::ranges::contains(step.lacking_if_null, name));
+    };
     if (is_partial && std::ranges::any_of(step.inputs, is_lacking)) return false;
     try {
       evaluate(*step.rule->expression, plan_.target.ScopeOf(record, step.rule->property));
@@ -72,6 +77,8 @@ class RecordMapper : public MappedStream::Mapper {
       if (is_partial) return false;
       throw step.rule->Explain(problem);
     } catch (const BadValue& problem) {
+      const auto is_null = [&](const std::string& name) { return record.Find(name)->kind == JsonKind::kNull; };
+      if (is_partial && std::ranges::any_of(step.inputs, is_null)) return false;
       throw step.rule->Explain(problem);
     }
   }
@@ -147,21 +154,24 @@ class PlannedStream : public MappedStream {
   }
 
   void PlanSteps(const JsonToken& properties) {
-    const auto inputs_of = [&](const PropertyRule& step) {
-      Names inputs;
-      if (std::ranges::contains(key_, step.property)) return inputs;
+    const auto plan_step = [&](const PropertyRule& rule, bool is_filter) {
+      RecordPlan::Step step{&rule};
+      if (std::ranges::contains(key_, rule.property)) return step;
       for (const JsonToken& property : properties) {
-        if (step.MayRead(property.key)) inputs.emplace_back(property.key);
+        if (!rule.MayRead(property.key)) continue;
+        step.inputs.emplace_back(property.key);
+        // A delete that a filter drops by mistake would leave its row alive for ever.
+        if (is_filter || BarsNull(property)) step.lacking_if_null.emplace_back(property.key);
       }
-      return inputs;
+      return step;
     };
-    if (rule().filter) plan_.filter = {.rule = &*rule().filter, .inputs = inputs_of(*rule().filter)};
+    if (rule().filter) plan_.filter = plan_step(*rule().filter, /*is_filter=*/true);
     for (const JsonToken& property : properties) plan_.source_names.Add(property.key);
     for (const PropertyRule& step : rule().properties) plan_.source_names.Add(step.property);
     plan_.is_kept.assign(plan_.source_names.size() + 1, 1);
     for (const PropertyRule& step : rule().properties) {
       plan_.is_kept[plan_.source_names.Find(step.property, 0)] = 0;
-      if (step.expression) plan_.steps.push_back({&step, inputs_of(step)});
+      if (step.expression) plan_.steps.push_back(plan_step(step, /*is_filter=*/false));
     }
   }
 

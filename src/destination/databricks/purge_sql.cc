@@ -46,8 +46,8 @@ std::string PurgeStatement(const Manifest& load, const Changes* spared, const st
 }
 
 std::string PurgeOutlookQuery(const VersionPurge& purge, const std::string& table) {
-  return std::format("SELECT count_if({}) AS taken, count_if({}) AS live FROM {} AS target", IsPurgedRow(purge),
-                     IsLiveRow(purge), table);
+  return std::format("SELECT count_if({}) AS taken, count_if({} AND target.{} IS NOT NULL) AS live FROM {} AS target",
+                     IsPurgedRow(purge), IsLiveRow(purge), QuoteName(purge.column), table);
 }
 
 }  // namespace lakeload::databricks

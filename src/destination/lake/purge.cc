@@ -24,11 +24,12 @@ RowMask FindPurged(const delta::Log& log, const delta::AddFile& file, const arro
     const ArrayPtr times = batch->GetColumnByName(purge.deleted_at);
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
       if (flags && flags->IsValid(row) ? flags->Value(row) : times && times->IsValid(row)) continue;
+      if (versions.IsNull(row)) continue;
       ++live_here;
       const auto holds = [&](const auto& range) {
         return versions.Value(row) >= range.first && versions.Value(row) <= range.second;
       };
-      if (versions.IsValid(row) && std::ranges::any_of(older, holds)) purged.Set(first_row + row);
+      if (std::ranges::any_of(older, holds)) purged.Set(first_row + row);
     }
   }
   live += live_here;

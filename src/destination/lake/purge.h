@@ -5,7 +5,8 @@
 
 namespace lakeload {
 
-// The rows of a file that a purge takes, which are live and of an older version. Adds all its live rows to `live`.
+// The rows of a file that a purge takes, which are live and of an older version. Adds to `live` all its live rows that
+// have a version.
 RowMask FindPurged(const delta::Log& log, const delta::AddFile& file, const arrow::Schema& table,
                    const VersionPurge& purge, std::atomic<int64_t>& live);
 

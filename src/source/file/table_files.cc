@@ -154,6 +154,7 @@ void ReadTableFiles(const std::string& table_name, const std::vector<const Sourc
       const bool is_guessed = !column.type && !table.SettledType(column.name);
       const TypePtr guess = is_guessed ? guesses[Conform(column.name)].Result() : column.type;
       columns.push_back({column.name, is_guessed && !guess ? stated[Conform(column.name)] : guess});
+      columns.back().is_from_text = !column.type;
       if (!column.type && shapes[column.name].has_containers()) columns.back().type = shapes[column.name].Type();
     }
     declared.emplace_back(&file, table.Declare(columns, name));

@@ -37,6 +37,30 @@ std::string PathOfUrl(std::string_view url) {
   return std::string(url.starts_with("localhost/") ? url.substr(9) : url);
 }
 
+// Types whose values are the same as columns and as JSON.
+TypePtr TypeToReadAs(const TypePtr& type) {
+  if (!type || type->id() == arrow::Type::BINARY) return arrow::utf8();
+  return type->id() == arrow::Type::FLOAT ? arrow::float64() : type;
+}
+
+bool IsOnlyForContainers(const JsonToken& property) {
+  constexpr uint8_t kAllowed = TypeBit(JsonKind::kObject) | TypeBit(JsonKind::kArray) | TypeBit(JsonKind::kNull);
+  const JsonToken* type = property.Find("type");
+  return type != nullptr && (TypeBitsOf(*type) & ~kAllowed) == 0;
+}
+
+// False, with nothing appended, unless the text is one JSON value.
+bool TryToAppendAsJson(std::string_view text, std::string& out) {
+  try {
+    const JsonDocument wrapped(std::format(R"({{"":{}}})", text));
+    if (wrapped.root().CountMembers() != 1) return false;
+    AppendJsonText(*wrapped.root().begin(), out);
+    return true;
+  } catch (const BadValue&) {
+    return false;
+  }
+}
+
 // One file of a BATCH message.
 class BatchFile {
  public:
@@ -45,7 +69,7 @@ class BatchFile {
       : file_(file), stream_(stream), envelope_(envelope), sink_(sink), options_(options) {}
 
   void ReadLines() {
-    unit_ = "line";
+    origin_ = RecordOrigin::kBatchOfLines;
     ParseInOrder(
         ChunkReader(file_.Open(), file_.name()), options_.run.memory_bytes,
         [this](const TextChunk& chunk) { return Decode(chunk); },
@@ -66,11 +90,12 @@ class BatchFile {
 
  private:
   std::string Where(int64_t number) const {
-    return std::format("stream {} in {}, {} {}", stream_.name(), file_.name(), unit_, number);
+    return std::format("stream {} in {}, {} {}", stream_.name(), file_.name(),
+                       origin_ == RecordOrigin::kBatchOfLines ? "line" : "row", number);
   }
 
   // The file's own types, under the names of the stream's properties.
-  Layout LayoutOf(const FileSurvey& survey) const {
+  Layout LayoutOf(const FileSurvey& survey) {
     arrow::FieldVector fields;
     for (const SurveyedColumn& column : survey.columns) {
       std::string name = column.name;
@@ -82,8 +107,10 @@ class BatchFile {
       if (std::ranges::contains(fields, name, &arrow::Field::name))
         Fail(ErrorKind::kBadInput, "stream {} in {}: two columns stand for {}. Correct the tap", stream_.name(),
              file_.name(), name);
-      fields.push_back(
-          arrow::field(name, column.type && column.type->id() != arrow::Type::BINARY ? column.type : arrow::utf8()));
+      fields.push_back(arrow::field(name, TypeToReadAs(column.type)));
+      const JsonToken* property = stream_.properties().Find(name);
+      holds_json_.push_back(fields.back()->type()->id() == arrow::Type::STRING && property != nullptr &&
+                            IsOnlyForContainers(*property));
     }
     return {arrow::schema(fields), std::vector(fields.size(), Layout::Role{.cuts_nanoseconds = true})};
   }
@@ -92,14 +119,16 @@ class BatchFile {
   static bool IsPlain(const arrow::RecordBatch& rows, const StreamTable& table) {
     const ArrayPtr markers = rows.GetColumnByName(kDeletedAtProperty);
     if (table.stream().NewMapper() || (markers && markers->null_count() < markers->length())) return false;
-    return std::ranges::all_of(std::views::zip(table.properties(), table.columns().fields()),
-                               [&](const auto& property_and_field) {
-                                 const auto& [property, field] = property_and_field;
-                                 const ArrayPtr column = rows.GetColumnByName(property.name);
-                                 if (!column) return !std::ranges::contains(table.sink().rule().key, field->name());
-                                 return !property.is_time_of_day && !arrow::is_nested(column->type_id()) &&
-                                        FitOf(*column->type(), *field->type()) != TypeFit::kImpossible;
-                               });
+    return std::ranges::all_of(
+        std::views::zip(table.properties(), table.columns().fields()), [&](const auto& property_and_field) {
+          const auto& [property, field] = property_and_field;
+          const ArrayPtr column = rows.GetColumnByName(property.name);
+          if (!column) return !std::ranges::contains(table.sink().rule().key, field->name());
+          const bool is_number_as_text =
+              field->type()->id() == arrow::Type::STRING && arrow::is_floating(column->type_id());
+          return !property.is_time_of_day && !is_number_as_text && !arrow::is_nested(column->type_id()) &&
+                 FitOf(*column->type(), *field->type()) != TypeFit::kImpossible;
+        });
   }
 
   void WriteAsColumns(const arrow::RecordBatch& rows, int64_t first_row) {
@@ -141,7 +170,7 @@ class BatchFile {
   }
 
   // Columns cannot say that a value is absent, so that is what NULL means in a delete.
-  static std::string LinesOf(const arrow::RecordBatch& rows) {
+  std::string LinesOf(const arrow::RecordBatch& rows) const {
     const ArrayPtr markers = rows.GetColumnByName(kDeletedAtProperty);
     const arrow::ArrayVector& columns = rows.columns();
     std::string lines;
@@ -153,7 +182,9 @@ class BatchFile {
         if (lines.back() != '{') lines += ',';
         AppendJsonString(rows.column_name(index), lines);
         lines += ':';
-        AppendValueJson(*columns[index], row, lines);
+        if (!holds_json_[index] || columns[index]->IsNull(row) ||
+            !TryToAppendAsJson(ValueText(*columns[index], row), lines))
+          AppendValueJson(*columns[index], row, lines);
       }
       lines += "}\n";
     }
@@ -161,7 +192,7 @@ class BatchFile {
   }
 
   std::vector<DecodedRecords> Decode(const TextChunk& chunk) const {
-    StreamDecoder decoder(stream_, /*validates=*/false);
+    StreamDecoder decoder(stream_, origin_);
     LineParser parser;
     LineCursor lines(chunk);
     try {
@@ -190,7 +221,8 @@ class BatchFile {
   const RecordEnvelope& envelope_;
   LoadSink& sink_;
   const Options& options_;
-  std::string_view unit_ = "row";
+  RecordOrigin origin_ = RecordOrigin::kBatchOfColumns;
+  std::vector<bool> holds_json_;  // By column: it is text, but its property is an object or an array.
 };
 
 }  // namespace
@@ -234,7 +266,7 @@ void ReadBatch(const JsonToken& message, const SingerStream& stream, std::option
       format == Format::kJsonLines ? batch.ReadLines() : batch.ReadColumns(*format);
       file.CheckUnchanged();
     }
-    if (format != Format::kArrow || !options.singer.cleans_up_batch_files) continue;
+    if (format != Format::kArrow || !options.singer.cleans_up_batch_files || stream.is_skipped()) continue;
     sink.AfterCommit([path] {
       if (std::error_code failure; !std::filesystem::remove(path, failure) && failure)
         Warn("the BATCH file {} cannot be deleted: {}", path.native(), failure.message());

@@ -70,7 +70,7 @@ class MessageParser {
     last_ = &open_[known->first];
     if (!last_->records.stream) {
       last_->records.stream = known->second;
-      last_->decoder.emplace(*known->second, /*validates=*/true);
+      last_->decoder.emplace(*known->second, RecordOrigin::kMessage);
     }
     return last_;
   }

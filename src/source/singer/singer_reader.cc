@@ -41,6 +41,28 @@ bool IsCutOff(std::string_view line, const TextChunk& chunk) {
   }
 }
 
+// The lines at which a table's records start to come from another stream than before, in order.
+std::vector<int64_t> LinesWhereStreamsAlternate(const ParsedMessages& parsed) {
+  std::map<const TableSink*, std::vector<const DecodedRecords*>> feeds;
+  for (const ParsedMessages::Records& records : parsed.streams) {
+    for (const auto& [table, decoded] : std::views::zip(records.stream->tables(), records.by_table))
+      feeds[&table->sink()].push_back(&decoded);
+  }
+  std::vector<int64_t> turns;
+  for (const std::vector<const DecodedRecords*>& streams : feeds | std::views::values) {
+    if (streams.size() < 2) continue;
+    std::map<int64_t, const DecodedRecords*> by_line;
+    for (const DecodedRecords* stream : streams) {
+      for (const int64_t line : stream->numbers) by_line[line] = stream;
+    }
+    for (const DecodedRecords* last = nullptr; const auto& [line, stream] : by_line) {
+      if (std::exchange(last, stream) != stream) turns.push_back(line);
+    }
+  }
+  std::ranges::sort(turns);
+  return turns;
+}
+
 std::string StepOf(const std::string& stream, const TableSink& table) {
   return std::format("the {} of stream {}", table.rule().mode == Mode::kOverwrite ? "overwrite" : "purge", stream);
 }
@@ -159,12 +181,18 @@ void SingerReader::ActivateVersion(const SingerStream& stream, const JsonToken& 
 // Each STATE goes exactly between the records that it covers and those after it, as a commit may happen there.
 void SingerReader::Emit(const ParsedMessages& parsed) {
   int64_t written = 0;
-  const auto write_until = [&](int64_t line) {
+  const auto write_by_stream = [&](int64_t line) {
     for (const ParsedMessages::Records& records : parsed.streams) {
       for (const auto& [table, decoded] : std::views::zip(records.stream->tables(), records.by_table))
         table->Write(decoded, written, line, [&](int64_t number) { return Where(records.stream->name(), number); });
     }
     written = line;
+  };
+  const std::vector<int64_t> turns = LinesWhereStreamsAlternate(parsed);
+  auto turn = turns.begin();
+  const auto write_until = [&](int64_t line) {
+    for (; turn != turns.end() && *turn < line; ++turn) write_by_stream(*turn);
+    write_by_stream(line);
   };
   for (const ParsedMessages::State& state : parsed.states) {
     write_until(state.line);
@@ -195,8 +223,9 @@ void SingerReader::Finish() const {
     Warn("a signal ended the input; what was read until then is loaded");
   }
   for (const auto& [name, table] : tables_) {
-    if (!table.sink->destroys_rows()) continue;
-    if (table.is_purged && table.streams.size() > 1) {
+    // An id that a part of the input has used up would make the retry skip the rest.
+    if (!table.sink->destroys_rows() && options_.run.load_id.empty()) continue;
+    if (table.is_purged && table.sink->destroys_rows() && table.streams.size() > 1) {
       Fail(ErrorKind::kRefused,
            "streams {} all land as {}, so the ACTIVATE_VERSION of one would purge the others' rows. Give each its own "
            "__alias__, or set process_activate_version_messages to false",
@@ -209,7 +238,7 @@ void SingerReader::Finish() const {
            "{} looks cut short: its last state {}. So {} is held back and nothing more is loaded. See why the tap "
            "stopped, and run it again; "
            "if it did finish, add --trust-end-of-input",
-           name_, sign, StepOf(name, *table.sink));
+           name_, sign, table.sink->destroys_rows() ? StepOf(name, *table.sink) : "load " + options_.run.load_id);
     }
   }
 }

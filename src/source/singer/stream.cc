@@ -40,6 +40,7 @@ SingerStream::SingerStream(std::string_view message, const SingerContext& contex
     if (auto table = std::make_unique<StreamTable>(stream, name_, *properties, context); table->is_wanted())
       tables_.push_back(std::move(table));
   }
+  is_skipped_ = tables_.size() < mapped.size();
 }
 
 }  // namespace lakeload

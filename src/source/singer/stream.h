@@ -21,12 +21,14 @@ class SingerStream {
   const JsonToken& properties() const { return *document_.root().Find("schema")->Find("properties"); }
   // Those that want its records: none if it is dropped, or if its tables have this input already.
   const std::vector<std::unique_ptr<StreamTable>>& tables() const { return tables_; }
+  bool is_skipped() const { return is_skipped_; }  // By any table.
 
  private:
   std::string message_;
   JsonDocument document_;
   std::string name_;
   std::vector<std::unique_ptr<StreamTable>> tables_;
+  bool is_skipped_ = false;
 };
 
 using SingerStreams = std::map<std::string, std::shared_ptr<const SingerStream>, std::less<>>;

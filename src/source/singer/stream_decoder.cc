@@ -13,10 +13,10 @@ void AppendFromEnvelope(const JsonToken& value, std::string_view name, ColumnBui
 
 }  // namespace
 
-StreamDecoder::StreamDecoder(const SingerStream& stream, bool validates) {
+StreamDecoder::StreamDecoder(const SingerStream& stream, RecordOrigin origin) {
   for (const std::unique_ptr<StreamTable>& table : stream.tables()) {
     Output& output = outputs_.emplace_back(table->stream().NewMapper(), table->stream().Mentions(kDeletedAtProperty),
-                                           RecordDecoder(table->shape(validates)));
+                                           RecordDecoder(table->shape(origin)));
     if (!table->adds_metadata()) continue;
     output.extracted_at.emplace(TimestampType(), TextRules{.cuts_nanoseconds = true});
     output.versions.emplace(arrow::int64());

@@ -21,7 +21,7 @@ struct RecordEnvelope {
 class StreamDecoder {
  public:
   // `stream` must outlive it.
-  StreamDecoder(const SingerStream& stream, bool validates);
+  StreamDecoder(const SingerStream& stream, RecordOrigin origin);
 
   void Add(ondemand::object record);
   // A record counts only once this has followed it.

@@ -80,15 +80,14 @@ void StreamTable::FindColumns(const std::function<std::string()>& naming_advice)
     }
     columns_.push_back({.name = name, .type = described.type, .naming_advice = naming_advice});
     roles_.emplace_back();
-    properties_.push_back({.name = name, .is_time_of_day = described.is_time_of_day});
+    properties_.push_back({.name = name, .is_time_of_day = described.is_time_of_day, .bars_null = BarsNull(property)});
     properties_.back().rules.allows_leading_zeros =
         described.is_number_in_text || (described.type && arrow::is_decimal(described.type->id()));
   }
   for (size_t index = 0; index < kMetadataNames.size(); ++index) {
     const auto column = static_cast<Metadata>(index);
     // A record must clear the mark of an earlier delete.
-    const bool is_needed =
-        options_.adds_metadata || (column == Metadata::kDeletedAt && sink_.SettledType(kDeletedAtProperty));
+    const bool is_needed = options_.adds_metadata || (column == Metadata::kDeletedAt && TableHasMarker());
     if (is_needed) AddMetadataColumn(column, TypeOfMetadata(column));
   }
 }
@@ -114,10 +113,14 @@ void StreamTable::MakeShapes(const Options& options) {
     decoded_.roles.push_back(landing);
   }
   decoded_.schema = arrow::schema(std::move(fields));
-  const RecordShape::Conventions conventions{set_aside_, kDeletedAtProperty, options_.is_target};
-  unchecked_shape_.emplace(properties_, decoded_, nullptr, conventions);
-  if (options.source.skip_validation) return;
+  RecordShape::Conventions conventions{set_aside_, kDeletedAtProperty, options_.is_target, options_.is_target};
+  shapes_.emplace_back(properties_, decoded_, options.source.skip_validation ? nullptr : &CompileChecks(), conventions);
+  shapes_.emplace_back(properties_, decoded_, nullptr, conventions);
+  conventions.quotes_fractions = false;
+  shapes_.emplace_back(properties_, decoded_, nullptr, conventions);
+}
 
+const SchemaNode& StreamTable::CompileChecks() {
   const JsonToken& schema = stream_->schema();
   checked_schema_ = {schema};
   for (const JsonToken& keyword : schema) {
@@ -125,8 +128,14 @@ void StreamTable::MakeShapes(const Options& options) {
                 checked_schema_);
   }
   checked_schema_[0].span = static_cast<uint32_t>(checked_schema_.size());
-  checked_shape_.emplace(properties_, decoded_,
-                         &checks_.emplace(checked_schema_[0], "stream " + stream_->name()).root(), conventions);
+  return checks_.emplace(checked_schema_[0], "stream " + stream_->name()).root();
+}
+
+bool StreamTable::TableHasMarker() const {
+  const auto lands_there = [](const RecordShape::Property& property) {
+    return Conform(property.name) == kDeletedAtProperty;
+  };
+  return sink_.SettledType(kDeletedAtProperty) && std::ranges::none_of(properties_, lands_there);
 }
 
 bool StreamTable::DeletesOtherwise() const {
@@ -137,7 +146,7 @@ bool StreamTable::DeletesOtherwise() const {
 void StreamTable::StoreMarkerIfNeeded(bool has_deletes, const Origin& origin) {
   if (stores_marker()) return;
   // Another stream of the same table may have brought the column.
-  if ((!has_deletes || DeletesOtherwise()) && !sink_.SettledType(kDeletedAtProperty)) return;
+  if ((!has_deletes || DeletesOtherwise()) && !TableHasMarker()) return;
   AddMetadataColumn(Metadata::kDeletedAt, TimestampType());
   layout_ = sink_.Declare(columns_, origin(0));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,9 @@ struct SingerContext {
   int64_t started_at_ms;
   std::string where;
 };
+
+// Only messages are validated, and the fractions of columnar files are floats.
+enum class RecordOrigin : uint8_t { kMessage, kBatchOfLines, kBatchOfColumns };
 
 // Records that are decoded for one table. They are numbered by their line, or by their row in a columnar file.
 struct DecodedRecords {
@@ -50,10 +54,8 @@ class StreamTable {
   TableSink& sink() const { return sink_; }
   bool adds_metadata() const { return options_.adds_metadata; }
   // False when the table already has this input, and nothing below may then be called.
-  bool is_wanted() const { return unchecked_shape_.has_value(); }
-  const RecordShape& shape(bool validates) const {
-    return validates && checked_shape_ ? *checked_shape_ : *unchecked_shape_;
-  }
+  bool is_wanted() const { return !shapes_.empty(); }
+  const RecordShape& shape(RecordOrigin origin) const { return shapes_[std::to_underlying(origin)]; }
   // The properties that the shape has, and their columns.
   const std::vector<RecordShape::Property>& properties() const { return properties_; }
   const arrow::Schema& columns() const { return *decoded_.schema; }
@@ -66,6 +68,9 @@ class StreamTable {
   void FindColumns(const std::function<std::string()>& naming_advice);
   void AddMetadataColumn(Metadata column, TypePtr type);
   void MakeShapes(const Options& options);
+  const SchemaNode& CompileChecks();
+  // Whether the table has the marker's column, and no property of the stream lands there.
+  bool TableHasMarker() const;
   bool stores_marker() const { return std::ranges::contains(roles_, Metadata::kDeletedAt); }
   // Whether a delete shows in some other way than by its marker.
   bool DeletesOtherwise() const;
@@ -87,8 +92,7 @@ class StreamTable {
   Layout decoded_;
   JsonTokens checked_schema_;
   std::optional<CompiledSchema> checks_;
-  std::optional<RecordShape> checked_shape_;
-  std::optional<RecordShape> unchecked_shape_;
+  std::deque<RecordShape> shapes_;  // By RecordOrigin.
 };
 
 }  // namespace lakeload
