@@ -41,7 +41,8 @@ void BigInteger::Check(int status) const {
 
 std::string BigInteger::Text() const {
   if (bits() <= 64) return (is_negative() ? "-" : "") + std::to_string(BN_get_word(number_.get()));
-  const std::unique_ptr<char, decltype([](char* text) { OPENSSL_free(text); })> text(BN_bn2dec(number_.get()));
+  // OPENSSL_free would put this file's path into the program.
+  const std::unique_ptr<char, decltype([](char* text) { CRYPTO_free(text, "", 0); })> text(BN_bn2dec(number_.get()));
   if (!text) throw std::bad_alloc();
   return text.get();
 }

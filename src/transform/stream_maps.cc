@@ -166,6 +166,8 @@ class PlannedStream : public MappedStream {
       return step;
     };
     if (rule().filter) plan_.filter = plan_step(*rule().filter, /*is_filter=*/true);
+    // One that is about deletes must get to judge them.
+    if (rule().filter && rule().filter->text.contains("_sdc_deleted_at")) plan_.filter = {.rule = &*rule().filter};
     for (const JsonToken& property : properties) plan_.source_names.Add(property.key);
     for (const PropertyRule& step : rule().properties) plan_.source_names.Add(step.property);
     plan_.is_kept.assign(plan_.source_names.size() + 1, 1);

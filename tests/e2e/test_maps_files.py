@@ -252,3 +252,14 @@ def test_a_file_of_many_batches_is_mapped_in_full(lake, write):
     run = lake.load(path, *depth(1), *maps(t={"__filter__": "u.n == 3", "twice": "int(id * 2)"}))
     expected = [(number, 3, number * 2) for number in range(3, count, 7)]
     assert (lake.rows("t"), run.counts["skipped"]) == (expected, count - len(expected))
+
+
+def test_the_hash_of_a_number_does_not_depend_on_the_files_other_rows(lake, write):
+    for name, text in (("first", "id,p\n1,7\n2,1.5\n"), ("second", "id,p\n3,7\n")):
+        lake.load(write(f"{name}.csv", text), "--table", "t", *maps(t={"p": "md5(str(p))"}))
+    assert lake.rows("t") == [(1, md5("7")), (2, md5("1.5")), (3, md5("7"))]
+
+
+def test_a_glob_that_misses_a_file_only_by_its_case_is_refused(lake, write, people):
+    run = lake.load(write("other.csv", "id\n1\n"), people, *maps(other={}, **{"Peop*": {"email": None}}), code=2)
+    assert ("Name it people" in run.stderr, lake.tables()) == (True, [])

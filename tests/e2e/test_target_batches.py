@@ -296,3 +296,27 @@ def test_a_bad_message_is_refused_at_its_line(lake, target, members, named):
     line = message("BATCH", **{"stream": "t", "encoding": {"format": "jsonl"}, "manifest": []} | members)
     assert_error_names(target(KEYED + rows("a", 1) + line, code=1), "line 3", named)
     assert lake.tables() == []
+
+
+def test_an_arrow_file_that_a_skipped_load_never_read_is_kept(lake, target):
+    target(KEYED + target.batch("arrow file", values("a", 1)), load_id="night")
+    path = target.batch_file("arrow file", values("b", 2))
+    target(KEYED + batch_message("arrow file", path), load_id="night")
+    assert (lake.rows("t"), path.exists()) == ([(1, "a")], True)
+
+
+@columnar
+def test_an_object_that_a_file_holds_as_text_is_flattened(lake, target, encoding):
+    header = schema("t", {"id": "integer", "o": {"type": "object", "properties": {"a": {"type": "number"}}}})
+    batch = target.batch(encoding, [{"id": 1, "o": '{"a":\n 1.5}'}])
+    target(header + batch, flattening_enabled=True, flattening_max_depth=1)
+    assert lake.records("t") == [{"id": 1, "o__a": 1.5}]
+
+
+@pytest.mark.parametrize("maps", [None, {"t": {"__filter__": "id > 0"}}], ids=["plain", "mapped"])
+def test_floats_are_the_same_with_a_map_and_without(lake, target, maps):
+    plain = pa.table({"id": [1], "x": pa.array([0.1], pa.float32())})
+    nested = plain.set_column(0, "id", [[2]]).append_column("o", [[{"a": 1.5}]])
+    header = schema("t", {"id": "integer", "x": "number", "o": "object"})
+    target(header + target.batch("arrow file", plain, nested), stream_maps=maps)
+    assert lake.rows("t") == [(1, 0.10000000149011612, None), (2, 0.10000000149011612, '{"a": 1.5}')]

@@ -151,3 +151,11 @@ def test_a_full_refresh_is_held_back_too(lake, tmp_path):
     target(KEYED + rows("old", 1, 2))
     assert_error_names(target(KEYED + new_rows() + state(bookmark(xmin=5)), code=1), "xmin")
     assert table(lake) == OLD
+
+
+def test_an_unfinished_input_does_not_use_up_its_load_id(lake, tmp_path):
+    target = Target(lake, tmp_path, load_id="night")
+    run = target(KEYED + rows("a", 1) + state({"currently_syncing": "t"}), code=1)
+    assert_error_names(run, "cut short", "load night")
+    target(KEYED + rows("a", 1, 2) + state({"currently_syncing": None}))
+    assert table(lake) == [(1, "a"), (2, "a")]

@@ -292,3 +292,42 @@ def test_the_load_command_deletes_and_counts(lake, flags, expected):
     lake.load("-", *flags, stdin=LOG_BASED + rows("a", 1, 2))
     assert lake.load("-", *flags, stdin=LOG_BASED + delete(1)).counts == {"read": 1, "deleted": 1}
     assert table(lake) == [(key, "a", GONE if key == 1 else None) for key in expected]
+
+
+def test_a_filter_does_not_drop_a_delete_for_its_nulls(lake, target):
+    target.settings |= {"hard_delete": True, "stream_maps": {"t": {"__filter__": "v == 'a'"}}}
+    target(KEYED + rows("a", 1, 2))
+    target(KEYED + delete(1, v=None))
+    assert lake.rows("t") == [(2, "a")]
+
+
+def test_a_filter_on_the_marker_drops_deletes(lake, target):
+    target.settings |= {"hard_delete": True, "stream_maps": {"t": {"__filter__": "not _.get('_sdc_deleted_at')"}}}
+    target(LOG_BASED + rows("a", 1) + delete(1) + delete(1, v=None))
+    assert lake.rows("t") == [(1, "a")]
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [
+        ({"validate_records": False}, "a"),
+        ({"stream_maps": {"t": {"v": "str(v)"}}}, "a"),
+        ({"stream_maps": {"t": {"v": "v.upper()"}}}, "A"),
+    ],
+)
+def test_a_null_that_the_schema_bars_is_lacking_in_a_delete_however_it_is_read(lake, target, settings, kept):
+    header = schema("t", {"id": "integer", "v": {"type": "string"}}, ["id"])
+    target(header + rows("a", 1) + delete(1, v=None), **settings)
+    assert lake.rows("t") == [(1, kept, GONE)]
+
+
+def test_a_null_in_a_delete_does_not_fail_the_expression_that_reads_it(lake, target):
+    target(KEYED + rows("a", 1) + delete(1, v=None), stream_maps={"t": {"v": "v.upper()"}})
+    assert lake.rows("t") == [(1, "A", GONE)]
+
+
+def test_a_marker_in_upper_case_is_an_ordinary_column(lake, target):
+    header = schema("t", {"id": "integer", "_SDC_DELETED_AT": "string"}, ["id"])
+    for text in ("first", "second"):
+        target(header + record({"id": 1, "_SDC_DELETED_AT": text}))
+        assert lake.records("t") == [{"id": 1, "_sdc_deleted_at": text}]

@@ -319,3 +319,9 @@ def test_about_as_text_or_markdown_lists_every_setting_and_no_value(flags, start
 
 def test_about_in_another_form_is_bad_usage():
     assert "yaml" in program.run("singer", "--about", "--format", "yaml", code=2).stderr
+
+
+def test_settings_given_in_place_of_their_path_are_not_printed(target):
+    run = target("", "--config", f'{{"access_token": "{SECRET}"}}', code=2)
+    assert_error_names(run, "from a file")
+    assert SECRET not in run.stderr

@@ -311,3 +311,16 @@ def test_a_frozen_stream_still_gains_the_marker_with_its_first_delete(lake, targ
 def test_a_load_id_column_holds_the_load_id(lake, target):
     target(KEYED + rows("a", 1), load_id="night-1", streams={"t": {"load_id_column": "run"}})
     assert lake.records("t") == [{"id": 1, "v": "a", "run": "night-1"}]
+
+
+def test_streams_with_one_alias_keep_the_order_of_their_records(lake, target):
+    headers = schema("b", COLUMNS, ["id"]) + schema("a", COLUMNS, ["id"])
+    records = rows("old", 1, stream="b") + rows("new", 1, stream="a") + rows("old", 2, stream="a")
+    target(headers + records + rows("new", 2, stream="b"), stream_maps={"*": {"__alias__": "t"}})
+    assert lake.rows("t") == [(1, "new"), (2, "new")]
+
+
+def test_an_overwrite_takes_the_key_that_its_stream_now_has(lake, target):
+    target(KEYED + rows("a", 1))
+    target(schema("t", COLUMNS, ["id", "v"]) + rows("b", 1) + rows("c", 1), load_method="overwrite")
+    assert lake.rows("t") == [(1, "b"), (1, "c")]

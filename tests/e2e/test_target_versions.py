@@ -321,3 +321,17 @@ def test_a_load_cannot_be_replaced_across_a_purge(lake, write, load_id):
     other = write("3.singer", full_sync(2, "b", 3) if load_id == "n2" else KEYED + rows("b", 3, version=1))
     run = lake.load(other, *HARD_FLAGS, "--load-id", load_id, "--replace-load", code=1)
     assert ("purge" in run.loads[-1]["error"], live_and_deleted(lake)) == (True, ([2], []))
+
+
+def test_a_row_with_no_version_does_not_let_a_stream_with_no_records_purge_the_rest(lake, target, outcome):
+    target(KEYED + rows("a", 0) + rows("a", 1, 2, version=1))
+    assert_error_names(target(full_sync(2, "b"), code=1), "allow_empty")
+    assert live_and_deleted(lake) == outcome([0, 1, 2], [])
+
+
+def test_a_stale_record_of_an_earlier_commit_keeps_a_late_activation_from_purging(lake, target, outcome):
+    target.settings["streams"] = {"t": {"order_by": ["v"]}}
+    target(full_sync(1, "b", 1))
+    run = target(KEYED + rows("a", 1, version=2) + state(1) + rows("a", 2, version=2) + activate(2), batch_size_rows=1)
+    assert live_and_deleted(lake) == outcome([1, 2], [])
+    assert "not purged" in "".join(logged(run, "WARNING"))

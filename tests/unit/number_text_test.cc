@@ -66,5 +66,14 @@ TEST(ParseDigits, ReadsEveryLengthAndRefusesAnyOtherByteAtAnyPlace) {
   EXPECT_EQ(ParseDigits(digits + "0"), std::nullopt);
 }
 
+TEST(NumberText, ANumberPrintsAsPythonsDecimalDoes) {
+  for (const auto& [number, printed] :
+       {std::pair("1.50", "1.50"), std::pair("1e3", "1E+3"), std::pair("-12.5e-1", "-1.25"),
+        std::pair("0.000001", "0.000001"), std::pair("0.00000012", "1.2E-7"), std::pair("0.0", "0.0"),
+        std::pair("120", "120"), std::pair("NaN", "NaN"), std::pair("-Infinity", "-Infinity")}) {
+    EXPECT_EQ(PythonDecimalText(number), printed);
+  }
+}
+
 }  // namespace
 }  // namespace lakeload

@@ -34,5 +34,12 @@ TEST(TimeText, WhatIsFormattedParsesBack) {
   EXPECT_EQ(FormatDateTime(-1, 3), "1969-12-31T23:59:59.999");
 }
 
+TEST(TimeText, ATimeOfDayIsWrittenInFull) {
+  EXPECT_EQ(FullTimeOfDay("03:04Z"), "03:04:00+00:00");
+  EXPECT_EQ(FullTimeOfDay("230405.5-0530"), "23:04:05.500000-05:30");
+  EXPECT_EQ(FullTimeOfDay("00:00:00+01:02:03"), "00:00:00+01:02:03");
+  EXPECT_EQ(FullTimeOfDay("24:00"), std::nullopt);
+}
+
 }  // namespace
 }  // namespace lakeload
