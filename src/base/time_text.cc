@@ -155,7 +155,7 @@ std::optional<std::string> FullTimeOfDay(std::string_view text) {
   const auto clock = [](int64_t micros) {
     return FormatDateTime(micros, micros % kMicrosPerSecond == 0 ? 0 : 6).substr(11);
   };
-  const std::string full = clock(time.micros + time.offset_micros);
+  std::string full = clock(time.micros + time.offset_micros);
   if (!time.has_zone) return full;
   const std::string offset = clock(std::abs(time.offset_micros));
   return full + (time.offset_micros < 0 ? "-" : "+") + offset.substr(0, offset.substr(5) == ":00" ? 5 : offset.size());

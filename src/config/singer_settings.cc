@@ -35,7 +35,7 @@ Json GatherSettings(const Names& sources) {
   Json settings = Json::object();
   for (const auto& [name, value] : given.items()) {
     const auto setting = std::ranges::find(SingerSettingTable(), name, &SingerSetting::name);
-    if (value.is_null() || value == "") continue;
+    if (value.is_null() || (value.is_string() && value.get<std::string>().empty())) continue;
     if (setting == SingerSettingTable().end()) {
       Warn("the setting {} is not known, and is ignored", Excerpt(name));
       continue;
@@ -152,7 +152,7 @@ std::string WithSettingsForFlags(std::string_view message) {
   std::string text;
   for (std::string before, flag; re2::RE2::Consume(&message, advised_flag, &before, &flag);) {
     const std::string setting = SettingForFlag(flag);
-    text += before + (setting.empty() ? "--" + flag : "the setting " + setting);
+    text.append(before).append(setting.empty() ? "--" : "the setting ").append(setting.empty() ? flag : setting);
   }
   return text.append(message);
 }

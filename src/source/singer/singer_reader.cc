@@ -236,8 +236,7 @@ void SingerReader::Finish() const {
       if (sign.empty()) continue;
       Fail(ErrorKind::kBadInput,
            "{} looks cut short: its last state {}. So {} is held back and nothing more is loaded. See why the tap "
-           "stopped, and run it again; "
-           "if it did finish, add --trust-end-of-input",
+           "stopped, and run it again; if it did finish, add --trust-end-of-input",
            name_, sign, table.sink->destroys_rows() ? StepOf(name, *table.sink) : "load " + options_.run.load_id);
     }
   }
