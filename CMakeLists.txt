@@ -17,7 +17,12 @@ find_package(ICU REQUIRED COMPONENTS uc)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(re2 REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_package(GTest REQUIRED)
+find_library(MARIADB_LIBRARY mariadb PATH_SUFFIXES mariadb REQUIRED)
+find_library(ODBC_LIBRARY odbc REQUIRED)
+find_library(PQ_LIBRARY pq REQUIRED)
+find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
@@ -27,7 +32,8 @@ target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJE
 target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 target_link_libraries(lakeload_settings INTERFACE
   Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2
-  CURL::libcurl ICU::uc OpenSSL::Crypto ${RDKAFKA_LIBRARY} ${XXHASH_LIBRARY})
+  CURL::libcurl ICU::uc OpenSSL::Crypto ${RDKAFKA_LIBRARY} ${XXHASH_LIBRARY}
+  ${MARIADB_LIBRARY} ${ODBC_LIBRARY} ${PQ_LIBRARY} ${SQLITE_LIBRARY} yaml-cpp::yaml-cpp)
 
 # One precompiled header serves every target.
 file(GENERATE OUTPUT headers.cc CONTENT "")
@@ -59,11 +65,18 @@ add_library(lakeload_core STATIC)
 lakeload_part(rows base columnar json)
 target_compile_options(lakeload_rows PRIVATE $<$<CONFIG:Release>:-O3>)
 
-lakeload_part(cli cli config pipeline)
+lakeload_part(cli cli)
+lakeload_part(pipeline config pipeline)
+
 lakeload_part(databricks destination/databricks)
 lakeload_part(lake delta destination/lake)
 lakeload_part(load load model store)
 lakeload_part(source source/file source/singer source/text)
+lakeload_part(capture source/capture)
+lakeload_part(postgres source/postgres)
+lakeload_part(postgres_log source/postgres_log)
+lakeload_part(drivers source/mysql source/odbc source/sqlite)
+lakeload_part(trigger source/trigger)
 lakeload_part(expression expression)
 lakeload_part(transform transform)
 lakeload_part(events source/debezium source/kafka)

@@ -13,6 +13,11 @@ dependencies:
   - simdjson=4.6
   - libcurl=8.23
   - librdkafka=2.14
+  - libpq=18
+  - mariadb-connector-c=3.4
+  - unixodbc=2.3
+  - libsqlite=3
+  - yaml-cpp=0.8
   - cli11=2.7
   - nlohmann_json=3.12
   - xxhash=0.8

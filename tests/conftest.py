@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from harness.destinations import Lake
+from harness.postgres import running_postgres
 from harness.standin_process import running_standin
 
 
@@ -58,3 +59,17 @@ def public_data():
     if "LAKELOAD_PUBLIC_DATA" not in os.environ:
         pytest.skip("LAKELOAD_PUBLIC_DATA is not set; docs/architecture.md says what goes there")
     return Path(os.environ["LAKELOAD_PUBLIC_DATA"])
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as running:
+        yield running
+
+
+@pytest.fixture
+def database(postgres):
+    """A new, empty PostgreSQL database. Its slots go with the test, as a server has few."""
+    made = postgres.new_database()
+    yield made
+    made.drop_slots()

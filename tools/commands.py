@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tools.build import RELEASE, build
-from tools.engines import engine_variables, engines_python, spark_variables
+from tools.engines import engine_variables, engines_python, postgres_variables, spark_variables
 from tools.lint import lint, reformat
 from tools.package.wheel import package
 from tools.provision import python_environment
@@ -20,7 +20,7 @@ usage: ./dev COMMAND
   build                  leave build/release/lakeload
   package                leave a self-contained wheel in dist/
   test [ARGS]            run the unit and end-to-end tests; with ARGS, only pytest with those arguments
-  test engines [ARGS]    run the suites that need Spark, Kafka, PostgreSQL, Meltano or the wheel
+  test engines [ARGS]    run the suites that need Spark, Kafka, MySQL, Meltano or the wheel
   test workspace [ARGS]  run the behaviour suite in a real Databricks workspace (docs/databricks.md)
   warehouse              serve the stand-in warehouse on loopback, and print the variables that reach it
   lint [PATH...]         run every linter; with PATHs, clang-tidy looks only there
@@ -48,7 +48,16 @@ def _test_workspace(arguments: list[str]) -> None:
     if missing := [name for name in needed if not os.environ.get(name)]:
         raise StepError(f"these tests write to a real workspace; set {', '.join(missing)} to allow it")
     build("lakeload", "lakeload_faulty")
-    run(engines_python(), "-m", "pytest", f"-n{CORES}", "tests/behaviour", "--destination=workspace", *arguments)
+    run(
+        engines_python(),
+        "-m",
+        "pytest",
+        f"-n{CORES}",
+        "tests/behaviour",
+        "--destination=workspace",
+        *arguments,
+        env=postgres_variables(),
+    )
 
 
 def _warehouse(arguments: list[str]) -> None:
@@ -66,14 +75,16 @@ def _test(arguments: list[str]) -> None:
     build("lakeload", "lakeload_faulty", *([] if arguments else ["lakeload_unit_tests"]))
     if not arguments:
         run(RELEASE / "lakeload_unit_tests", "--gtest_brief=1")
-    run(python, "-m", "pytest", f"-n{CORES}", *(arguments or ["tests/e2e", "tests/behaviour"]))
+    run(
+        python, "-m", "pytest", f"-n{CORES}", *(arguments or ["tests/e2e", "tests/behaviour"]), env=postgres_variables()
+    )
 
 
 def _bench(arguments: list[str]) -> None:
     python = python_environment("bench", "bench/requirements.txt") / "python"
     build("lakeload")
     os.chdir(ROOT)
-    os.execv(python, [str(python), "-m", "bench", *arguments])
+    os.execve(python, [str(python), "-m", "bench", *arguments], {**os.environ, **postgres_variables()})
 
 
 COMMANDS: dict[str, Callable[[list[str]], None]] = {

@@ -1,4 +1,4 @@
-"""What the slow suites and the stand-in warehouse run on: Spark, Kafka, Debezium, a JDK, PostgreSQL and Meltano."""
+"""What the slow suites and the stand-in warehouse run on: Spark, Kafka, Debezium, a JDK, databases and Meltano."""
 
 from __future__ import annotations
 
@@ -24,6 +24,10 @@ def spark_variables() -> dict[str, str]:
     return _java_home() | {"LAKELOAD_SPARK_JARS": str(cached("jars", coordinates, fetch_jars))}
 
 
+def postgres_variables() -> dict[str, str]:
+    return {"LAKELOAD_POSTGRES": str(conda_environment("postgres", "tools/environments/postgres.yml"))}
+
+
 def engine_variables() -> dict[str, str]:
     """Installs every server of the slow suites, and says where they are."""
     project = ROOT / "tools/environments/kafka.xml"
@@ -31,11 +35,16 @@ def engine_variables() -> dict[str, str]:
     def fetch_jars(folder: Path) -> None:
         _maven("copy-dependencies", f"--file={project}", "-DincludeScope=runtime", f"-DoutputDirectory={folder}")
 
-    return spark_variables() | {
-        "LAKELOAD_KAFKA_JARS": str(cached("kafka", project.read_text(), fetch_jars)),
-        "LAKELOAD_POSTGRES": str(conda_environment("postgres", "tools/environments/postgres.yml")),
-        "LAKELOAD_MELTANO": str(python_environment("meltano", "tests/engines/meltano-requirements.txt")),
-    }
+    return (
+        spark_variables()
+        | postgres_variables()
+        | {
+            "LAKELOAD_KAFKA_JARS": str(cached("kafka", project.read_text(), fetch_jars)),
+            "LAKELOAD_MYSQL": str(conda_environment("mysql", "tools/environments/mysql.yml")),
+            "LAKELOAD_ODBC": str(conda_environment("odbc", "tools/environments/odbc.yml")),
+            "LAKELOAD_MELTANO": str(python_environment("meltano", "tests/engines/meltano-requirements.txt")),
+        }
+    )
 
 
 def _java() -> Path:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 _BELOW_SOURCES = {"model", "store", "columnar", "json", "transform"}
-_BELOW_PIPELINE = _BELOW_SOURCES | {"source", "destination", "load", "config"}
+_BELOW_PIPELINE = _BELOW_SOURCES | {"source", "destination", "load", "ops", "config"}
 
 # Every folder may also use itself and base.
 MAY_USE: dict[str, set[str]] = {
@@ -22,6 +22,7 @@ MAY_USE: dict[str, set[str]] = {
     "destination/lake": {"model", "store", "columnar", "delta"},
     "destination/databricks": {"model", "store", "columnar"},
     "load": {"model", "store", "columnar"},
+    "ops": _BELOW_SOURCES | {"source", "load"},
     "config": {"model"},
     "pipeline": _BELOW_PIPELINE,
     "cli": _BELOW_PIPELINE | {"pipeline"},

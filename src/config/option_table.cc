@@ -96,12 +96,22 @@ int ParseRetention(const std::string& value) {
   Fail(ErrorKind::kUsage, "\"{}\" is not 0, or a number of days from 7 to 30", Excerpt(value));
 }
 
-int64_t ParseLifetime(const std::string& value) {
+int64_t ParseSeconds(const std::string& value, std::string_view alternative) {
   static const std::map<char, int64_t> seconds_in = {{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86'400}};
-  if (value == "forever") return 0;
+
   if (value.size() < 2 || value.size() > 10 || !seconds_in.contains(value.back()))
-    Fail(ErrorKind::kUsage, "\"{}\" is not a time such as 30d, 12h, 90m or 45s, nor \"forever\"", Excerpt(value));
+    Fail(ErrorKind::kUsage, "\"{}\" is not a time such as 30d, 12h, 90m or 45s, {}", Excerpt(value), alternative);
   return ParseCount(value.substr(0, value.size() - 1)) * seconds_in.at(value.back());
+}
+
+void SetOverlap(Options& options, const std::string& value) {
+  if (std::ranges::contains(Names{"0", "0s", "0m", "0h", "0d"}, value)) {
+    options.capture.overlap_seconds = 0;
+  } else if (IsDigit(NotEmpty(value).back())) {
+    options.capture.overlap_count = ParseCount(value);
+  } else {
+    options.capture.overlap_seconds = ParseSeconds(value, "nor a number");
+  }
 }
 
 void AddPairs(std::map<std::string, std::string>& pairs, const std::string& value) {
@@ -160,8 +170,27 @@ const std::vector<OptionSpec>& OptionTable() {
       {"since-load", kSource, "ID", "Skip the load_id= folders up to and including this one",
        [](Options& to, Value value) { to.source.since_load = NotEmpty(value); }},
 
-      {"source-table", kSource, "A,B", "Debezium: the tables to load, as NAME or SCHEMA.NAME with * (default: all)",
+      {"source-table", kSource, "A,B", "The tables to load, as NAME or SCHEMA.NAME with * (default for Debezium: all)",
        [](Options& to, Value value) { Append(to.source.tables, value); }, true},
+      {"capture", kSource, "KIND", "full, cursor, diff, trigger or log (default: full); files take diff",
+       [](Options& to, Value value) { to.capture.kind = ParseChoice<Capture>(kCaptureNames, value); }},
+      {"cursor", kSource, "COLUMN", "Databases: a time or a version that rises whenever a row changes",
+       [](Options& to, Value value) { to.capture.cursor = NotEmpty(value); }},
+      {"overlap", kSource, "TIME|N", "How far below the cursor's mark a read starts (default: 5m)", SetOverlap},
+      {"columns", kSource, "A,B", "Databases: the columns to read (default: all)",
+       [](Options& to, Value value) { Append(to.capture.columns, value); }, true},
+      {"where", kSource, "SQL", "Databases: a condition on the rows to read",
+       [](Options& to, Value value) { to.capture.filter = NotEmpty(value); }},
+      {"query", kSource, "SQL", "Databases: a query to read in place of a table",
+       [](Options& to, Value value) { to.capture.query = NotEmpty(value); }},
+      {"install", kSource, "", "Create or update the triggers and change tables that --capture trigger needs",
+       [](Options& to, Value value) { to.capture.installs = value == "true"; }},
+      {"uninstall", kSource, "", "Remove the triggers, or the slot and the publication, and load nothing",
+       [](Options& to, Value value) { to.capture.uninstalls = value == "true"; }},
+      {"slot", kSource, "NAME", "PostgreSQL's log: the replication slot (default: one of lakeload's own)",
+       [](Options& to, Value value) { to.capture.slot = NotEmpty(value); }},
+      {"publication", kSource, "NAME", "PostgreSQL's log: the publication (default: the slot's name)",
+       [](Options& to, Value value) { to.capture.publication = NotEmpty(value); }},
       {"debezium-types", kSource, "COLUMN=NAME",
        "Debezium with no schemas: such as at=MicroTimestamp,price=Decimal(9,2)",
        [](Options& to, Value value) { AddPairs(to.source.debezium_types, value); }, true},
@@ -169,7 +198,7 @@ const std::vector<OptionSpec>& OptionTable() {
        [](Options& to, Value value) { to.source.kafka_config = NotEmpty(value); }},
       {"table", kTable, "SCHEMA.NAME", "Table to load (default: the source's name, in schema default)",
        [](Options& to, Value value) { TableName::Parse(to.table.table = NotEmpty(value)); }},
-      {"schema", kTable, "NAME", "Schema for every table of the source; * keeps those of Debezium's tables",
+      {"schema", kTable, "NAME", "Schema for every table of the source; * keeps those of a database's tables",
        [](Options& to, Value value) { TableName::Parse("table", to.table.schema = NotEmpty(value)); }},
       {"mode", kTable, "MODE", "append, upsert, overwrite or history (default: as before; upsert if there is a key)",
        [](Options& to, Value value) { to.table.mode = ParseChoice<Mode>(kModeNames, value); }},
@@ -185,7 +214,9 @@ const std::vector<OptionSpec>& OptionTable() {
        [](Options& to, Value value) { to.table.changes.deletes = ParseChoice<Deletes>(kDeletesNames, value); }},
       {"tombstone-lifetime", kTable, "TIME",
        "How long a hard delete holds off late changes, such as 30d (default: forever)",
-       [](Options& to, Value value) { to.table.changes.tombstone_seconds = ParseLifetime(value); }},
+       [](Options& to, Value value) {
+         to.table.changes.tombstone_seconds = value == "forever" ? 0 : ParseSeconds(value, "nor \"forever\"");
+       }},
       {"unchanged-marker", kTable, "TEXT", "A value that stands for the column's previous one",
        [](Options& to, Value value) { to.table.changes.unchanged_marker = NotEmpty(value); }},
       {"track", kTable, "A,B", "History: the columns that make a new version (default: all but key and order)",
@@ -220,7 +251,7 @@ const std::vector<OptionSpec>& OptionTable() {
        [](Options& to, Value value) { to.run.force = value == "true"; }},
       {"full-refresh", kRun, "", "The input is the whole table: rows that it lacks are removed",
        [](Options& to, Value value) { to.run.full_refresh = value == "true"; }},
-      {"follow", kRun, "", "Kafka: keep reading until SIGTERM or SIGINT",
+      {"follow", kRun, "", "Kafka and databases: keep reading until SIGTERM or SIGINT",
        [](Options& to, Value value) { to.run.follow = value == "true"; }},
       {"dry-run", kRun, "", "Check the input and print the plan; write nothing",
        [](Options& to, Value value) { to.run.dry_run = value == "true"; }},

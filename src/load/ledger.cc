@@ -95,8 +95,12 @@ const Manifest* Ledger::WithLoadId(const std::string& load_id) { return Find(Led
 const Manifest* Ledger::FromPath(const std::string& identity) { return Find(LedgerIndex::KeyOf("path", identity)); }
 const Manifest* Ledger::Appending(const std::string& digest) { return Find(LedgerIndex::KeyOf("content", digest)); }
 
+const Manifest* Ledger::WithCheckpointOf(const std::string& source) {
+  return Find(LedgerIndex::KeyOf("checkpoint", source));
+}
+
 std::optional<std::string> Ledger::CheckpointOf(const std::string& source) {
-  const Manifest* load = Find(LedgerIndex::KeyOf("checkpoint", source));
+  const Manifest* load = WithCheckpointOf(source);
   return load != nullptr ? std::optional(load->checkpoint->value) : std::nullopt;
 }
 

@@ -38,6 +38,7 @@ class Ledger {
   const Manifest* Appending(const std::string& digest);
   // What the last such load left for this source.
   std::optional<std::string> CheckpointOf(const std::string& source);
+  const Manifest* WithCheckpointOf(const std::string& source);
 
   // The commit point. `manifest` must have the number after the head. False if another run took that number.
   // After an exception it may have been sealed all the same.

@@ -17,6 +17,12 @@ namespace {
 
 constexpr int kReadAttempts = 5;
 
+Names ColumnsNamedBy(const TableOptions& options) {
+  Names columns = options.types | std::views::keys | std::ranges::to<Names>();
+  std::ranges::copy(options.renames | std::views::keys, std::back_inserter(columns));
+  return columns;
+}
+
 LoadId NewLoadId() {
   std::string time = FormatDateTime(NowMillis() * 1000, 0);
   std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
@@ -39,8 +45,9 @@ class Loader::Run : public LoadSink {
       known->second->plan().CheckStream(stream);
       return *known->second;
     }
-    const Options& options =
-        options_.of_stream ? stream_options_.emplace_back(options_.of_stream(stream.name)) : options_;
+    const Options& options = stream.options       ? *own_options_.emplace_back(stream.options)
+                             : options_.of_stream ? stream_options_.emplace_back(options_.of_stream(stream.name))
+                                                  : options_;
     const TableName name = TableOfStream(stream, options.table, loader_.destination_.default_schema());
     ClaimTables(stream, name, options.table);
     opening_ = name;
@@ -64,9 +71,8 @@ class Loader::Run : public LoadSink {
   void AfterCommit(std::function<void()> action) override { after_commit_.push_back(std::move(action)); }
 
   std::optional<std::string> CheckpointOf(const StreamHeader& stream, const std::string& source) override {
-    TrackedTable& table = loader_.Track(TableOfStream(stream, options_.table, loader_.destination_.default_schema()));
-    table.Look();
-    return table.ledger() != nullptr ? table.ledger()->CheckpointOf(source) : std::nullopt;
+    return loader_.Recall(TableOfStream(stream, options_.table, loader_.destination_.default_schema()), source)
+        .checkpoint;
   }
 
   Names AllCheckpoints(const std::string& source) override {
@@ -227,11 +233,15 @@ class Loader::Run : public LoadSink {
               std::views::transform([](const std::string& name) { return name.substr(name.rfind('.') + 1); }));
     check("--track", options_.table.changes.tracked);
     check("--untracked", options_.table.changes.untracked);
-    // One set of settings may serve many taps, so these only warn.
+    // One set of settings may serve many tables or taps, so these only warn.
+    for (const std::shared_ptr<const Options>& options : own_options_) {
+      for (const std::string& column : ColumnsNamedBy(options->table)) {
+        if (!matched.contains(column))
+          Warn("{}: its options name the column \"{}\", which the source does not have", options->table.table, column);
+      }
+    }
     for (const Options& options : stream_options_) {
-      Names columns = options.table.types | std::views::keys | std::ranges::to<Names>();
-      std::ranges::copy(options.table.renames | std::views::keys, std::back_inserter(columns));
-      for (const std::string& column : columns) {
+      for (const std::string& column : ColumnsNamedBy(options.table)) {
         if (!matched.contains(column))
           Warn("the setting streams names the column \"{}\", which the input does not have", column);
       }
@@ -285,6 +295,7 @@ class Loader::Run : public LoadSink {
   LoadId id_;
   bool commits_along_the_way_;
   std::deque<Options> stream_options_;
+  std::vector<std::shared_ptr<const Options>> own_options_;
   std::vector<std::unique_ptr<TableLoad>> loads_;
   std::map<std::string, TableLoad*> by_stream_;
   std::map<std::string, std::string> stream_of_table_;
@@ -302,6 +313,15 @@ TrackedTable& Loader::Track(const TableName& name) {
   std::unique_ptr<TrackedTable>& table = tables_[name.ToString()];
   if (!table) table = std::make_unique<TrackedTable>(name, destination_.OpenTable(name));
   return *table;
+}
+
+Recollection Loader::Recall(const TableName& name, const std::string& source) {
+  TrackedTable& table = Track(name);
+  table.Look();
+  if (table.ledger() == nullptr) return {};
+  return {.checkpoint = table.ledger()->CheckpointOf(source),
+          .memory = table.Remembered(),
+          .may_have_rows = table.Remembered() || !table.state()->made_by_lakeload};
 }
 
 void Loader::Load(Source& source, const std::string& load_id) {

@@ -15,7 +15,7 @@
 namespace lakeload {
 
 // Runs sources into a destination by the load protocol: recover, stage, seal, apply, finish.
-class Loader {
+class Loader : public LoadRunner {
  public:
   using Reporter = std::function<void(const LoadReport&)>;
 
@@ -26,6 +26,10 @@ class Loader {
   // Reads the source to its end. That is one load, except that a pipe with no load id commits along the way.
   // `load_id` may be empty. A failure is reported, and then thrown.
   void Load(Source& source, const std::string& load_id);
+
+  void Load(Source& source) override { Load(source, options_.run.load_id); }
+  Recollection Recall(const TableName& name, const std::string& source) override;
+  std::string destination() const override { return destination_.Describe(); }
 
  private:
   class Run;

@@ -43,6 +43,8 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, LoadId id, con
       plan_(OpenAndPlan(table, options, stream)) {
   judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_);
   StartFolding();
+  if (stream.appends_events && plan_.rule().key.empty() && plan_.memory().mode == Mode::kAppend)
+    event_rows_.emplace(!stream.ordering.empty());
 }
 
 void TableLoad::StartFolding() {
@@ -68,12 +70,14 @@ Layout TableLoad::Declare(const std::vector<SourceColumn>& columns, const std::s
   // What is wrong with the table comes before what is wrong with the input.
   if (plan_.supplied().empty() && table_.state()) table_.table().CheckWritable(plan_.rule(), *table_.state()->schema);
   const size_t known = plan_.supplied().size();
-  Layout layout = plan_.Declare(columns, where, for_deletes);
+  Layout layout = plan_.Declare(event_rows_ ? event_rows_->Widen(columns) : columns, where, for_deletes);
   if (plan_.supplied().size() > known) table_.table().CheckWritable(plan_.rule(), arrow::Schema(plan_.supplied()));
-  return layout;
+  return event_rows_ ? event_rows_->Narrow(std::move(layout)) : layout;
 }
 
-void TableLoad::Write(const ChangeBatch& changes) {
+void TableLoad::Write(const ChangeBatch& changes) { WriteRows(event_rows_ ? event_rows_->RowsOf(changes) : changes); }
+
+void TableLoad::WriteRows(const ChangeBatch& changes) {
   if (changes.deletes_have_values) {
     plan_.FoldMarkedDeletes();
     StartFolding();
@@ -138,6 +142,7 @@ bool TableLoad::TakeInPlace(std::vector<PlacedFile> files) {
 }
 
 void TableLoad::Truncate(const TruncateEvent& event) {
+  if (event_rows_) return WriteRows(event_rows_->RowOf(event));
   if (!folding_) {
     Fail(ErrorKind::kBadInput,
          "{}: this is a truncation, which an append cannot apply. Load {} with a key, in upsert or history mode",
@@ -193,6 +198,11 @@ std::optional<std::string> TableLoad::StoredCheckpoint() const {
 std::optional<std::string> TableLoad::Resume(const std::string& source) {
   checkpoint_source_ = source;
   return reached_ = resumed_from_ = StoredCheckpoint();
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> TableLoad::OpenAttachment() {
+  const Manifest* load = table_.ledger() != nullptr ? table_.ledger()->WithCheckpointOf(checkpoint_source_) : nullptr;
+  return load != nullptr ? OpenAttachmentOf(table_.table().ledger_place(), *load) : nullptr;
 }
 
 bool TableLoad::HasWork() const {
@@ -288,6 +298,7 @@ bool TableLoad::Seal(const std::optional<Checkpoint>& checkpoint) {
     CheckAgainstTable();
     const Manifest manifest = MakeManifest(checkpoint);
     table_.table().BeforeSeal(manifest);
+    if (attachment_) StoreAttachment(table_.table().ledger_place(), manifest, *attachment_);
     if (stager_) stager_->SetKept(true);
     if (table_.ledger()->Seal(manifest)) return true;
     if (stager_) stager_->SetKept(false);
@@ -349,10 +360,13 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   const bool existed = table_.state().has_value();
   if (!Seal(checkpoint)) return ReportSkipped();
 
+  const int64_t number = table_.ledger()->head();
   Outcome outcome = table_.Complete();
   if (outcome.abandoned) {
     Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", table_.name().ToString(), id_.text);
   }
+  if (std::exchange(attachment_, nullptr))
+    DeleteEarlierAttachments(table_.table().ledger_place(), table_.ledger()->Read(number));
   if (const arrow::FieldVector added = plan_.Added(); existed && !added.empty()) {
     Info("{}: added {} ({})", table_.name().ToString(), Counted(std::ssize(added), "column"), DescribeColumns(added));
   }

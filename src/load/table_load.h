@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "load/event_rows.h"
 #include "load/fold_staging.h"
 #include "load/moved_rows.h"
 #include "load/report.h"
@@ -43,6 +44,8 @@ class TableLoad : public TableSink {
   const TableMemory& settings() const override { return plan_.memory(); }
   std::optional<std::string> Resume(const std::string& source) override;
   void Advance(std::string checkpoint) override { reached_ = std::move(checkpoint); }
+  void Attach(std::shared_ptr<const PosixFile> content) override { attachment_ = std::move(content); }
+  std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachment() override;
 
   const TablePlan& plan() const { return plan_; }
 
@@ -76,6 +79,7 @@ class TableLoad : public TableSink {
 
  private:
   void StartFolding();
+  void WriteRows(const ChangeBatch& changes);
   ArrayPtr LoadIdColumn(int64_t rows) const;
   void Stage(const BatchPtr& rows);
   std::optional<std::string> StoredCheckpoint() const;
@@ -114,11 +118,13 @@ class TableLoad : public TableSink {
   std::vector<BatchPtr> dry_rows_;  // A dry run's rows, while they are few.
   std::optional<FoldStaging> folding_;
   MovedRows moved_;
+  std::optional<EventRows> event_rows_;
 
   // For a source that keeps a checkpoint with the table.
   std::string checkpoint_source_;
   std::optional<std::string> resumed_from_;
   std::optional<std::string> reached_;
+  std::shared_ptr<const PosixFile> attachment_;
 };
 
 }  // namespace lakeload

@@ -27,7 +27,7 @@ ChangeOptions ChooseChangeOptions(const TableOptions& asked, const ChangeOptions
     if (!(given.*text).empty()) chosen.*text = given.*text;
   }
   if (stream.has_events && !given.op_column.empty())
-    Fail(ErrorKind::kUsage, "{}: Debezium's events carry their own operation. Leave out --op-column", table);
+    Fail(ErrorKind::kUsage, "{}: the source's changes carry their own operation. Leave out --op-column", table);
   if (given.deletes) chosen.deletes = given.deletes;
   if (!chosen.deletes && (stream.has_events || !chosen.op_column.empty() || !chosen.deleted_when.empty()))
     chosen.deletes = Deletes::kSoft;

@@ -20,15 +20,18 @@ namespace lakeload {
 enum class Mode : uint8_t { kAppend, kUpsert, kOverwrite, kHistory };
 enum class Deletes : uint8_t { kSoft, kHard };
 enum class SchemaPolicy : uint8_t { kFreeze, kEvolve };
+enum class Capture : uint8_t { kFull, kCursor, kDiff, kTrigger, kLog };
 enum class Format : uint8_t { kSinger, kJsonLines, kCsv, kParquet, kArrow, kDebezium };
 
 // The words for each enumerator, in order.
 inline const Names kModeNames = {"append", "upsert", "overwrite", "history"};
 inline const Names kDeletesNames = {"soft", "hard"};
 inline const Names kSchemaPolicyNames = {"freeze", "evolve"};
+inline const Names kCaptureNames = {"full", "cursor", "diff", "trigger", "log"};
 inline const Names kFormatNames = {"singer", "jsonl", "csv", "parquet", "arrow", "debezium"};
 
 inline const std::string& ModeName(Mode mode) { return kModeNames[std::to_underlying(mode)]; }
+inline const std::string& CaptureName(Capture capture) { return kCaptureNames[std::to_underlying(capture)]; }
 
 template <typename Enum>
 std::optional<Enum> EnumNamed(const Names& names, std::string_view name) {
@@ -79,6 +82,24 @@ struct SourceOptions {
   Names tables;  // Patterns; none means all.
   std::map<std::string, std::string> debezium_types;
   std::string kafka_config;
+};
+
+// How a database is read. docs/databases.md has the rules.
+struct CaptureOptions {
+  std::optional<Capture> kind;
+  std::string cursor;
+  std::optional<int64_t> overlap_seconds;
+  int64_t overlap_count = 0;  // Of a cursor that is a number.
+  Names columns;
+  std::string filter;
+  std::string query;
+  bool installs = false;
+  bool uninstalls = false;
+  std::string slot;
+  std::string publication;
+
+  Capture chosen() const { return kind.value_or(cursor.empty() ? Capture::kFull : Capture::kCursor); }
+  bool operator==(const CaptureOptions&) const = default;
 };
 
 // What happens to a source's rows before they are loaded. docs/maps.md has the rules.
@@ -135,6 +156,7 @@ struct Options {
   std::string destination;
   DatabricksOptions databricks;
   SourceOptions source;
+  CaptureOptions capture;
   SingerOptions singer;
   TransformOptions transform;
   TableOptions table;

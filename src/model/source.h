@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
+#include <arrow/io/type_fwd.h>
+
 #include "base/error.h"
+#include "base/posix_file.h"
 #include "base/text.h"
 #include "model/changes.h"
 #include "model/manifest.h"
@@ -40,6 +43,12 @@ struct StreamHeader {
   Names untracked;            // Columns that are no reason for a new version.
   bool is_mapped = false;     // The source has applied the maps and the flattening.
   std::string naming_advice;  // How to give the stream a table of its own.
+  // The table's own, which outrank the run's.
+  std::shared_ptr<const Options> options;
+  // The load has every row of the source: a table with a key loses the others, and one without is overwritten unless it
+  // is to be appended to.
+  bool is_whole = false;
+  bool appends_events = false;  // An append takes each change as a row, with columns that say what it is.
 };
 
 struct SourceColumn {
@@ -105,6 +114,10 @@ class TableSink {
   virtual std::optional<std::string> Resume(const std::string& source) = 0;
   // The value of that source's checkpoint that covers the changes written so far.
   virtual void Advance(std::string checkpoint) = 0;
+  // Stores a file with that checkpoint, until the source leaves another.
+  virtual void Attach(std::shared_ptr<const PosixFile> content) = 0;
+  // The file of the checkpoint that was resumed from. Null if there is none.
+  virtual std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachment() = 0;
 };
 
 // What opening a stream throws when its mode needs a key that nothing gives.
@@ -144,6 +157,41 @@ class Source {
   virtual bool is_pipe() const = 0;
 
   virtual void Read(LoadSink& sink) = 0;
+};
+
+class FunctionSource : public Source {
+ public:
+  FunctionSource(bool is_pipe, std::function<void(LoadSink&)> read) : is_pipe_(is_pipe), read_(std::move(read)) {}
+
+  bool is_pipe() const override { return is_pipe_; }
+  void Read(LoadSink& sink) override { read_(sink); }
+
+ private:
+  bool is_pipe_;
+  std::function<void(LoadSink&)> read_;
+};
+
+// Starts the names of the sources of the checkpoints that captures keep.
+inline constexpr std::string_view kCapturePrefix = "capture:";
+
+// What a table's ledger holds for one source. A load that is sealed but not done counts.
+struct Recollection {
+  std::optional<std::string> checkpoint;
+  std::optional<TableMemory> memory;
+  bool may_have_rows = false;
+};
+
+// For a source that decides, from what its tables have had, which loads to make.
+class LoadRunner {
+ public:
+  virtual ~LoadRunner() = default;
+
+  // Writes nothing.
+  virtual Recollection Recall(const TableName& table, const std::string& source) = 0;
+  // Reads the source to its end, and commits. A pipe also commits along the way, where it pauses.
+  virtual void Load(Source& source) = 0;
+  // For messages; holds no secret, and is the same from one run to the next.
+  virtual std::string destination() const = 0;
 };
 
 }  // namespace lakeload

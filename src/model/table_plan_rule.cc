@@ -75,14 +75,16 @@ void TablePlan::ChooseRule() {
   if (options_.singer.hard_delete && !memory_.order_by.empty() && !memory_.changes.deletes)
     memory_.changes.deletes = Deletes::kHard;
   const bool same_rule = KeepsRule(before) && had_key;
-  if (table_ && !table_->made_by_lakeload && !remembered_ && !asked.mode && memory_.key.empty() &&
-      !asked.mode_follows_key) {
+  if (table_ && !table_->made_by_lakeload && !remembered_ && !asked.mode && !asked.mode_follows_key &&
+      (memory_.key.empty() || (stream_.is_whole && !asked.key))) {
     Fail(ErrorKind::kUsage, "{} exists and lakeload has never loaded it. Say how to load it, with --mode or --key",
          name_.ToString());
   }
 
-  const Mode natural = memory_.key.empty() || (follows_source && stream_.key.empty()) ? Mode::kAppend : Mode::kUpsert;
-  const bool key_is_new = !had_key && !memory_.key.empty() && before.mode == Mode::kAppend;
+  const Mode keyless = stream_.is_whole ? Mode::kOverwrite : Mode::kAppend;
+  const Mode natural = memory_.key.empty() || (follows_source && stream_.key.empty()) ? keyless : Mode::kUpsert;
+  const bool key_is_new =
+      !had_key && !memory_.key.empty() && before.mode == Mode::kAppend && (asked.key || !stream_.options);
   const Mode usual = remembered_ && !key_is_new && !asked.mode_follows_key ? before.mode : natural;
   const Mode mode = asked.mode.value_or(usual);
   // One overwrite must not turn the next night's small load into another.
@@ -111,6 +113,8 @@ void TablePlan::ChooseRule() {
   if (options_.run.full_refresh) {
     rule_.purges_absent_keys = mode == Mode::kHistory || (mode == Mode::kUpsert && same_rule);
     if (!rule_.purges_absent_keys) rule_.mode = Mode::kOverwrite;
+  } else if (stream_.is_whole) {
+    rule_.purges_absent_keys = merges && table_;
   }
   ChooseFold(before);
 }

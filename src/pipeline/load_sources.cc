@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "model/table_plan.h"
+#include "pipeline/databases.h"
 #include "pipeline/open.h"
 #include "source/file/file_source.h"
 #include "source/kafka/kafka_source.h"
@@ -91,6 +92,14 @@ std::vector<TableName> TablesOfSources(const Names& sources, Destination& destin
 
 void LoadSources(const Names& sources, Destination& destination, const Options& options, Progress& progress,
                  const Loader::Reporter& report) {
+  if (sources.size() == 1 && IsDatabase(sources[0])) {
+    const std::unique_ptr<capture::Database> database = OpenDatabase(sources[0], options);
+    for (const capture::Job& job : PlanJobs(sources[0], {options}, *database, destination.default_schema())) {
+      Loader loader(destination, job.options, progress, report);
+      RunJob(job, *database, loader);
+    }
+    return;
+  }
   CheckFollow(sources, options);
   Loader loader(destination, options, progress, report);
   if (IsKafka(sources)) {

@@ -29,8 +29,13 @@ bool IsOtherSpelling(const std::string& name, const std::string& stream) {
 // One reading of a source, which lands each stream in the table of one number among those that it becomes.
 class MappingSink : public LoadSink {
  public:
-  MappingSink(LoadSink& sink, const MapRules& rules, const Options& options, size_t pass, bool is_pipe)
-      : sink_(sink), rules_(rules), options_(options), pass_(pass), is_pipe_(is_pipe) {}
+  MappingSink(LoadSink& sink, std::shared_ptr<const MapRules> rules, const Options& options, size_t pass, bool is_pipe)
+      : sink_(sink),
+        shared_rules_(std::move(rules)),
+        rules_(*shared_rules_),
+        options_(options),
+        pass_(pass),
+        is_pipe_(is_pipe) {}
 
   bool needs_another_pass() const { return needs_another_pass_; }
 
@@ -117,6 +122,7 @@ class MappingSink : public LoadSink {
   }
 
   LoadSink& sink_;
+  const std::shared_ptr<const MapRules> shared_rules_;
   const MapRules& rules_;
   const Options& options_;
   const size_t pass_;
@@ -130,7 +136,7 @@ class MappingSink : public LoadSink {
 class MappedSource : public Source {
  public:
   MappedSource(std::unique_ptr<Source> source, const Options& options)
-      : source_(std::move(source)), options_(options), rules_(options.transform) {}
+      : source_(std::move(source)), options_(options), rules_(std::make_shared<MapRules>(options.transform)) {}
 
   bool is_pipe() const override { return source_->is_pipe(); }
 
@@ -146,7 +152,7 @@ class MappedSource : public Source {
  private:
   const std::unique_ptr<Source> source_;
   const Options& options_;
-  const MapRules rules_;
+  const std::shared_ptr<const MapRules> rules_;
 };
 
 }  // namespace
@@ -154,6 +160,11 @@ class MappedSource : public Source {
 std::unique_ptr<Source> WithMaps(std::unique_ptr<Source> source, const Options& options) {
   if (!options.transform.is_set()) return source;
   return std::make_unique<MappedSource>(std::move(source), options);
+}
+
+std::unique_ptr<LoadSink> MapsBefore(LoadSink& sink, const Options& options) {
+  return std::make_unique<MappingSink>(sink, std::make_shared<MapRules>(options.transform), options, 0,
+                                       /*is_pipe=*/true);
 }
 
 }  // namespace lakeload

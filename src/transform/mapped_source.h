@@ -12,4 +12,7 @@ namespace lakeload {
 // stream. `options` must outlive the result.
 std::unique_ptr<Source> WithMaps(std::unique_ptr<Source> source, const Options& options);
 
+// The same for streams that are read only once. The arguments must outlive the result.
+std::unique_ptr<LoadSink> MapsBefore(LoadSink& sink, const Options& options);
+
 }  // namespace lakeload

@@ -33,6 +33,8 @@ class MappingTableSink : public TableSink {
   const WriteRule& rule() const override { return table_.sink.rule(); }
   std::optional<std::string> Resume(const std::string& source) override { return table_.sink.Resume(source); }
   void Advance(std::string checkpoint) override { table_.sink.Advance(std::move(checkpoint)); }
+  void Attach(std::shared_ptr<const PosixFile> content) override { table_.sink.Attach(std::move(content)); }
+  std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachment() override { return table_.sink.OpenAttachment(); }
 
  private:
   // One set of the source's columns.

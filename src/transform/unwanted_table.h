@@ -33,6 +33,8 @@ class UnwantedTable : public TableSink {
   const WriteRule& rule() const override { return rule_; }
   std::optional<std::string> Resume(const std::string& /*source*/) override { return std::nullopt; }
   void Advance(std::string /*checkpoint*/) override {}
+  void Attach(std::shared_ptr<const PosixFile> /*content*/) override {}
+  std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachment() override { return nullptr; }
 
  private:
   UnwantedTable() = default;

@@ -8,7 +8,6 @@ from databricks.sdk import WorkspaceClient
 
 from harness.kafka import running_broker
 from harness.kafka_connect import running_connect
-from harness.postgres import running_postgres
 
 
 @pytest.fixture
@@ -77,15 +76,3 @@ def debezium(broker, tmp_path_factory):
     """It ends with the module, so that no connector is left when a test stops the broker."""
     with running_connect(tmp_path_factory.mktemp("connect"), broker) as running:
         yield running
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    with running_postgres() as running:
-        yield running
-
-
-@pytest.fixture
-def database(postgres):
-    """A new, empty PostgreSQL database."""
-    return postgres.new_database()

@@ -34,6 +34,10 @@ class Database:
     host: str = HOST
     user: str = USER
 
+    @property
+    def url(self):
+        return f"postgresql://{self.user}:{self.password}@{self.host}:{self.port}/{self.name}?gssencmode=disable"
+
     def connect(self):
         """A connection that commits each statement, outside its `transaction()` blocks."""
         login = {"user": self.user, "password": self.password, "sslmode": "disable", "gssencmode": "disable"}
@@ -50,6 +54,11 @@ class Database:
         name = f"d{uuid.uuid4().hex[:12]}"
         self.sql(f"CREATE DATABASE {name}")
         return Database(self.port, name, self.password)
+
+    def drop_slots(self):
+        """Those that nothing is reading."""
+        idle = "database = current_database() AND NOT active"
+        self.sql(f"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE {idle}")
 
     def is_up(self):
         try:

@@ -1,0 +1,40 @@
+#include "load/attachment.h"
+
+#include "base/ids.h"
+#include "store/store.h"
+
+namespace lakeload {
+namespace {
+
+std::string AttachmentFolder(const LedgerPlace& place, const Manifest& load) {
+  return std::format("{}/attached/{}/", place.folder, DigestOf(load.checkpoint->source));
+}
+
+std::string AttachmentName(int64_t number, const std::string& attempt) {
+  return std::format("{:020}-{}", number, attempt);
+}
+
+}  // namespace
+
+void StoreAttachment(const LedgerPlace& place, const Manifest& load, const PosixFile& content) {
+  const std::unique_ptr<ObjectWriter> writer =
+      place.store.Create(AttachmentFolder(place, load) + AttachmentName(load.number, load.attempt));
+  std::vector<char> buffer(1 << 20);
+  for (int64_t at = 0; const size_t bytes = content.ReadAt(at, buffer); at += static_cast<int64_t>(bytes))
+    writer->Write({buffer.data(), bytes});
+  writer->Close();
+}
+
+std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachmentOf(const LedgerPlace& place, const Manifest& load) {
+  return place.store.Open(AttachmentFolder(place, load) + AttachmentName(load.number, load.attempt));
+}
+
+void DeleteEarlierAttachments(const LedgerPlace& place, const Manifest& load) {
+  const std::string folder = AttachmentFolder(place, load);
+  for (const std::string& name : place.store.List(folder.substr(0, folder.size() - 1))) {
+    if (name < AttachmentName(load.number + 1, "") && name != AttachmentName(load.number, load.attempt))
+      DeleteQuietly(place.store, folder + name);
+  }
+}
+
+}  // namespace lakeload

@@ -1,0 +1,174 @@
+#include "source/capture/feed.h"
+
+#include "columnar/arrays.h"
+#include "columnar/cast.h"
+#include "columnar/value_text.h"
+#include "transform/mapped_source.h"
+
+namespace lakeload::capture {
+namespace {
+
+constexpr size_t kHexDigits = 16;
+
+void WriteHex(uint64_t number, char* out) {
+  for (size_t digit = kHexDigits; digit-- > 0; number >>= 4U) out[digit] = "0123456789abcdef"[number & 15U];
+}
+
+// Text that sorts as positions do, after all those of earlier epochs.
+class PositionText {
+ public:
+  explicit PositionText(int64_t epoch) : text_(std::format("{:05}-{:016}-{:016}", epoch, 0, 0)) {}
+
+  const std::string& Of(Position position) {
+    WriteHex(position.major, &text_[text_.size() - 2 * kHexDigits - 1]);
+    WriteHex(position.minor, &text_[text_.size() - kHexDigits]);
+    return text_;
+  }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace
+
+Feed::Feed(LoadSink& sink, Target target) : target_(std::move(target)) {
+  if (target_.options().transform.is_set()) maps_ = MapsBefore(sink, target_.options());
+  table_ = &(maps_ ? *maps_ : sink).Open(target_.header());
+  is_wanted_ = table_->Wants(nullptr);
+  if (!is_wanted_) return;
+  if (table_->Resume(target_.source()) != target_.stored().transform(&Bookmark::Format))
+    Fail(ErrorKind::kRetry, "{} was loaded by another run meanwhile. Run it again", target_.table().ToString());
+}
+
+void Feed::Declare(const Relation& relation) {
+  if (!is_wanted_) return;
+  relation_name_ = relation.Name();
+  std::vector<SourceColumn> columns;
+  for (const Column& column : relation.columns) {
+    // Text converts to whatever the table has chosen for it, value by value.
+    const bool has_no_opinion = column.as_text || column.is_spelled_out;
+    columns.push_back({.name = column.name, .type = has_no_opinion ? nullptr : column.type});
+  }
+  layout_ = table_->Declare(columns, relation_name_);
+  key_.clear();
+  for (size_t column = 0; column < columns.size(); ++column) {
+    if (layout_.roles[column].is_key) key_.push_back(column);
+  }
+}
+
+Origin Feed::OriginOf(const BatchPtr& rows) const {
+  return [this, rows](int64_t row) {
+    Names parts;
+    for (const size_t column : key_) {
+      const arrow::Array& values = *rows->column(static_cast<int>(column));
+      parts.push_back(std::format("{} {}", rows->column_name(static_cast<int>(column)),
+                                  values.IsNull(row) ? "NULL" : Excerpt(ValueText(values, row))));
+    }
+    return parts.empty() ? relation_name_ : std::format("{}, the row with {}", relation_name_, Join(parts));
+  };
+}
+
+ArrayPtr Feed::Convert(const arrow::RecordBatch& rows, int column, const Origin& origin) const {
+  const arrow::Field& field = *layout_.schema->field(column);
+  if (rows.column(column)->type()->Equals(*field.type())) return rows.column(column);
+  return CastExactly(rows.column(column), field, TextRules::For(layout_.roles[column]), origin);
+}
+
+ArrayPtr Feed::PositionsOf(const Captured& changes) const {
+  if (changes.positions.empty()) return nullptr;
+  PositionText text(table_->settings().epoch);
+  if (changes.positions.size() == 1)
+    return Repeated(arrow::StringScalar(text.Of(changes.positions[0])), changes.rows->num_rows());
+  ColumnBuilder texts(arrow::utf8());
+  for (const Position position : changes.positions) texts.AppendString(text.Of(position));
+  return texts.Finish();
+}
+
+void Feed::Write(const Captured& changes) {
+  const int64_t count = changes.rows->num_rows();
+  if (!is_wanted_ || count == 0) return;
+  ChangeBatch batch{.origin = OriginOf(changes.rows),
+                    .deletes = changes.deletes,
+                    .positions = PositionsOf(changes),
+                    .commit_times = changes.commit_times};
+  arrow::ArrayVector columns;
+  for (int column = 0; column < changes.rows->num_columns(); ++column)
+    columns.push_back(Convert(*changes.rows, column, batch.origin));
+  batch.rows = arrow::RecordBatch::Make(layout_.schema, count, std::move(columns));
+
+  if (changes.unchanged) {
+    Names names;
+    for (const FieldPtr& field : changes.unchanged->schema()->fields())
+      names.push_back(layout_.schema->field(changes.rows->schema()->GetFieldIndex(field->name()))->name());
+    batch.unchanged = Unwrap(changes.unchanged->RenameColumns(names));
+  }
+  if (changes.former_rows && !key_.empty()) {
+    arrow::FieldVector fields;
+    arrow::ArrayVector keys;
+    for (const size_t column : key_) {
+      fields.push_back(layout_.schema->field(static_cast<int>(column)));
+      keys.push_back(Convert(*changes.former_rows, static_cast<int>(column), batch.origin));
+    }
+    batch.former_keys = arrow::RecordBatch::Make(arrow::schema(std::move(fields)), count, std::move(keys));
+  }
+  table_->Write(batch);
+}
+
+void Feed::Truncate(Position position, std::optional<int64_t> commit_micros) {
+  if (is_wanted_)
+    table_->Truncate({PositionText(table_->settings().epoch).Of(position), commit_micros, relation_name_});
+}
+
+void Feed::Advance(const Bookmark& bookmark) {
+  if (is_wanted_) table_->Advance(bookmark.Format());
+}
+
+Feeds OpenFeeds(LoadSink& sink, const std::vector<Target>& targets) {
+  Feeds feeds;
+  for (const Target& target : targets) feeds.emplace_back(sink, target);
+  return feeds;
+}
+
+bool AnyIsWanted(const Feeds& feeds) { return std::ranges::any_of(feeds, &Feed::is_wanted); }
+
+Relation DeclareTo(Feeds& feeds, Relation relation) {
+  for (Column& column : relation.columns) {
+    const auto wants_text = [&](const Feed& feed) {
+      const TypePtr settled = feed.is_wanted() ? feed.table().SettledType(column.name) : nullptr;
+      return settled && settled->id() == arrow::Type::STRING;
+    };
+    column.as_text =
+        !(column.type && column.type->id() == arrow::Type::STRING) && std::ranges::any_of(feeds, wants_text);
+    if (column.type_read() || !AnyIsWanted(feeds)) continue;
+    Fail(ErrorKind::kRefused,
+         "{}, column {}: no Delta type holds every {} exactly. Load it as text with --types {}=string, or leave it out "
+         "with --columns",
+         relation.Name(), column.name, column.declared, column.name);
+  }
+  for (Feed& feed : feeds) feed.Declare(relation);
+  return relation;
+}
+
+void CopySnapshot(Snapshot& snapshot, const Relation& relation, Feeds& feeds, const Bookmark& bookmark,
+                  LoadSink& sink) {
+  if (!AnyIsWanted(feeds)) return;
+  const bool has_positions = !feeds.front().target().header().ordering.empty();
+  snapshot.Read(relation, std::nullopt, [&](const BatchPtr& rows) {
+    Captured changes{.rows = rows};
+    if (has_positions) {
+      changes.positions = {bookmark.SnapshotPosition()};
+      changes.commit_times =
+          Repeated(arrow::TimestampScalar(snapshot.taken_micros(), TimestampType()), rows->num_rows());
+    }
+    for (Feed& feed : feeds) feed.Write(changes);
+    sink.Pause(/*may_commit=*/false);
+  });
+  for (Feed& feed : feeds) {
+    Bookmark own = feed.target().NewBookmark();
+    own.floor = bookmark.floor;
+    own.detail = bookmark.detail;
+    feed.Advance(own);
+  }
+}
+
+}  // namespace lakeload::capture

@@ -1,0 +1,78 @@
+#include "source/capture/target.h"
+
+#include "base/ids.h"
+#include "base/log.h"
+
+namespace lakeload::capture {
+namespace {
+
+std::string DigestOfSelection(const Selection& selection, const std::string& cursor) {
+  Names columns = selection.columns;
+  std::ranges::sort(columns);
+  return DigestOf(Dump({selection.query, selection.filter, columns, Lower(cursor)}));
+}
+
+void CheckContinuable(const std::string& table, const Bookmark& stored, const Bookmark& asked) {
+  if (stored.capture == Capture::kFull) return;
+  if (stored.capture != asked.capture) {
+    Fail(ErrorKind::kRefused,
+         "{} has been loaded with --capture {}, but this run has {}. Keep the table's, or add --full-refresh", table,
+         CaptureName(stored.capture), CaptureName(asked.capture));
+  }
+  if (stored.selection != asked.selection && stored.capture != Capture::kDiff) {
+    Fail(ErrorKind::kRefused,
+         "{} has been loaded with another --cursor, --columns, --where or --query, so rows that have not changed would "
+         "be left as they are. Keep those, or add --full-refresh",
+         table);
+  }
+}
+
+}  // namespace
+
+Target::Target(LoadRunner& runner, const Database& database, const Relation& relation, Options options)
+    : source_(std::format("{}{}/{}", kCapturePrefix, database.identity(), relation.Name())) {
+  const Selection& selection = relation.selection;
+  const Capture capture = options.capture.chosen();
+  const TableName name = TableName::Parse(options.table.table);
+  blank_ = {.capture = capture,
+            .address = database.address(),
+            .selection = DigestOfSelection(selection, options.capture.cursor)};
+
+  const Recollection recalled = runner.Recall(name, source_);
+  stored_ = recalled.checkpoint.transform(Bookmark::Parse);
+  options.run.full_refresh |= stored_ && stored_->is_reset;
+  const bool overwrites =
+      options.table.mode.or_else([&] { return recalled.memory.transform(&TableMemory::mode); }) == Mode::kOverwrite;
+  if (stored_ && !options.run.full_refresh) CheckContinuable(name.ToString(), *stored_, blank_);
+  const bool was_whole = stored_ && stored_->capture == Capture::kFull;
+  starts_afresh_ = !stored_ || was_whole || overwrites || options.run.full_refresh;
+
+  const bool has_positions = capture == Capture::kLog || capture == Capture::kTrigger;
+  const bool has_events = has_positions || capture == Capture::kDiff;
+  if (has_events && !stored_ && recalled.may_have_rows && !overwrites && !options.run.full_refresh) {
+    Warn(
+        "{} has not been captured from {} before, so it keeps rows that the source lacks. `lakeload reconcile` finds "
+        "them",
+        name.ToString(), relation.Name());
+  }
+  header_ = {.name = name.ToString(),
+             .table = {name.schema, selection.query.empty() ? Conform(selection.table.name) : name.name},
+             .key = relation.key,
+             .source_schema = Conform(selection.table.schema),
+             .has_events = has_events,
+             .ordering = has_positions ? std::format("the {} of {}", capture == Capture::kLog ? "log" : "triggers",
+                                                     database.identity())
+                                       : "",
+             .options = std::make_shared<const Options>(std::move(options)),
+             .is_whole = capture == Capture::kFull || was_whole,
+             .appends_events = has_events};
+}
+
+std::vector<Target> TargetsOf(const Subject& subject, LoadRunner& runner, const Database& database,
+                              const Relation& relation) {
+  std::vector<Target> targets;
+  for (const Options& options : subject.tables) targets.emplace_back(runner, database, relation, options);
+  return targets;
+}
+
+}  // namespace lakeload::capture

@@ -1,0 +1,11 @@
+#include "source/odbc/odbc.h"
+
+#include "base/error.h"
+
+namespace lakeload::odbc {
+
+std::unique_ptr<capture::Database> Open(const std::string&, const Options&) {
+  Fail(ErrorKind::kInternal, "this part is not built yet");
+}
+
+}  // namespace lakeload::odbc

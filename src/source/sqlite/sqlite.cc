@@ -1,0 +1,11 @@
+#include "source/sqlite/sqlite.h"
+
+#include "base/error.h"
+
+namespace lakeload::sqlite {
+
+std::unique_ptr<capture::Database> Open(const std::string&, const Options&) {
+  Fail(ErrorKind::kInternal, "this part is not built yet");
+}
+
+}  // namespace lakeload::sqlite
