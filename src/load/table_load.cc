@@ -7,6 +7,7 @@
 #include "columnar/arrays.h"
 #include "columnar/cast.h"
 #include "columnar/value_text.h"
+#include "load/attachment.h"
 
 namespace lakeload {
 namespace {
