@@ -41,8 +41,8 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
   const Recollection recalled = runner.Recall(name, source_);
   stored_ = recalled.checkpoint.transform(Bookmark::Parse);
   options.run.full_refresh |= stored_ && stored_->is_reset;
-  const bool overwrites =
-      options.table.mode.or_else([&] { return recalled.memory.transform(&TableMemory::mode); }) == Mode::kOverwrite;
+  const Mode remembered = recalled.memory ? recalled.memory->mode : Mode::kAppend;
+  const bool overwrites = options.table.mode.value_or(remembered) == Mode::kOverwrite;
   if (stored_ && !options.run.full_refresh) CheckContinuable(name.ToString(), *stored_, blank_);
   const bool was_whole = stored_ && stored_->capture == Capture::kFull;
   starts_afresh_ = !stored_ || was_whole || overwrites || options.run.full_refresh;
