@@ -11,7 +11,8 @@ namespace lakeload {
 
 // Appends bytes that stand for a value of a table type. Encodings of one type are equal exactly when the values are
 // (NULL equals NULL, NaN equals NaN), compare as the values do (NULL lowest, NaN highest), and none is the start of
-// another, so those of several columns can be strung together. They are never stored.
+// another, so those of several columns can be strung together. Captures store digests of them, so they can never
+// change.
 void EncodeValue(const arrow::Array& array, int64_t row, std::string& out);
 
 inline void EncodeRow(std::span<const ArrayPtr> columns, int64_t row, std::string& out) {

@@ -321,7 +321,8 @@ Recollection Loader::Recall(const TableName& name, const std::string& source) {
   if (table.ledger() == nullptr) return {};
   return {.checkpoint = table.ledger()->CheckpointOf(source),
           .memory = table.Remembered(),
-          .may_have_rows = table.Remembered() || !table.state()->made_by_lakeload};
+          .may_have_rows = table.Remembered() || !table.state()->made_by_lakeload,
+          .is_latest = table.ledger()->WithCheckpointOf(source) == table.ledger()->Latest()};
 }
 
 void Loader::Load(Source& source, const std::string& load_id) {

@@ -25,7 +25,7 @@ std::vector<InputRecord> RecordsOf(const std::vector<Input*>& inputs) {
 }
 
 RerunJudge::RerunJudge(const TrackedTable& table, const WriteRule& rule, const RunOptions& options, const LoadId& id,
-                       std::vector<Input*> inputs)
+                       std::vector<Input*> inputs, bool inputs_are_one)
     : table_(table), appends_(rule.mode == Mode::kAppend), inputs_(std::move(inputs)) {
   if (id.is_explicit) {
     JudgeLoadId(options, id.text);
@@ -33,6 +33,8 @@ RerunJudge::RerunJudge(const TrackedTable& table, const WriteRule& rule, const R
     return;
   } else if (rule.mode == Mode::kOverwrite) {
     JudgeOverwrite();
+  } else if (inputs_are_one) {
+    JudgeAsOne();
   } else {
     judges_files_ = true;
   }
@@ -64,6 +66,14 @@ void RerunJudge::JudgeOverwrite() {
   const std::optional<Outcome> outcome = table_.ledger()->OutcomeOf(latest->number);
   if (outcome && outcome->version && outcome->version != table_.state()->version) return;
   skip_reason_ = std::format("the same files were the table's latest load, {}", latest->load_id);
+}
+
+void RerunJudge::JudgeAsOne() {
+  Ledger* ledger = table_.ledger();
+  const Manifest* last = ledger != nullptr ? ledger->FromPath(inputs_.front()->identity()) : nullptr;
+  const auto is_last = [&](const Input* input) { return ledger->FromPath(input->identity()) == last; };
+  if (last != nullptr && std::ranges::all_of(inputs_, is_last) && last->inputs == RecordsOf(inputs_))
+    skip_reason_ = std::format("already loaded, by load {}", last->load_id);
 }
 
 bool RerunJudge::WasReplaced(const Manifest& load) const {

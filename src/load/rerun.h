@@ -22,7 +22,7 @@ class RerunJudge {
  public:
   // `inputs` are all the files that the load offers the table; none for a pipe.
   RerunJudge(const TrackedTable& table, const WriteRule& rule, const RunOptions& options, const LoadId& id,
-             std::vector<Input*> inputs);
+             std::vector<Input*> inputs, bool inputs_are_one);
 
   // Why the whole load is skipped. Empty when it is not.
   const std::string& skip_reason() const { return skip_reason_; }
@@ -42,6 +42,7 @@ class RerunJudge {
  private:
   void JudgeLoadId(const RunOptions& options, const std::string& id);
   void JudgeOverwrite();
+  void JudgeAsOne();
   bool WasReplaced(const Manifest& load) const;
   const InputRecord* RecordOf(const Manifest& load, const std::string& identity);
 

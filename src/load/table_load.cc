@@ -41,8 +41,9 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, LoadId id, con
       stream_name_(stream.name),
       progress_(progress),
       offered_(stream.inputs),
+      inputs_are_one_(stream.inputs_are_one),
       plan_(OpenAndPlan(table, options, stream)) {
-  judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_);
+  judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_, inputs_are_one_);
   StartFolding();
   if (stream.appends_events && plan_.rule().key.empty() && plan_.memory().mode == Mode::kAppend)
     event_rows_.emplace(!stream.ordering.empty());
@@ -250,7 +251,7 @@ void TableLoad::CheckAgainstTable() {
 
 // Asks again, now that other runs may have loaded the same input or changed the table.
 void TableLoad::Rejudge() {
-  judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_);
+  judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_, inputs_are_one_);
   const size_t staged_inputs = accepted_.size();
   const std::vector<Input*> inputs = std::exchange(accepted_, {});
   for (Input* input : inputs) {

@@ -100,6 +100,7 @@ class TableLoad : public TableSink {
   std::string stream_name_;
   Progress& progress_;
   std::vector<Input*> offered_;
+  bool inputs_are_one_;
   TablePlan plan_;
   std::optional<RerunJudge> judge_;
   std::map<Input*, bool> wanted_;

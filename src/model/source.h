@@ -49,6 +49,7 @@ struct StreamHeader {
   // is to be appended to.
   bool is_whole = false;
   bool appends_events = false;  // An append takes each change as a row, with columns that say what it is.
+  bool inputs_are_one = false;  // Its files are parts of one copy of a table, so all are read or none.
 };
 
 struct SourceColumn {
@@ -179,6 +180,7 @@ struct Recollection {
   std::optional<std::string> checkpoint;
   std::optional<TableMemory> memory;
   bool may_have_rows = false;
+  bool is_latest = false;  // The table has had no load since the one that left the checkpoint.
 };
 
 // For a source that decides, from what its tables have had, which loads to make.

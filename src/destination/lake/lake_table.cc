@@ -35,6 +35,12 @@ delta::Files FilesNotIn(const delta::Files& files, const delta::Files& others) {
   return rest;
 }
 
+// Such loads come round by the clock, so one that changes nothing makes no version. To apply it again, however late,
+// is harmless: either the table is still the same, or a later load has recorded its own number.
+bool IsCaptured(const Manifest& load) {
+  return load.checkpoint && load.checkpoint->source.starts_with(kCapturePrefix) && !load.load_id_is_explicit;
+}
+
 // An earlier load as a replacement applies it again. What it hides then belongs to the replacement.
 Manifest AsPartOf(const Manifest& replacement, Manifest step) {
   step.number = replacement.number;
@@ -271,6 +277,8 @@ class LakeTable : public Table {
         .removed = FilesNotIn(before, edit.files()),
         .added = FilesNotIn(edit.files(), before)};
     if (hidden && !hidden->Commit()) return std::nullopt;
+    const bool changes_table = !(transaction.removed.empty() && transaction.added.empty() && added.empty());
+    if (!changes_table && IsCaptured(load)) return Outcome{.counts = counts, .version = snapshot().version};
     edit.SetKept(true);
     const std::optional<int64_t> version = delta::Commit(log_, snapshot().version, transaction);
     edit.SetKept(version.has_value());
