@@ -93,6 +93,8 @@ class Table {
   // Passes on `columns`, which the table has, of at least the rows whose key is among `keys`.
   virtual void FindRows(const BatchPtr& keys, const SchemaPtr& columns,
                         const std::function<void(const BatchPtr&)>& take) = 0;
+  // Passes on `columns`, which the table has, of all the rows of one version, however many, in batches of modest size.
+  virtual void ReadColumns(const SchemaPtr& columns, const std::function<void(const BatchPtr&)>& take) = 0;
   // The last step before a load is sealed, which may still refuse it.
   virtual void BeforeSeal(const Manifest& /*load*/) {}
   // Lands a sealed load in one commit. Harmless to repeat, even late: it then reports how the load ended before.

@@ -64,6 +64,23 @@ ArrayPtr ReadColumn(const Statement& result, size_t index, const arrow::Field& f
   return Unwrap(builder.Finish()->View(field.type()));
 }
 
+// The column as text from which ReadColumns makes its values again. It must have literals.
+std::string ExactText(const FieldPtr& field) {
+  const std::string name = QuoteName(field->name());
+  return AsText(field->type()->num_fields() > 0
+                    ? std::format("CAST({} AS {})", name, SqlType(*WithDecimalsAsText(field->type())))
+                    : name,
+                field);
+}
+
+BatchPtr ReadColumns(const Statement& result, const SchemaPtr& columns, const std::string& action) {
+  arrow::ArrayVector arrays;
+  for (const FieldPtr& field : columns->fields()) arrays.push_back(ReadColumn(result, arrays.size(), *field, action));
+  return arrow::RecordBatch::Make(columns, std::ssize(result.rows), std::move(arrays));
+}
+
+bool WasTooLarge(const Statement& result) { return Lower(result.message).contains("inline byte limit"); }
+
 }  // namespace
 
 std::string TableAt(const Names& path, std::optional<int64_t> version) {
@@ -80,7 +97,7 @@ BatchPtr ScanTable(Catalog& catalog, const Names& path, const TableInfo& table, 
       names, [&](const std::string& name) { return AsText(QuoteName(name), FindField(table.schema->fields(), name)); });
   const Statement result = catalog.warehouse().Try(std::format("SELECT {} FROM {}{}", columns, TableAt(path, version),
                                                                limit ? std::format(" LIMIT {}", *limit) : ""));
-  if (Lower(result.message).contains("inline byte limit"))
+  if (WasTooLarge(result))
     Fail(ErrorKind::kRefused, "cannot {}: a warehouse returns at most 25 MiB of rows. Ask for fewer with --limit",
          action);
   if (!result.succeeded()) catalog.warehouse().FailFrom(result, action);
@@ -107,11 +124,7 @@ void FindInTable(Catalog& catalog, const Names& path, const arrow::RecordBatch& 
            "cannot {}: the key of a row has changed, and its {} cannot be fetched. Have the source send unchanged "
            "values",
            action, field->name());
-    const std::string name = QuoteName(field->name());
-    return AsText(field->type()->num_fields() > 0
-                      ? std::format("CAST({} AS {})", name, SqlType(*WithDecimalsAsText(field->type())))
-                      : name,
-                  field);
+    return ExactText(field);
   });
   for (const auto rows : std::views::iota(int64_t{0}, keys.num_rows()) | std::views::chunk(kKeysAtOnce)) {
     const auto has_key = [&](int64_t row) {
@@ -125,10 +138,43 @@ void FindInTable(Catalog& catalog, const Names& path, const arrow::RecordBatch& 
     };
     const Statement result = catalog.warehouse().Run(
         std::format("SELECT {} FROM {} WHERE {}", values, QuotePath(path), Listed(rows, has_key, " OR ")), action);
-    arrow::ArrayVector arrays;
-    for (const FieldPtr& field : columns->fields()) arrays.push_back(ReadColumn(result, arrays.size(), *field, action));
-    take(arrow::RecordBatch::Make(columns, std::ssize(result.rows), std::move(arrays)));
+    take(ReadColumns(result, columns, action));
   }
+}
+
+void ReadInSlices(Catalog& catalog, const Names& path, const SchemaPtr& columns,
+                  const std::function<void(const BatchPtr&)>& take) {
+  constexpr int64_t kSliceBytes = 12 << 20;
+  // A slice that is too large is halved, which does not help one large row, or many copies of a row.
+  constexpr int64_t kMostHalvings = 8;
+  Warehouse& warehouse = catalog.warehouse();
+  const std::string action = "read " + Join(path, ".");
+  for (const FieldPtr& field : columns->fields()) {
+    if (!HasLiterals(*field->type()))
+      Fail(ErrorKind::kRefused, "cannot {}: a warehouse has no exact text for column {}, which is {}", action,
+           field->name(), TypeName(*field->type()));
+  }
+  const std::string table = TableAt(
+      path,
+      warehouse.Run(std::format("DESCRIBE HISTORY {} LIMIT 1", QuotePath(path)), action).Count("version").value());
+  const auto bytes_of = [](const FieldPtr& field) {
+    return std::format("coalesce(octet_length({}), 0) + 8", ExactText(field));
+  };
+  const Statement measured = warehouse.Run(
+      std::format("SELECT sum({}) AS bytes FROM {}", Listed(columns->fields(), bytes_of, " + "), table), action);
+  const int64_t slices = measured.Count("bytes").value_or(0) / kSliceBytes + 1;
+  const std::string values = Listed(columns->fields(), ExactText);
+  const std::function<void(int64_t, int64_t)> read = [&](int64_t slice, int64_t of) {
+    const Statement result = warehouse.Try(
+        std::format("SELECT {0} FROM {1} WHERE pmod(xxhash64({0}), {2}) = {3}", values, table, of, slice));
+    if (WasTooLarge(result) && of < slices << kMostHalvings) {
+      read(slice, 2 * of);
+      return read(slice + of, 2 * of);
+    }
+    if (!result.succeeded()) warehouse.FailFrom(result, action);
+    take(ReadColumns(result, columns, action));
+  };
+  for (int64_t slice = 0; slice < slices; ++slice) read(slice, slices);
 }
 
 }  // namespace lakeload::databricks

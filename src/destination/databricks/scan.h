@@ -18,4 +18,9 @@ BatchPtr ScanTable(Catalog& catalog, const Names& path, const TableInfo& table, 
 void FindInTable(Catalog& catalog, const Names& path, const arrow::RecordBatch& keys, const SchemaPtr& columns,
                  const std::function<void(const BatchPtr&)>& take);
 
+// Reads `columns`, in their own types, of every row of the latest version. A result holds 25 MiB, so a larger table
+// takes a query for each slice of its rows.
+void ReadInSlices(Catalog& catalog, const Names& path, const SchemaPtr& columns,
+                  const std::function<void(const BatchPtr&)>& take);
+
 }  // namespace lakeload::databricks

@@ -102,6 +102,10 @@ class UnityTable : public Table {
     FindInTable(catalog_, path_, *keys, columns, take);
   }
 
+  void ReadColumns(const SchemaPtr& columns, const std::function<void(const BatchPtr&)>& take) override {
+    ReadInSlices(catalog_, path_, columns, take);
+  }
+
   void BeforeSeal(const Manifest& load) override {
     catalog_.RequireWarehouse();
     MissingColumns(path_, *info_, load.columns->fields());

@@ -122,11 +122,13 @@ class LakeTable : public Table {
     std::vector<bool> may_match(files.size(), true);
     skipper.RuleOut(may_match);
     for (size_t file = 0; file < files.size(); ++file) {
-      if (!may_match[file]) continue;
-      ParquetReader reader = log_.OpenData(files[file]);
-      reader.ReadAs(columns);
-      while (const BatchPtr batch = reader.Next()) take(batch);
+      if (may_match[file]) ReadFile(files[file], columns, take);
     }
+  }
+
+  void ReadColumns(const SchemaPtr& columns, const std::function<void(const BatchPtr&)>& take) override {
+    const delta::Snapshot read = Readable(std::nullopt);
+    for (const delta::AddFile& file : read.LiveFiles()) ReadFile(file, columns, take);
   }
 
   Outcome Apply(const Manifest& load, const std::optional<Replacement>& replacement) override {
@@ -181,6 +183,13 @@ class LakeTable : public Table {
     delta::Snapshot read = version ? log_.At(*version) : snapshot();
     delta::CheckReadable(read, name_);
     return read;
+  }
+
+  void ReadFile(const delta::AddFile& file, const SchemaPtr& columns,
+                const std::function<void(const BatchPtr&)>& take) {
+    ParquetReader reader = log_.OpenData(file);
+    reader.ReadAs(columns);
+    while (const BatchPtr batch = reader.Next()) take(batch);
   }
 
   // The protocol that these columns call for, or null if the table's will do.
