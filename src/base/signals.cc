@@ -12,7 +12,7 @@ namespace {
 
 std::atomic<int> grace_holders = 0;
 std::atomic<int> noted_signal = 0;
-std::atomic<bool> may_wind_down = false;
+std::atomic<int> wind_down_holders = 0;
 std::atomic<bool> winds_down = false;
 
 void DieOf(int number) {
@@ -21,7 +21,7 @@ void DieOf(int number) {
 }
 
 void OnSignal(int number) {
-  if (may_wind_down && !winds_down.exchange(true)) return;
+  if (wind_down_holders > 0 && !winds_down.exchange(true)) return;
   if (grace_holders == 0 || noted_signal.exchange(number) != 0) DieOf(number);
 }
 
@@ -43,10 +43,10 @@ void CatchSignals() {
 
 WindDown::WindDown() {
   CatchSignals();
-  may_wind_down = true;
+  ++wind_down_holders;
 }
 
-WindDown::~WindDown() { may_wind_down = false; }
+WindDown::~WindDown() { --wind_down_holders; }
 
 bool WindDown::WasAsked() { return winds_down; }
 

@@ -80,6 +80,7 @@ struct SourceOptions {
   bool skip_validation = false;
   std::string since_load;
   Names tables;  // Patterns; none means all.
+  Names excluded_tables;
   std::map<std::string, std::string> debezium_types;
   std::string kafka_config;
 };
@@ -132,6 +133,7 @@ struct RunOptions {
   bool full_refresh = false;
   bool follow = false;
   int64_t memory_bytes = int64_t{512} << 20;
+  int64_t parallel = 4;
   int64_t commit_rows = 1'000'000;
   int64_t commit_seconds = 60;
 };
