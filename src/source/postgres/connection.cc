@@ -9,7 +9,7 @@ namespace {
 constexpr const char* kSessionSettings =
     "SET DateStyle = 'ISO, YMD'; SET IntervalStyle = iso_8601; SET TimeZone = 'UTC'; SET extra_float_digits = 3; "
     "SET bytea_output = hex; SET standard_conforming_strings = on; SET statement_timeout = 0; "
-    "SET idle_in_transaction_session_timeout = 0";
+    "SET idle_in_transaction_session_timeout = 0; SET array_nulls = on";
 
 // Registers the URL's secrets, and gives the rest of it.
 std::string AddressOf(const std::string& url) {
@@ -67,7 +67,10 @@ Connection::Connection(const std::string& url, Kind kind) : connection_(nullptr,
     Fail(is_up ? ErrorKind::kDenied : ErrorKind::kRetry, "PostgreSQL: {}. Check the source's URL", message);
   }
   PQsetNoticeProcessor(get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
-  Execute(kSessionSettings);
+  std::string settings = kSessionSettings;
+  if (PQserverVersion(get()) >= 140000) settings += "; SET idle_session_timeout = 0";
+  if (PQserverVersion(get()) >= 170000) settings += "; SET transaction_timeout = 0";
+  Execute(settings);
 }
 
 Connection::Result Connection::Execute(const std::string& sql) {
@@ -75,6 +78,13 @@ Connection::Result Connection::Execute(const std::string& sql) {
   const ExecStatusType status = PQresultStatus(result.get());
   if (!std::ranges::contains(std::array{PGRES_COMMAND_OK, PGRES_TUPLES_OK, PGRES_COPY_OUT, PGRES_COPY_BOTH}, status))
     FailFrom(result.get());
+  return result;
+}
+
+Connection::Result Connection::Describe(const std::string& sql) {
+  Result result(PQprepare(get(), "", sql.c_str(), 0, nullptr), &PQclear);
+  if (PQresultStatus(result.get()) == PGRES_COMMAND_OK) result.reset(PQdescribePrepared(get(), ""));
+  if (PQresultStatus(result.get()) != PGRES_COMMAND_OK) FailFrom(result.get());
   return result;
 }
 

@@ -26,6 +26,8 @@ class Connection {
   // Throws unless the statement succeeds or starts a copy.
   Result Execute(const std::string& sql);
   capture::TextRows Run(const std::string& sql);
+  // The columns that one statement would give.
+  Result Describe(const std::string& sql);
   // Throws what a failed result says, or else the connection, with the kind that its SQLSTATE calls for.
   [[noreturn]] void FailFrom(const PGresult* result) const;
 
