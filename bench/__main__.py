@@ -3,23 +3,20 @@
 import argparse
 import json
 import os
-import subprocess
 import sys
-from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
 from bench import order_events, orders
 from bench.measure import Contender, print_rates, print_table, race
+from bench.workspace import LAKELOAD, WORK, input_file, run_apart
 
-ROOT = Path(__file__).resolve().parent.parent
-WORK = ROOT / "build/bench"
-LAKELOAD = Path(os.environ.get("LAKELOAD_BUILD", ROOT / "build/release"), "lakeload")
 SDK = f"Singer SDK {version('singer-sdk')}, discarding"
 SDK_PEER = [sys.executable, "-m", "bench.sdk_peer"]
 # The SDK repeats the same work for each of its batches, so from a pipe it gets just one.
 SDK_PIPE_ROWS = 100_000
 SDK_PIPE_ROUNDS = 3
+DATABASE_CASES = ("full", "log", "diff")
 # bench/target_rows.py has the same in SQL.
 TARGET_CASES = {
     "plain": ("with metadata", {}),
@@ -32,23 +29,6 @@ TARGET_CASES = {
         },
     ),
 }
-
-
-def input_file(name: str, write: Callable[[Path], object]) -> Path:
-    """Writes the file on first use."""
-    path = WORK / name
-    if not path.exists():
-        print(f"writing {name}", file=sys.stderr)
-        WORK.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".draft")
-        write(draft)
-        draft.rename(path)
-    return path
-
-
-def run_apart(module: str, *arguments: object) -> None:
-    """For work that needs much memory, since a contender inherits this process's peak."""
-    subprocess.run([sys.executable, "-m", module, *map(str, arguments)], check=True)
 
 
 def singer_file(rows: int, with_times: bool = False) -> Path:
@@ -125,10 +105,12 @@ def debezium_load(events: int, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--only", choices=["singer", "target", "debezium"], help="run one workload alone")
+    parser.add_argument(
+        "--only", choices=["singer", "target", "debezium", *DATABASE_CASES], help="run one workload alone"
+    )
     parser.add_argument("--rows", type=int, default=1_000_000, help="size of the main case (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each contender (default: %(default)s)")
-    parser.add_argument("--quick", action="store_true", help="leave out the Singer SDK and the tenfold case")
+    parser.add_argument("--quick", action="store_true", help="leave out the Singer SDK, dlt and tenfold sizes")
     arguments = parser.parse_args()
 
     print(f"{len(os.sched_getaffinity(0))} cores")
@@ -141,6 +123,10 @@ def main() -> None:
             singer_target(case, arguments.rows, arguments.rounds, with_sdk=not arguments.quick)
     if arguments.only in (None, "debezium"):
         debezium_load(arguments.rows, arguments.rounds)
+    if cases := [case for case in DATABASE_CASES if arguments.only in (None, case)]:
+        from bench import captures  # Its imports would add to the peak memory of the contenders above.
+
+        captures.measure(cases, arguments.rows, arguments.rounds, arguments.quick)
 
 
 main()

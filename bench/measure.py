@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +32,7 @@ class Contender:
     # For a peer that times its own work and prints the seconds, which leaves out Python's start and imports.
     times_itself: bool = False
     piped: Path | None = None  # Its standard input.
+    prepare: Callable[[], object] | None = None  # Is called before each run, and not timed.
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
     stdout: str = ""
@@ -45,6 +46,8 @@ class Contender:
         if self.start_from:
             shutil.copytree(self.start_from, self.output)
         self.output.mkdir(parents=True, exist_ok=True)
+        if self.prepare:
+            self.prepare()
         os.sync()
         with (
             tempfile.TemporaryFile("w+") as stdout,

@@ -81,10 +81,12 @@ def _test(arguments: list[str]) -> None:
 
 
 def _bench(arguments: list[str]) -> None:
-    python = python_environment("bench", "bench/requirements.txt") / "python"
+    python = python_environment("bench", "bench/requirements.txt", "tests/requirements.txt") / "python"
     build("lakeload")
     os.chdir(ROOT)
-    os.execve(python, [str(python), "-m", "bench", *arguments], {**os.environ, **postgres_variables()})
+    # The tests' harness starts PostgreSQL.
+    variables = postgres_variables() | {"PYTHONPATH": str(ROOT / "tests")}
+    os.execve(python, [str(python), "-m", "bench", *arguments], {**os.environ, **variables})
 
 
 COMMANDS: dict[str, Callable[[list[str]], None]] = {
