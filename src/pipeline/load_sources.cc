@@ -4,6 +4,7 @@
 #include "model/table_plan.h"
 #include "pipeline/databases.h"
 #include "pipeline/open.h"
+#include "source/capture/file_diff.h"
 #include "source/file/file_source.h"
 #include "source/kafka/kafka_source.h"
 #include "transform/mapped_source.h"
@@ -112,7 +113,8 @@ void LoadSources(const Names& sources, Destination& destination, const Options& 
     if (options.run.replace_load && load.load_id.empty()) {
       Fail(ErrorKind::kUsage, "--replace-load needs to know which load to replace. Name it with --load-id");
     }
-    loader.Load(*WithMaps(OpenFileLoad(load, options, progress), options), load.load_id);
+    std::unique_ptr<Source> files = WithMaps(OpenFileLoad(load, options, progress), options);
+    loader.Load(*capture::WithDiff(std::move(files), options, loader, destination.default_schema()), load.load_id);
   }
 }
 

@@ -27,10 +27,10 @@ bool IsOtherSpelling(const std::string& name, const std::string& stream) {
 }
 
 // One reading of a source, which lands each stream in the table of one number among those that it becomes.
-class MappingSink : public LoadSink {
+class MappingSink : public ForwardingLoadSink {
  public:
   MappingSink(LoadSink& sink, std::shared_ptr<const MapRules> rules, const Options& options, size_t pass, bool is_pipe)
-      : sink_(sink),
+      : ForwardingLoadSink(sink),
         shared_rules_(std::move(rules)),
         rules_(*shared_rules_),
         options_(options),
@@ -40,34 +40,30 @@ class MappingSink : public LoadSink {
   bool needs_another_pass() const { return needs_another_pass_; }
 
   TableSink& Open(const StreamHeader& stream) override {
-    if (stream.is_mapped) return pass_ == 0 ? sink_.Open(stream) : UnwantedTable::Get();
+    if (stream.is_mapped) return pass_ == 0 ? next().Open(stream) : UnwantedTable::Get();
     std::optional<MapTarget> target = TargetOf(stream);
     if (!target) return UnwantedTable::Get();
-    TableSink& table = sink_.Open(HeaderAfter(stream, *target));
+    TableSink& table = next().Open(HeaderAfter(stream, *target));
     const MappedTable mapped{*std::move(target), Flattening(options_.transform), stream.key, options_.table, table};
     return tables_.try_emplace(stream.name, mapped).first->second;
   }
 
   std::optional<std::string> CheckpointOf(const StreamHeader& stream, const std::string& source) override {
-    if (stream.is_mapped) return sink_.CheckpointOf(stream, source);
+    if (stream.is_mapped) return next().CheckpointOf(stream, source);
     const std::optional<MapTarget> target = TargetOf(stream);
-    return target ? sink_.CheckpointOf(HeaderAfter(stream, *target), source) : std::nullopt;
+    return target ? next().CheckpointOf(HeaderAfter(stream, *target), source) : std::nullopt;
   }
 
   // Only streams that map themselves have these three, and they have had their say in the first pass.
   void ExpectCheckpoints() override {
-    if (pass_ == 0) sink_.ExpectCheckpoints();
+    if (pass_ == 0) next().ExpectCheckpoints();
   }
   void Reach(Checkpoint checkpoint) override {
-    if (pass_ == 0) sink_.Reach(std::move(checkpoint));
+    if (pass_ == 0) next().Reach(std::move(checkpoint));
   }
   void AfterCommit(std::function<void()> action) override {
-    if (pass_ == 0) sink_.AfterCommit(std::move(action));
+    if (pass_ == 0) next().AfterCommit(std::move(action));
   }
-
-  Names AllCheckpoints(const std::string& source) override { return sink_.AllCheckpoints(source); }
-  void Pause(bool may_commit) override { sink_.Pause(may_commit); }
-  void Tick() override { sink_.Tick(); }
 
   // A feed of events may lack any table tonight, but files that no map matches would land unmasked by mistake.
   void CheckMapsWereUsed() const {
@@ -121,7 +117,6 @@ class MappingSink : public LoadSink {
     return stream;
   }
 
-  LoadSink& sink_;
   const std::shared_ptr<const MapRules> shared_rules_;
   const MapRules& rules_;
   const Options& options_;

@@ -2,7 +2,7 @@
 
 #include "columnar/arrays.h"
 #include "columnar/cast.h"
-#include "columnar/value_text.h"
+#include "source/capture/row_key.h"
 #include "transform/mapped_source.h"
 
 namespace lakeload::capture {
@@ -31,13 +31,17 @@ class PositionText {
 
 }  // namespace
 
+void ResumeFrom(TableSink& table, const std::string& source, const std::optional<Bookmark>& stored,
+                const std::string& name) {
+  if (table.Resume(source) != stored.transform(&Bookmark::Format))
+    Fail(ErrorKind::kRetry, "{} was loaded by another run meanwhile. Run it again", name);
+}
+
 Feed::Feed(LoadSink& sink, Target target) : target_(std::move(target)) {
   if (target_.options().transform.is_set()) maps_ = MapsBefore(sink, target_.options());
   table_ = &(maps_ ? *maps_ : sink).Open(target_.header());
   is_wanted_ = table_->Wants(nullptr);
-  if (!is_wanted_) return;
-  if (table_->Resume(target_.source()) != target_.stored().transform(&Bookmark::Format))
-    Fail(ErrorKind::kRetry, "{} was loaded by another run meanwhile. Run it again", target_.table().ToString());
+  if (is_wanted_) ResumeFrom(*table_, target_.source(), target_.stored(), target_.table().ToString());
 }
 
 void Feed::Declare(const Relation& relation) {
@@ -58,13 +62,9 @@ void Feed::Declare(const Relation& relation) {
 
 Origin Feed::OriginOf(const BatchPtr& rows) const {
   return [this, rows](int64_t row) {
-    Names parts;
-    for (const size_t column : key_) {
-      const arrow::Array& values = *rows->column(static_cast<int>(column));
-      parts.push_back(std::format("{} {}", rows->column_name(static_cast<int>(column)),
-                                  values.IsNull(row) ? "NULL" : Excerpt(ValueText(values, row))));
-    }
-    return parts.empty() ? relation_name_ : std::format("{}, the row with {}", relation_name_, Join(parts));
+    if (key_.empty()) return relation_name_;
+    const BatchPtr keys = Unwrap(rows->SelectColumns({key_.begin(), key_.end()}));
+    return std::format("{}, the row with {}", relation_name_, KeyText(*keys, row));
   };
 }
 

@@ -21,6 +21,10 @@ struct Captured {
   BatchPtr former_rows;
 };
 
+// Throws an error worth retrying unless the checkpoint of the table called `name` is still `stored`.
+void ResumeFrom(TableSink& table, const std::string& source, const std::optional<Bookmark>& stored,
+                const std::string& name);
+
 // A target in one load. It takes changes through the target's maps, and converts them exactly to the table's types.
 class Feed {
  public:

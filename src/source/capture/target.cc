@@ -44,7 +44,10 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
   const Mode remembered = recalled.memory ? recalled.memory->mode : Mode::kAppend;
   const bool overwrites = options.table.mode.value_or(remembered) == Mode::kOverwrite;
   if (stored_ && !options.run.full_refresh) CheckContinuable(name.ToString(), *stored_, blank_);
-  const bool was_whole = stored_ && stored_->capture == Capture::kFull;
+  // Then nothing but the table's own keys can tell which rows have gone.
+  const bool was_whole =
+      stored_ && (stored_->capture == Capture::kFull || (stored_->capture == Capture::kDiff && !stored_->has_digests));
+  is_latest_ = recalled.is_latest;
   starts_afresh_ = !stored_ || was_whole || overwrites || options.run.full_refresh;
 
   const bool has_positions = capture == Capture::kLog || capture == Capture::kTrigger;

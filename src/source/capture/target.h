@@ -28,6 +28,7 @@ class Target {
   const std::optional<Bookmark>& stored() const { return stored_; }
   // Whether it needs every row: it is new to this source, was reset, or is to be refreshed or overwritten.
   bool starts_afresh() const { return starts_afresh_; }
+  bool is_latest() const { return is_latest_; }
   // With the members set that every capture has alike.
   Bookmark NewBookmark() const { return blank_; }
 
@@ -37,6 +38,7 @@ class Target {
   Bookmark blank_;
   std::optional<Bookmark> stored_;
   bool starts_afresh_ = true;
+  bool is_latest_ = true;
 };
 
 std::vector<Target> TargetsOf(const Subject& subject, LoadRunner& runner, const Database& database,

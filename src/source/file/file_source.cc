@@ -15,6 +15,11 @@ std::unique_ptr<InputFile> OpenFound(const FoundFile& found) {
   return found.is_pipe ? InputFile::Spool(found.path) : std::make_unique<InputFile>(found.path);
 }
 
+void RefuseDiff(const Options& options) {
+  if (options.capture.kind == Capture::kDiff)
+    Fail(ErrorKind::kUsage, "--capture diff is for files of rows, not for Singer or Debezium messages. Leave it out");
+}
+
 class FileSource : public Source {
  public:
   FileSource(const FileLoad& load, const Options& options, Progress& progress)
@@ -82,6 +87,7 @@ class FileSource : public Source {
         }
       }
     }
+    if (!singer_files.empty() || !event_files.empty()) RefuseDiff(options_);
     std::ranges::sort(singer_files, {}, [](const SourceFile* source) { return source->found.sequence; });
     for (const auto& [table, files] : row_files) ReadTableFiles(table, files, sink, options_, progress_);
     ReadEvents(event_files, sink);
@@ -101,6 +107,7 @@ class FileSource : public Source {
 
 std::unique_ptr<Source> OpenFileLoad(const FileLoad& load, const Options& options, Progress& progress) {
   const FoundFile& first = load.tables.begin()->second.front();
+  if (first.format == Format::kSinger || first.format == Format::kDebezium) RefuseDiff(options);
   if (first.is_pipe && first.format == Format::kSinger) return OpenSingerPipe(first.path, options);
   if (first.is_pipe && first.format == Format::kDebezium) return debezium::OpenPipeOfEvents(first.path, options);
   return std::make_unique<FileSource>(load, options, progress);
