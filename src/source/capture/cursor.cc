@@ -36,7 +36,7 @@ std::optional<int64_t> CursorAt(const arrow::Array& values, int64_t row, CursorK
   int64_t number = 0;
   const char* end = text.data() + text.size();
   const auto parsed = std::from_chars(text.data(), end, number, values.type_id() == arrow::Type::BINARY ? 16 : 10);
-  return parsed && parsed.ptr == end ? std::optional(number) : std::nullopt;
+  return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(number) : std::nullopt;
 }
 
 // One table's part in a read.
