@@ -19,6 +19,7 @@
 #include "cli/singer_about.h"
 #include "cli/singer_log.h"
 #include "config/option_table.h"
+#include "config/passwords.h"
 #include "config/singer_settings.h"
 
 namespace lakeload {
@@ -42,6 +43,17 @@ void PrepareProcess() {
   Check(arrow::SetCpuThreadPoolCapacity(CoreCount()));
 }
 
+// The parser's messages quote the arguments that it did not expect.
+std::string WithoutPasswords(std::string message, std::span<char*> arguments) {
+  for (const std::string argument : arguments) {
+    if (!MayHoldPassword(argument)) continue;
+    const std::string value = argument.starts_with("--") ? argument.substr(argument.find('=') + 1) : argument;
+    for (size_t at = message.find(value); !value.empty() && at != std::string::npos; at = message.find(value, at + 1))
+      message.replace(at, value.size(), "***");
+  }
+  return message;
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -50,13 +62,19 @@ class CommandLine {
     app_.get_formatter()->column_width(34);
     app_.get_formatter()->right_column_width(86);
 
-    load_->add_option("source", load_request_.sources, "Files, folders or globs, - for standard input, or a kafka: URL")
+    load_
+        ->add_option("source", load_request_.sources,
+                     "Files, folders or globs, - for standard input, or the URL of a database or of Kafka")
         ->required();
-    AddSettings(*load_, /*destination_only=*/false);
-    load_->add_flag("--json", load_request_.json, "Print one line of JSON for each load")->group("Output");
-    load_->add_flag("--show", load_request_.show, "Print the first rows of each table afterwards")->group("Output");
+    run_->add_option("pipeline", pipeline_file_, "A YAML file; the flags outrank its options")->required();
+    for (CLI::App* command : {load_, run_}) {
+      AddSettings(*command, /*destination_only=*/false);
+      command->add_flag("--json", load_request_.json, "Print one line of JSON for each load")->group("Output");
+      command->add_flag("--show", load_request_.show, "Print the first rows of each table afterwards")->group("Output");
+    }
 
-    check_->add_option("source", load_request_.sources, "As for load; leave it out to check --table or --schema");
+    check_->add_option("source", load_request_.sources,
+                       "As for load, or a pipeline file; leave it out to check --table or --schema");
     AddSettings(*check_, /*destination_only=*/false);
     check_->add_flag("--json", load_request_.json, "Print the findings as one line of JSON")->group("Output");
 
@@ -93,23 +111,30 @@ class CommandLine {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
       const std::string command = app_.get_subcommands().empty() ? "" : app_.get_subcommands()[0]->get_name() + " ";
-      const Error usage(ErrorKind::kUsage,
-                        std::format("{}. `lakeload {}--help` lists what is accepted", error.what(), command));
-      if (load_->parsed() && std::ranges::contains(std::span(argv, argc), std::string_view("--json")))
+      const Error usage(ErrorKind::kUsage, std::format("{}. `lakeload {}--help` lists what is accepted",
+                                                       WithoutPasswords(error.what(), std::span(argv, argc)), command));
+      if ((load_->parsed() || run_->parsed()) &&
+          std::ranges::contains(std::span(argv, argc), std::string_view("--json")))
         PrintFailureAsJson(usage);
       throw Error(usage);
     }
-    if (load_->parsed()) {
-      RunLoad(load_request_, [this] { return Settings(); }, wrap_store);
-    } else if (singer_->parsed() && singer_about_) {
+    if (load_->parsed())
+      return RunLoad(load_request_, [this] { return PipelineOfLoad(load_request_.sources, Settings()); }, wrap_store);
+    if (run_->parsed())
+      return RunLoad(load_request_, [this] { return PipelineOfFile(pipeline_file_, GivenFlags()); }, wrap_store);
+    if (check_->parsed()) {
+      const Pipeline pipeline = PipelineOf(load_request_.sources, GivenFlags());
+      return RunCheck(load_request_, pipeline, *OpenDestination(pipeline.options, wrap_store)) ? 0 : 1;
+    }
+    if (singer_->parsed() && singer_about_) {
       PrintResult(AboutTarget(singer_about_format_));
     } else if (singer_->parsed()) {
       UseSingerLogStyle();
-      RunLoad({.sources = {singer_input_}}, [this] { return ReadSingerSettings(singer_settings_); }, wrap_store);
+      const auto read = [this] { return PipelineOfLoad({singer_input_}, ReadSingerSettings(singer_settings_)); };
+      return RunLoad({}, read, wrap_store);
     } else if (!app_.get_subcommands().empty()) {
       const Options options = Settings();
       const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
-      if (check_->parsed()) return RunCheck(load_request_, options, *destination) ? 0 : 1;
       if (show_->parsed()) RunShow(show_request_, *destination);
       if (abandon_->parsed())
         RunAbandon(TableName::Parse(abandoned_table_, destination->default_schema()), *destination);
@@ -134,28 +159,29 @@ class CommandLine {
     }
   }
 
-  Options Settings() const {
-    Options options;
+  Flags GivenFlags() const {
+    Flags flags;
     for (const auto& [spec, option] : given_) {
-      if (spec->placeholder.empty()) {
-        if (option->count() > 0) SetOption(*spec, option->as<bool>() ? "true" : "false", options);
-        continue;
-      }
-      for (const std::string& value : option->results()) SetOption(*spec, value, options);
+      if (option->count() == 0) continue;
+      flags.push_back(
+          {spec, spec->placeholder.empty() ? Names{option->as<bool>() ? "true" : "false"} : option->results()});
     }
-    FillDefaults(options);
-    return options;
+    return flags;
   }
 
+  Options Settings() const { return OptionsOf(GivenFlags()); }
+
   CLI::App app_{"Lands data in Delta Lake tables. Any run can be killed, repeated or fed out of order.", "lakeload"};
-  CLI::App* load_ =
-      app_.add_subcommand("load", "Load Singer streams, Debezium events, or Parquet, Arrow, CSV and JSON Lines");
+  CLI::App* load_ = app_.add_subcommand(
+      "load", "Load a database, Singer streams, Debezium events, or Parquet, Arrow, CSV and JSON Lines");
+  CLI::App* run_ = app_.add_subcommand("run", "Load the tables of a pipeline file");
   CLI::App* singer_ = app_.add_subcommand("singer", "Run as a Singer target, as target-databricks does");
   CLI::App* check_ = app_.add_subcommand("check", "Try the credentials and privileges that a load needs");
   CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
   CLI::App* abandon_ = app_.add_subcommand("abandon", "Give up a table's sealed load that cannot be applied");
   std::vector<std::pair<const OptionSpec*, const CLI::Option*>> given_;
   LoadRequest load_request_;
+  std::string pipeline_file_;
   Names singer_settings_;
   std::string singer_input_ = "-";
   bool singer_about_ = false;

@@ -6,6 +6,7 @@
 #include "cli/show_command.h"
 #include "cli/singer_log.h"
 #include "pipeline/load_sources.h"
+#include "pipeline/scheduler.h"
 
 namespace lakeload {
 namespace {
@@ -66,21 +67,26 @@ void PrintReport(const LoadReport& report, bool show, bool prints_sql, Destinati
 
 void PrintFailureAsJson(const Error& error) { PrintResult(ReportAsJson({.error = error})); }
 
-void RunLoad(const LoadRequest& request, const std::function<Options()>& read_settings,
-             const StoreWrapper& wrap_store) {
+int RunLoad(const LoadRequest& request, const std::function<Pipeline()>& read_pipeline,
+            const StoreWrapper& wrap_store) {
   bool failure_is_reported = false;
   try {
     if (request.json && request.show) Fail(ErrorKind::kUsage, "--json and --show both want stdout. Choose one");
-    const Options options = read_settings();
+    const Pipeline pipeline = read_pipeline();
+    const Options& options = pipeline.options;
     const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
     Progress progress;
     const ProgressLine line(progress);
-    LoadSources(request.sources, *destination, options, progress, [&](const LoadReport& report) {
+    const auto print = [&](const LoadReport& report) {
       failure_is_reported = report.error.has_value();
       if (options.singer.is_target) std::ranges::for_each(report.tables, LogSingerMetrics);
       if (request.json) return PrintResult(ReportAsJson(report));
       PrintReport(report, request.show, options.run.dry_run && destination->speaks_sql(), *destination);
-    });
+    };
+    if (pipeline.is_from_file || pipeline.sources.front().is_database())
+      return RunTasks(pipeline, *destination, wrap_store, progress, print);
+    LoadSources(pipeline.sources.front().sources, *destination, options, progress, print);
+    return 0;
   } catch (const std::exception& failure) {
     if (request.json && !failure_is_reported) PrintFailureAsJson(Error::From(failure));
     throw;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "pipeline/open.h"
+#include "pipeline/pipeline.h"
 
 namespace lakeload {
 
@@ -16,7 +17,7 @@ struct LoadRequest {
 // What --json prints for a failure that comes before any load.
 void PrintFailureAsJson(const Error& error);
 
-// The settings are read inside, so that --json can report a fault in them too.
-void RunLoad(const LoadRequest& request, const std::function<Options()>& read_settings, const StoreWrapper& wrap_store);
+// The pipeline is read inside, so that --json can report a fault in it too. Gives the exit code, or throws.
+int RunLoad(const LoadRequest& request, const std::function<Pipeline()>& read_pipeline, const StoreWrapper& wrap_store);
 
 }  // namespace lakeload

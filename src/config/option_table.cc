@@ -172,6 +172,8 @@ const std::vector<OptionSpec>& OptionTable() {
 
       {"source-table", kSource, "A,B", "The tables to load, as NAME or SCHEMA.NAME with * (default for Debezium: all)",
        [](Options& to, Value value) { Append(to.source.tables, value); }, true},
+      {"exclude-table", kSource, "A,B", "Databases: tables to leave out of --source-table, named in the same way",
+       [](Options& to, Value value) { Append(to.source.excluded_tables, value); }, true},
       {"capture", kSource, "KIND", "full, cursor, diff, trigger or log (default: full); files take diff",
        [](Options& to, Value value) { to.capture.kind = ParseChoice<Capture>(kCaptureNames, value); }},
       {"cursor", kSource, "COLUMN", "Databases: a time or a version that rises whenever a row changes",
@@ -251,32 +253,44 @@ const std::vector<OptionSpec>& OptionTable() {
        [](Options& to, Value value) { to.run.force = value == "true"; }},
       {"full-refresh", kRun, "", "The input is the whole table: rows that it lacks are removed",
        [](Options& to, Value value) { to.run.full_refresh = value == "true"; }},
-      {"follow", kRun, "", "Kafka and databases: keep reading until SIGTERM or SIGINT",
+      {"follow", kRun, "", "Kafka, databases and pipelines: keep reading until SIGTERM or SIGINT",
        [](Options& to, Value value) { to.run.follow = value == "true"; }},
       {"dry-run", kRun, "", "Check the input and print the plan; write nothing",
        [](Options& to, Value value) { to.run.dry_run = value == "true"; }},
       {"memory", kRun, "SIZE", "Memory to plan for; larger merges spill to $TMPDIR (default: 512MiB)",
        [](Options& to, Value value) { to.run.memory_bytes = ParseMemory(value); }},
+      {"parallel", kRun, "N", "Databases and pipelines: the most loads at once, within --memory (default: 4)",
+       [](Options& to, Value value) { to.run.parallel = ParseCount(value); }},
       {"commit-rows", kRun, "N", "Kafka, or a pipe with no load id, commits after this many rows (default: 1000000)",
        [](Options& to, Value value) { to.run.commit_rows = ParseCount(value); }},
-      {"commit-seconds", kRun, "N", "... or when its oldest row has waited this long (default: 60)",
+      {"commit-seconds", kRun, "N",
+       "... or when its oldest row has waited this long; --follow polls this often (default: 60)",
        [](Options& to, Value value) { to.run.commit_seconds = ParseCount(value); }},
   };
   return table;
 }
 
-void SetOption(const OptionSpec& spec, const std::string& value, Options& options) {
-  try {
-    spec.set(options, value);
-  } catch (const Error& error) {
-    Fail(error.kind(), "--{}: {}", spec.name, error.what());
+void SetFlags(const Flags& flags, Options& options) {
+  for (const auto& [spec, values] : flags) {
+    try {
+      for (const std::string& value : values) spec->set(options, value);
+    } catch (const Error& error) {
+      Fail(error.kind(), "--{}: {}", spec->name, error.what());
+    }
   }
 }
 
-void FillDefaults(Options& options) {
+void FillFromEnvironment(Options& options) {
   const char* destination = std::getenv("LAKELOAD_DEST");
-  if (options.destination.empty())
-    options.destination = destination != nullptr && *destination != 0 ? destination : "lake";
+  if (options.destination.empty() && destination != nullptr) options.destination = destination;
+}
+
+Options OptionsOf(const Flags& flags) {
+  Options options;
+  SetFlags(flags, options);
+  FillFromEnvironment(options);
+  if (options.destination.empty()) options.destination = "lake";
+  return options;
 }
 
 }  // namespace lakeload

@@ -25,10 +25,18 @@ struct OptionSpec {
 
 const std::vector<OptionSpec>& OptionTable();
 
-// Like `spec.set`, with the option's name in the error.
-void SetOption(const OptionSpec& spec, const std::string& value, Options& options);
+// An option that the command line has.
+struct Flag {
+  const OptionSpec* spec;
+  Names values;
+};
+using Flags = std::vector<Flag>;
 
-// Fills what is still unset from the environment, and then from the defaults.
-void FillDefaults(Options& options);
+// Throws a usage error that names the flag.
+void SetFlags(const Flags& flags, Options& options);
+// Fills only what is still unset.
+void FillFromEnvironment(Options& options);
+// The flags, and below them the environment and the defaults.
+Options OptionsOf(const Flags& flags);
 
 }  // namespace lakeload

@@ -1,8 +1,11 @@
 #include "pipeline/load_sources.h"
 
+#include <filesystem>
+
 #include "base/error.h"
+#include "base/secrets.h"
+#include "config/passwords.h"
 #include "model/table_plan.h"
-#include "pipeline/databases.h"
 #include "pipeline/open.h"
 #include "source/capture/file_diff.h"
 #include "source/file/file_source.h"
@@ -14,27 +17,28 @@ namespace lakeload {
 
 namespace {
 
-bool IsKafka(const Names& sources) { return sources.size() == 1 && SchemeOf(sources[0]) == "kafka"; }
-
-void CheckFollow(const Names& sources, const Options& options) {
-  if (!IsKafka(sources) && (options.run.follow || !options.source.kafka_config.empty()))
-    Fail(ErrorKind::kUsage, "{} is for a kafka: source", options.run.follow ? "--follow" : "--kafka-config");
-  const bool is_one_load = !options.run.load_id.empty() || options.run.full_refresh || options.run.dry_run ||
-                           options.table.mode == Mode::kOverwrite;
-  if (options.run.follow && is_one_load)
-    Fail(
-        ErrorKind::kUsage,
-        "--follow never ends, while --load-id, --full-refresh, --dry-run and an overwrite need an end. Run them apart");
-}
-
+// No message quotes a source that may be a mistyped URL.
 std::vector<FileLoad> FindLoads(const Names& sources, Destination& destination, const Options& options) {
+  constexpr std::string_view kAdvice =
+      "Give a file, a folder, a glob, -, or one URL that starts with postgresql://, mysql://, sqlite:, odbc: or "
+      "kafka://";
   for (const std::string& source : sources) {
-    if (const std::string scheme = SchemeOf(source); !scheme.empty()) {
-      Fail(ErrorKind::kUsage,
-           "{}: is not a kind of source that lakeload has. Give a file, a folder, a glob, - or one kafka: URL", scheme);
-    }
+    if (const std::string scheme = SchemeOf(source); !scheme.empty())
+      Fail(ErrorKind::kUsage, "{}: is not a kind of source that lakeload has. {}", UnlessSecret(scheme), kAdvice);
   }
-  return DiscoverLoads(sources, options, [&](const std::string& source) { return destination.TreeOf(source); });
+  try {
+    return DiscoverLoads(sources, options, [&](const std::string& source) { return destination.TreeOf(source); });
+  } catch (const Error& error) {
+    const auto is_secret = [&](const std::string& source) {
+      return MayHoldPassword(source) && std::string_view(error.what()).contains(Redact(source));
+    };
+    std::error_code ignored;
+    if (const auto secret = std::ranges::find_if(sources, is_secret);
+        secret == sources.end() || std::filesystem::exists(*secret, ignored))
+      throw;
+    Fail(ErrorKind::kUsage, "the source, which is not shown as it may hold a password, gives no file and is no URL. {}",
+         kAdvice);
+  }
 }
 
 // Notes the streams of a source, and wants none of their rows.
@@ -76,6 +80,28 @@ class KafkaTables : public Source {
 
 }  // namespace
 
+bool IsKafka(const Names& sources) { return sources.size() == 1 && SchemeOf(sources[0]) == "kafka"; }
+
+std::vector<TableName> TablesOfPaths(const Names& sources, Destination& destination, Options options) {
+  const auto table_of = [&](const std::string& name) {
+    return TableOfStream({.table = {std::string(kDefaultSchema), name}}, options.table, destination.default_schema());
+  };
+  if (!options.table.table.empty()) return {table_of("")};
+  if (IsKafka(sources) || options.transform.is_set()) return {};
+  options.source.since_load.clear();
+  std::set<TableName> tables;
+  try {
+    for (const FileLoad& load : FindLoads(sources, destination, options)) {
+      for (const auto& [name, files] : load.tables) {
+        if (files[0].format != Format::kSinger && files[0].format != Format::kDebezium) tables.insert(table_of(name));
+      }
+    }
+  } catch (const Error&) {
+    return {};
+  }
+  return {tables.begin(), tables.end()};
+}
+
 std::vector<TableName> TablesOfSources(const Names& sources, Destination& destination, const Options& options) {
   StreamNoter noter;
   Progress progress;
@@ -93,15 +119,6 @@ std::vector<TableName> TablesOfSources(const Names& sources, Destination& destin
 
 void LoadSources(const Names& sources, Destination& destination, const Options& options, Progress& progress,
                  const Loader::Reporter& report) {
-  if (sources.size() == 1 && IsDatabase(sources[0])) {
-    const std::unique_ptr<capture::Database> database = OpenDatabase(sources[0], options);
-    for (const capture::Job& job : PlanJobs(sources[0], {options}, *database, destination.default_schema())) {
-      Loader loader(destination, job.options, progress, report);
-      RunJob(job, *database, loader);
-    }
-    return;
-  }
-  CheckFollow(sources, options);
   Loader loader(destination, options, progress, report);
   if (IsKafka(sources)) {
     if (options.run.replace_load)

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "source/capture/plan.h"
 #include "transform/map_rules.h"
 
 namespace lakeload::capture {
@@ -81,62 +82,166 @@ std::vector<SourceName> FindTables(const std::string& pattern, const std::vector
        names.empty() ? "are none" : "are: " + Join(names), listed.size() > names.size() ? " and more" : "");
 }
 
+// In a table's name, * stands for the source's schema or name.
+TableName TableOf(const TableOptions& asked, const SourceName& own, const std::string& default_schema) {
+  const std::string& schema = asked.schema == "*" ? own.schema : asked.schema;
+  TableName table = TableName::Parse(asked.table.empty() ? "*" : asked.table, schema.empty() ? default_schema : schema);
+  table.schema = Join(Split(table.schema, '*'), own.schema.empty() ? default_schema : own.schema);
+  table.name = Join(Split(table.name, '*'), own.name);
+  return table;
+}
+
+// Like Conform, but leaves wildcards, and a schema that is none.
+std::string ConformPattern(const std::string& pattern) {
+  Names parts = Split(pattern, '*');
+  for (std::string& part : parts) part = part.empty() ? "" : Conform(part);
+  return Join(parts, "*");
+}
+
+TableName TableOfPattern(const Options& entry, const std::string& pattern, const std::string& default_schema) {
+  const size_t dot = pattern.find('.');
+  const std::string schema = dot == std::string::npos ? "" : pattern.substr(0, dot);
+  return TableOf(entry.table, {ConformPattern(schema), ConformPattern(pattern.substr(dot + 1))}, default_schema);
+}
+
+bool IsSameTable(const TableName& a, const TableName& b) {
+  return EqualsIgnoringCase(a.schema, b.schema) && EqualsIgnoringCase(a.name, b.name);
+}
+
 class Planner {
  public:
-  Planner(const std::string& url, Database& database, const std::string& default_schema)
-      : url_(url), database_(database), default_schema_(default_schema) {}
+  Planner(const std::string& url, const std::vector<Options>& entries, Database& database,
+          const std::string& default_schema)
+      : url_(url), entries_(entries), database_(database), default_schema_(default_schema) {
+    if (std::ranges::any_of(entries, [](const Options& entry) { return !entry.source.tables.empty(); }))
+      listed_ = database.ListTables();
+  }
 
-  void AddEntry(const Options& entry) {
+  Plan Run() {
+    for (size_t entry = 0; entry < entries_.size(); ++entry) {
+      try {
+        AddEntry(entry);
+      } catch (const Error& error) {
+        std::erase_if(routes_, [&](const Route& route) { return route.entry == entry; });
+        for (const TableName& table : TablesNamedBy(entries_[entry], default_schema_))
+          unplanned_.push_back({entry, table, error});
+      }
+    }
+    DropOverridden();
+    SetAsideClashes();
+    SetAsideSlotMates();
+    for (const Route& route : routes_) {
+      Options options = entries_[route.entry];
+      options.table.table = route.table.ToString();
+      SubjectOf(JobOf(options, route.selection), options, route.selection).tables.push_back(std::move(options));
+    }
+    // A column that an option names need not be in each of several tables.
+    for (Job& job : jobs_) {
+      if (routes_.size() > 1) job.options.table = {};
+    }
+    return {std::move(jobs_), std::move(unplanned_)};
+  }
+
+ private:
+  // From a source table or a query to one table.
+  struct Route {
+    size_t entry = 0;
+    Selection selection;
+    TableName table;
+    bool is_from_wildcard = false;
+
+    std::string From() const { return selection.query.empty() ? selection.table.ToString() : "a query"; }
+  };
+
+  void AddEntry(size_t index) {
+    const Options& entry = entries_[index];
     CheckEntry(entry, database_.engine());
     const MapRules maps(entry.transform);
-    const Selection blank{
-        .query = entry.capture.query, .columns = entry.capture.columns, .filter = entry.capture.filter};
-    if (!blank.query.empty()) return AddTable(entry, blank, "");
-    if (!listed_) listed_ = database_.ListTables();
-    std::set<SourceName> found;
-    for (const std::string& pattern : entry.source.tables)
-      std::ranges::copy(FindTables(pattern, *listed_, database_.default_schemas()), std::inserter(found, found.end()));
-    for (const SourceName& table : found) {
+    Selection selection{.query = entry.capture.query, .columns = entry.capture.columns, .filter = entry.capture.filter};
+    if (!selection.query.empty())
+      return routes_.push_back({index, selection, TableOf(entry.table, {}, default_schema_)});
+    for (const auto& [table, is_named] : FindTablesOf(index)) {
       const std::vector<MapTarget> mapped = maps.TargetsOf(Conform(table.name));
       if (mapped.empty()) {
         Info("{} is dropped by the stream maps", table.ToString());
         continue;
       }
-      Selection selection = blank;
       selection.table = table;
-      AddTable(entry, selection, Conform(mapped[0].name));
+      const SourceName own{table.schema.empty() ? "" : Conform(table.schema), Conform(mapped[0].name)};
+      routes_.push_back({index, selection, TableOf(entry.table, own, default_schema_), !is_named});
     }
     maps.WarnOfUnmatched();
   }
 
-  std::vector<Job> Finish() {
-    // A column that an option names need not be in each of several tables.
-    for (Job& job : jobs_) {
-      if (fed_from_.size() > 1) job.options.table = {};
+  // With whether each was named in full.
+  std::map<SourceName, bool> FindTablesOf(size_t index) {
+    const Options& entry = entries_[index];
+    std::map<SourceName, bool> found;
+    for (const std::string& pattern : entry.source.tables) {
+      try {
+        for (const SourceName& table : FindTables(pattern, listed_, database_.default_schemas()))
+          found[table] |= !pattern.contains('*');
+      } catch (const Error& error) {
+        unplanned_.push_back({index, TableOfPattern(entry, pattern, default_schema_), error});
+      }
     }
-    return std::move(jobs_);
+    const std::map<SourceName, bool> all = found;
+    for (const std::string& pattern : entry.source.excluded_tables) {
+      const auto is_excluded = [&](const auto& table) {
+        return Matches(pattern, table.first.ToString(), true) || Matches(pattern, table.first.name, true);
+      };
+      std::erase_if(found, is_excluded);
+      if (std::ranges::none_of(all, is_excluded))
+        Warn("--exclude-table {} matches none of the tables of {}", Excerpt(pattern), Join(entry.source.tables));
+    }
+    if (found.empty() && !all.empty()) Warn("--exclude-table leaves no table of {}", Join(entry.source.tables));
+    return found;
   }
 
- private:
-  void AddTable(Options options, const Selection& selection, const std::string& own_name) {
-    const TableOptions& asked = options.table;
-    const std::string own_schema = selection.table.schema.empty() ? "" : Conform(selection.table.schema);
-    const std::string& schema = asked.schema == "*" ? own_schema : asked.schema;
-    TableName table =
-        TableName::Parse(asked.table.empty() ? "*" : asked.table, schema.empty() ? default_schema_ : schema);
-    if (table.schema.contains('*'))
-      table.schema = Join(Split(table.schema, '*'), own_schema.empty() ? default_schema_ : own_schema);
-    table.name = Join(Split(table.name, '*'), own_name);
-    options.table.table = table.ToString();
+  // An entry that names a table takes a wildcard's place for it, even if the entry fails.
+  void DropOverridden() {
+    std::vector<Route> named = routes_;
+    std::erase_if(named, [](const Route& route) { return route.is_from_wildcard; });
+    std::erase_if(routes_, [&](const Route& route) {
+      const auto overrides = [&](const Route& other) {
+        return other.selection.table == route.selection.table && IsSameTable(other.table, route.table);
+      };
+      const auto has_failed = [&](const Unplanned& other) { return IsSameTable(other.table, route.table); };
+      return route.is_from_wildcard &&
+             (std::ranges::any_of(named, overrides) || std::ranges::any_of(unplanned_, has_failed));
+    });
+  }
 
-    const std::string from = selection.query.empty() ? selection.table.ToString() : "a query";
-    if (const auto [first, is_new] = fed_from_.emplace(Lower(table.ToString()), from); !is_new) {
-      Fail(ErrorKind::kUsage,
-           "{} and {} would both land in {}. Give each a table of its own; in a table's name, * stands for the "
-           "source's",
-           first->second, from, table.ToString());
+  void SetAsideClashes() {
+    std::map<std::string, std::vector<Route>> by_table;
+    for (const Route& route : routes_) by_table[Lower(route.table.ToString())].push_back(route);
+    for (const auto& [name, routes] : by_table) {
+      if (routes.size() == 1) continue;
+      const Error clash(ErrorKind::kUsage,
+                        std::format("{} and {} would both land in {}. Give each a table of its own; in a table's name, "
+                                    "* stands for the source's",
+                                    routes[0].From(), routes[1].From(), routes[1].table.ToString()));
+      unplanned_.push_back({routes[1].entry, routes[1].table, clash});
+      for (const Route& route : routes) stalled_.push_back(route.entry);
+      std::erase_if(routes_, [&](const Route& route) { return IsSameTable(route.table, routes[0].table); });
     }
-    SubjectOf(JobOf(options, selection), options, selection).tables.push_back(std::move(options));
+  }
+
+  // A slot that moved on without one of its tables would leave that table with a gap.
+  void SetAsideSlotMates() {
+    std::ranges::copy(unplanned_ | std::views::transform(&Unplanned::entry), std::back_inserter(stalled_));
+    std::erase_if(routes_, [&](const Route& route) {
+      const CaptureOptions& asked = entries_[route.entry].capture;
+      const auto shares_slot = [&](size_t entry) {
+        const CaptureOptions& its = entries_[entry].capture;
+        return its.chosen() == Capture::kLog && asked.chosen() == Capture::kLog && its.slot == asked.slot;
+      };
+      if (std::ranges::none_of(stalled_, shares_slot)) return false;
+      unplanned_.push_back(
+          {route.entry, route.table,
+           Error(ErrorKind::kUsage, "it shares its slot with a table that has failed. Mend or remove that")});
+      return true;
+    });
   }
 
   static bool SharesRead(const Subject& subject, const Options& options, const Selection& selection) {
@@ -162,20 +267,35 @@ class Planner {
   }
 
   const std::string& url_;
+  const std::vector<Options>& entries_;
   Database& database_;
   const std::string& default_schema_;
-  std::optional<std::vector<Database::Listing>> listed_;
-  std::map<std::string, std::string> fed_from_;
+  std::vector<Database::Listing> listed_;
+  std::vector<Route> routes_;
+  std::vector<Unplanned> unplanned_;
+  std::vector<size_t> stalled_;  // Entries that have lost a table.
   std::vector<Job> jobs_;
 };
 
 }  // namespace
 
+std::vector<TableName> TablesNamedBy(const Options& entry, const std::string& default_schema) {
+  std::vector<TableName> tables;
+  for (const std::string& pattern : entry.source.tables.empty() ? Names{"*"} : entry.source.tables)
+    tables.push_back(TableOfPattern(entry, pattern, default_schema));
+  return tables;
+}
+
+Plan PlanWhatCanBe(const std::string& url, const std::vector<Options>& entries, Database& database,
+                   const std::string& default_schema) {
+  return Planner(url, entries, database, default_schema).Run();
+}
+
 std::vector<Job> PlanJobs(const std::string& url, const std::vector<Options>& entries, Database& database,
                           const std::string& default_schema) {
-  Planner planner(url, database, default_schema);
-  for (const Options& entry : entries) planner.AddEntry(entry);
-  return planner.Finish();
+  Plan plan = PlanWhatCanBe(url, entries, database, default_schema);
+  if (!plan.unplanned.empty()) throw Error(plan.unplanned.front().error);
+  return std::move(plan.jobs);
 }
 
 }  // namespace lakeload::capture

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "source/capture/job.h"
+
+namespace lakeload::capture {
+
+struct Unplanned {
+  size_t entry = 0;
+  TableName table;  // May have a wildcard in it.
+  Error error;
+};
+
+struct Plan {
+  std::vector<Job> jobs;
+  std::vector<Unplanned> unplanned;  // A cause comes before the tables that fail with it.
+};
+
+// Like PlanJobs, but sets aside what cannot be planned, and the tables that share a log's slot with it. Throws only if
+// the database does.
+Plan PlanWhatCanBe(const std::string& url, const std::vector<Options>& entries, Database& database,
+                   const std::string& default_schema);
+
+// For reports: where an entry's tables would land, as far as can be told without the database.
+std::vector<TableName> TablesNamedBy(const Options& entry, const std::string& default_schema);
+
+}  // namespace lakeload::capture
