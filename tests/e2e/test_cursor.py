@@ -5,7 +5,10 @@ import pytest
 
 @pytest.fixture
 def load(lake, database):
-    return lambda *options, **how: lake.load(database.url, "--source-table", "t", "--cursor", "at", *options, **how)
+    def run(*options, cursor="at", **how):
+        return lake.load(database.url, "--source-table", "t", "--cursor", cursor, *options, **how)
+
+    return run
 
 
 @pytest.fixture
@@ -141,8 +144,8 @@ def test_what_would_misread_the_mark_is_refused(lake, database, add, load):
     add((1, "now()"))
     load()
     assert "needs a unit" in load("--overlap", "5", code=2).stderr
-    assert "--full-refresh" in load("--cursor", "id", code=1).stderr
+    assert "--full-refresh" in load(cursor="id", code=1).stderr
     database.sql("ALTER TABLE t ALTER at TYPE bigint USING 1")
     assert "is bigint in the input" in load(code=1).stderr
-    assert "note" in load("--cursor", "note", "--table", "other", code=2).stderr
+    assert "note" in load("--table", "other", cursor="note", code=2).stderr
     assert lake.tables() == ["t"]

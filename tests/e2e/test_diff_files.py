@@ -7,8 +7,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow.dataset import field
 
-from harness import singer
 from harness.program import KILLED
 from harness.steps import WRITES, each_step
 
@@ -142,7 +142,7 @@ def test_two_rows_of_one_key_are_refused_unless_they_are_alike(lake, write, is_f
         ("stock.csv", MONDAY, ("--key", "sku", "--order-by", "count"), 2, "Leave out --order-by"),
         ("stock.csv", MONDAY, ("--key", "sku", "--load-id", "1", "--replace-load"), 2, "cannot be replaced"),
         ("stock.csv", MONDAY + ",4\n", ("--key", "sku"), 1, "line 5"),
-        ("stock.singer", singer.lines(singer.state({})), (), 2, "files of rows"),
+        ("stock.singer", '{"type": "STATE", "value": {}}', (), 2, "files of rows"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(lake, write, name, content, options, code, message):
@@ -161,7 +161,7 @@ def test_lost_digests_name_the_remedy(lake, write):
 
 def test_digests_keep_their_stored_form(lake, write):
     lake.load(write("monday.csv", "sku,count,price,day\na,1,2.50,2026-03-02\n"), *DIFF)
-    assert pq.read_table(digest_files(lake)[0]).to_pylist() == [{"sku": "a", "_lakeload_digest": 0}]
+    assert pq.read_table(digest_files(lake)[0]).to_pylist() == [{"sku": "a", "_lakeload_digest": 8879846057477433926}]
 
 
 def test_keys_of_every_type_can_be_deleted(lake, tmp_path):
@@ -208,5 +208,5 @@ def test_digests_that_outgrow_the_memory_give_the_same_changes(lake, tmp_path):
     for sku in touched[:1000]:
         del rows[sku]
     assert load().counts["inserted"] == 3002
-    events = lake.delta("stock").to_pyarrow_table(filters=[[("count", "=", 1)], [("_op", "=", "D")]]).to_pylist()
-    assert {event["sku"]: event["count"] for event in events} == changed | dict.fromkeys(touched[:1000])
+    events = lake.delta("stock").to_pyarrow_dataset().to_table(filter=(field("count") == 1) | (field("_op") == "D"))
+    assert {event["sku"]: event["count"] for event in events.to_pylist()} == changed | dict.fromkeys(touched[:1000])

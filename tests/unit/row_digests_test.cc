@@ -42,7 +42,8 @@ TEST(KnownPrints, EachCopyOfACoveredPrintIsTakenOnce) {
     }
     prints.Arrange();
     std::erase_if(added, [&](uint64_t print) { return !prints.Covers(print); });
-    EXPECT_NEAR(static_cast<double>(added.size()), static_cast<double>(std::min<int64_t>(memory_bytes / 20, 5000)), 150);
+    EXPECT_NEAR(static_cast<double>(added.size()), static_cast<double>(std::min<int64_t>(memory_bytes / 20, 5000)),
+                150);
     for (const uint64_t print : added) {
       EXPECT_FALSE(prints.Covers(print ^ 1U) && prints.Take(print ^ 1U));
       EXPECT_EQ((std::vector{prints.Take(print), prints.Take(print), prints.Take(print)}),
