@@ -8,6 +8,7 @@ from databricks.sdk import WorkspaceClient
 
 from harness.kafka import running_broker
 from harness.kafka_connect import running_connect
+from harness.mysql import running_mysql
 
 
 @pytest.fixture
@@ -76,3 +77,15 @@ def debezium(broker, tmp_path_factory):
     """It ends with the module, so that no connector is left when a test stops the broker."""
     with running_connect(tmp_path_factory.mktemp("connect"), broker) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def mysql_server(tmp_path_factory):
+    with running_mysql(tmp_path_factory.mktemp("mysql")) as running:
+        yield running
+
+
+@pytest.fixture
+def mysql(mysql_server):
+    """A new, empty MySQL database."""
+    return mysql_server.new_database()

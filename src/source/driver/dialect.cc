@@ -163,6 +163,8 @@ void SettleColumns(Relation& relation) {
            column.name.empty() ? "a column with no name" : "two columns named " + column.name);
     }
   }
+  if (!std::ranges::all_of(relation.key, [&](const std::string& name) { return names.contains(name); }))
+    relation.key.clear();
   relation.KeepSelectedColumns();
 }
 

@@ -1,0 +1,98 @@
+"""A real MySQL server, and databases in it. Its system zone is not UTC, so that a reader which assumes so fails."""
+
+import os
+import pwd
+import signal
+import uuid
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from urllib.parse import quote
+
+import pymysql
+from pymysql.constants import CLIENT
+
+from harness.servers import HOST, Server, installed, prepare, reserved_port
+
+USER = "tester"
+SYSTEM_ZONE = "NPT-5:45"
+SETTINGS = {
+    "bind-address": HOST,
+    "mysqlx": "OFF",
+    "socket": "mysql.sock",  # In the data folder.
+    "skip-name-resolve": "ON",
+    "performance-schema": "OFF",
+    "innodb-buffer-pool-size": "32M",
+    "innodb-redo-log-capacity": "16M",
+    "innodb-flush-log-at-trx-commit": 0,
+    "innodb-flush-method": "nosync",
+    "innodb-doublewrite": "OFF",
+    "innodb-use-native-aio": "OFF",
+}
+
+
+@dataclass(frozen=True)
+class Database:
+    port: int
+    name: str
+    password: str
+    host: str = HOST
+    user: str = USER
+
+    @property
+    def url(self):
+        return f"mysql://{self.user}:{quote(self.password, safe='')}@{self.host}:{self.port}/{self.name}"
+
+    def connect(self):
+        """A connection in UTC that commits each statement, unless a transaction has been begun."""
+        login = {"host": self.host, "port": self.port, "user": self.user, "password": self.password}
+        session = {"autocommit": True, "init_command": "SET time_zone = '+00:00'"}
+        return pymysql.connect(database=self.name or None, client_flag=CLIENT.MULTI_STATEMENTS, **login, **session)
+
+    def sql(self, statements, parameters=None):
+        """Returns the rows of the first statement, if it has any."""
+        with closing(self.connect()) as connection, connection.cursor() as cursor:
+            cursor.execute(statements, parameters)
+            return list(cursor.fetchall()) if cursor.description else None
+
+    def new_database(self):
+        """An empty one in the same server."""
+        name = f"d{uuid.uuid4().hex[:12]}"
+        self.sql(f"CREATE DATABASE {name}")
+        return replace(self, name=name)
+
+    def new_user(self, *grants, password="a plain password"):
+        """The same database, as a user who has only these grants, such as "SELECT ON t"."""
+        user = f"u{uuid.uuid4().hex[:12]}"
+        self.sql(f"CREATE USER {user} IDENTIFIED BY %s", [password])
+        for grant in grants:
+            self.sql(f"GRANT {grant} TO {user}")
+        return replace(self, user=user, password=password)
+
+    def is_up(self):
+        try:
+            self.connect().close()
+        except pymysql.OperationalError:
+            return False
+        return True
+
+
+@contextmanager
+def running_mysql(folder):
+    """Yields a new server, with no database chosen, as a user who may do everything."""
+    installation = installed("LAKELOAD_MYSQL")
+    with reserved_port() as port:
+        server = Database(port, "", uuid.uuid4().hex)
+        (folder / "init.sql").write_text(
+            f"CREATE USER IF NOT EXISTS {USER} IDENTIFIED BY '{server.password}';\n"
+            f"GRANT ALL ON *.* TO {USER} WITH GRANT OPTION;\n"
+            "DROP USER IF EXISTS root@localhost;\n"
+        )
+        places = {"basedir": installation, "datadir": folder / "data", "tmpdir": folder, "port": port}
+        settings = SETTINGS | places | {"user": pwd.getpwuid(os.geteuid()).pw_name}
+        command = [installation / "bin/mysqld", "--no-defaults", "--skip-log-bin"]
+        command += [f"--{name}={value}" for name, value in settings.items()]
+        env = {"PATH": os.defpath, "TZ": SYSTEM_ZONE}
+        prepare([*command, "--initialize-insecure"], env=env)
+        command.append(f"--init-file={folder / 'init.sql'}")
+        with Server(command, folder / "server.log", server.is_up, signal.SIGKILL, env=env):
+            yield server
