@@ -4,7 +4,7 @@ import os
 import pwd
 import signal
 import uuid
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
@@ -20,7 +20,9 @@ SETTINGS = {
     "mysqlx": "OFF",
     "socket": "mysql.sock",  # In the data folder.
     "skip-name-resolve": "ON",
-    "performance-schema": "OFF",
+    "performance-schema-digests-size": 0,
+    "performance-schema-error-size": 0,
+    "performance-schema-instrument": "%=OFF",
     "innodb-buffer-pool-size": "32M",
     "innodb-redo-log-capacity": "16M",
     "innodb-flush-log-at-trx-commit": 0,
@@ -96,3 +98,30 @@ def running_mysql(folder):
         command.append(f"--init-file={folder / 'init.sql'}")
         with Server(command, folder / "server.log", server.is_up, signal.SIGKILL, env=env):
             yield server
+
+
+@contextmanager
+def _tls_settings(server, **settings):
+    before = server.sql("SELECT " + ", ".join(f"@@{name}" for name in settings))[0]
+    change = "SET " + ", ".join(f"GLOBAL {name} = %s" for name in settings)
+    with closing(server.connect()) as connection, connection.cursor() as cursor:
+        try:
+            cursor.execute(f"{change}; ALTER INSTANCE RELOAD TLS NO ROLLBACK ON ERROR", list(settings.values()))
+            with suppress(pymysql.OperationalError):
+                cursor.nextset()
+            yield
+        finally:
+            cursor.execute(change, before)
+            cursor.execute("ALTER INSTANCE RELOAD TLS")
+
+
+def certified(server, authority, folder):
+    """Within the block, the server has a certificate from this trustme authority, and takes its clients'."""
+    own, roots = folder / "server.pem", folder / "roots.pem"
+    authority.issue_cert(HOST).private_key_and_cert_chain_pem.write_to_path(own)
+    authority.cert_pem.write_to_path(roots)
+    return _tls_settings(server, ssl_cert=str(own), ssl_key=str(own), ssl_ca=str(roots))
+
+
+def without_tls(server):
+    return _tls_settings(server, tls_version="")
