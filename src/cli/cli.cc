@@ -15,9 +15,11 @@
 #include "cli/abandon_command.h"
 #include "cli/check_command.h"
 #include "cli/load_command.h"
+#include "cli/reconcile_command.h"
 #include "cli/show_command.h"
 #include "cli/singer_about.h"
 #include "cli/singer_log.h"
+#include "cli/state_command.h"
 #include "config/option_table.h"
 #include "config/passwords.h"
 #include "config/singer_settings.h"
@@ -78,6 +80,23 @@ class CommandLine {
     AddSettings(*check_, /*destination_only=*/false);
     check_->add_flag("--json", load_request_.json, "Print the findings as one line of JSON")->group("Output");
 
+    reconcile_->add_option("source", load_request_.sources, "As for load, or a pipeline file")->required();
+    reconcile_->add_flag("--rows", reconcile_options_.compares_rows, "Compare whole rows, and not only keys");
+    reconcile_->add_flag("--fix", reconcile_options_.fixes, "Repair the rows that differ, as one load");
+    AddSettings(*reconcile_, /*destination_only=*/false);
+    reconcile_->add_flag("--json", load_request_.json, "Print the findings as one line of JSON")->group("Output");
+
+    state_->add_option("action", state_request_.action, "What to do with the checkpoints")
+        ->required()
+        ->check(CLI::IsMember({"show", "reset", "drop"}));
+    state_->add_option("table", state_request_.table, "SCHEMA.NAME")->required();
+    state_->add_option("--source", state_request_.source, "For drop: the database (default: the stored address)")
+        ->option_text("URL");
+    state_->add_flag("--leave-source", state_request_.leaves_source, "For drop: remove nothing from the database")
+        ->excludes("--source");
+    AddSettings(*state_, /*destination_only=*/true);
+    state_->add_flag("--json", state_request_.json, "Print one line of JSON")->group("Output");
+
     singer_->set_version_flag("--version", TargetVersionLine());
     singer_
         ->add_option("--config", singer_settings_,
@@ -126,7 +145,13 @@ class CommandLine {
       const Pipeline pipeline = PipelineOf(load_request_.sources, GivenFlags());
       return RunCheck(load_request_, pipeline, *OpenDestination(pipeline.options, wrap_store)) ? 0 : 1;
     }
-    if (singer_->parsed() && singer_about_) {
+    if (reconcile_->parsed()) {
+      const auto read = [this] { return PipelineOf(load_request_.sources, GivenFlags()); };
+      return RunReconcile(reconcile_options_, load_request_.json, read, wrap_store);
+    }
+    if (state_->parsed()) {
+      RunState(state_request_, Settings(), wrap_store);
+    } else if (singer_->parsed() && singer_about_) {
       PrintResult(AboutTarget(singer_about_format_));
     } else if (singer_->parsed()) {
       UseSingerLogStyle();
@@ -177,6 +202,8 @@ class CommandLine {
   CLI::App* run_ = app_.add_subcommand("run", "Load the tables of a pipeline file");
   CLI::App* singer_ = app_.add_subcommand("singer", "Run as a Singer target, as target-databricks does");
   CLI::App* check_ = app_.add_subcommand("check", "Try the credentials and privileges that a load needs");
+  CLI::App* reconcile_ = app_.add_subcommand("reconcile", "Compare tables with their source, and repair them");
+  CLI::App* state_ = app_.add_subcommand("state", "Show, reset or drop a table's checkpoints");
   CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
   CLI::App* abandon_ = app_.add_subcommand("abandon", "Give up a table's sealed load that cannot be applied");
   std::vector<std::pair<const OptionSpec*, const CLI::Option*>> given_;
@@ -186,6 +213,8 @@ class CommandLine {
   std::string singer_input_ = "-";
   bool singer_about_ = false;
   std::string singer_about_format_ = "text";
+  ops::ReconcileOptions reconcile_options_;
+  StateRequest state_request_;
   ShowRequest show_request_;
   std::string abandoned_table_;
 };

@@ -96,7 +96,19 @@ const Manifest* Ledger::FromPath(const std::string& identity) { return Find(Ledg
 const Manifest* Ledger::Appending(const std::string& digest) { return Find(LedgerIndex::KeyOf("content", digest)); }
 
 const Manifest* Ledger::WithCheckpointOf(const std::string& source) {
-  return Find(LedgerIndex::KeyOf("checkpoint", source));
+  const Manifest* load = Find(LedgerIndex::KeyOf("checkpoint", source));
+  return load != nullptr && !load->checkpoint->value.empty() ? load : nullptr;
+}
+
+std::vector<const Manifest*> Ledger::WithCheckpoints() {
+  std::set<int64_t> numbers = index_.Numbers();
+  for (int64_t number = index_.through() + 1; number <= head_; ++number) numbers.insert(number);
+  std::vector<const Manifest*> loads;
+  for (const int64_t number : numbers | std::views::reverse) {
+    const Manifest& load = Read(number);
+    if (load.checkpoint && WithCheckpointOf(load.checkpoint->source) == &load) loads.push_back(&load);
+  }
+  return loads;
 }
 
 std::optional<std::string> Ledger::CheckpointOf(const std::string& source) {

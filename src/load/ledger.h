@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "load/ledger_index.h"
 #include "model/destination.h"
@@ -36,9 +37,11 @@ class Ledger {
   const Manifest* WithLoadId(const std::string& load_id);
   const Manifest* FromPath(const std::string& identity);
   const Manifest* Appending(const std::string& digest);
-  // What the last such load left for this source.
+  // What the last such load left for this source. An empty value says that the checkpoint is forgotten.
   std::optional<std::string> CheckpointOf(const std::string& source);
   const Manifest* WithCheckpointOf(const std::string& source);
+  // The same for every source, the newest first. This also reads the last manifest of each load id and path.
+  std::vector<const Manifest*> WithCheckpoints();
 
   // The commit point. `manifest` must have the number after the head. False if another run took that number.
   // After an exception it may have been sealed all the same.

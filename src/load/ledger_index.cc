@@ -49,6 +49,13 @@ int64_t LedgerIndex::Find(const std::string& key) const {
   return lines_.compare(at, kKeyBytes, key) == 0 ? std::stoll(lines_.substr(at + kKeyBytes + 1, kNumberBytes)) : 0;
 }
 
+std::set<int64_t> LedgerIndex::Numbers() const {
+  std::set<int64_t> numbers;
+  for (size_t at = 0; at < lines_.size(); at += kLineBytes)
+    numbers.insert(std::stoll(lines_.substr(at + kKeyBytes + 1, kNumberBytes)));
+  return numbers;
+}
+
 void LedgerIndex::Extend(const Entries& newer, int64_t through) {
   std::string merged;
   size_t copied = 0;

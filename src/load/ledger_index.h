@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,9 @@ class LedgerIndex {
 
   // Zero when no manifest has the fact.
   int64_t Find(const std::string& key) const;
+
+  // Of every manifest that is the last to have some fact.
+  std::set<int64_t> Numbers() const;
 
   void Extend(const Entries& newer, int64_t through);
 

@@ -17,30 +17,6 @@ namespace lakeload {
 
 namespace {
 
-// No message quotes a source that may be a mistyped URL.
-std::vector<FileLoad> FindLoads(const Names& sources, Destination& destination, const Options& options) {
-  constexpr std::string_view kAdvice =
-      "Give a file, a folder, a glob, -, or one URL that starts with postgresql://, mysql://, sqlite:, odbc: or "
-      "kafka://";
-  for (const std::string& source : sources) {
-    if (const std::string scheme = SchemeOf(source); !scheme.empty())
-      Fail(ErrorKind::kUsage, "{}: is not a kind of source that lakeload has. {}", UnlessSecret(scheme), kAdvice);
-  }
-  try {
-    return DiscoverLoads(sources, options, [&](const std::string& source) { return destination.TreeOf(source); });
-  } catch (const Error& error) {
-    const auto is_secret = [&](const std::string& source) {
-      return MayHoldPassword(source) && std::string_view(error.what()).contains(Redact(source));
-    };
-    std::error_code ignored;
-    if (const auto secret = std::ranges::find_if(sources, is_secret);
-        secret == sources.end() || std::filesystem::exists(*secret, ignored))
-      throw;
-    Fail(ErrorKind::kUsage, "the source, which is not shown as it may hold a password, gives no file and is no URL. {}",
-         kAdvice);
-  }
-}
-
 // Notes the streams of a source, and wants none of their rows.
 class StreamNoter : public LoadSink {
  public:
@@ -79,6 +55,30 @@ class KafkaTables : public Source {
 };
 
 }  // namespace
+
+// No message quotes a source that may be a mistyped URL.
+std::vector<FileLoad> FindLoads(const Names& sources, Destination& destination, const Options& options) {
+  constexpr std::string_view kAdvice =
+      "Give a file, a folder, a glob, -, or one URL that starts with postgresql://, mysql://, sqlite:, odbc: or "
+      "kafka://";
+  for (const std::string& source : sources) {
+    if (const std::string scheme = SchemeOf(source); !scheme.empty())
+      Fail(ErrorKind::kUsage, "{}: is not a kind of source that lakeload has. {}", UnlessSecret(scheme), kAdvice);
+  }
+  try {
+    return DiscoverLoads(sources, options, [&](const std::string& source) { return destination.TreeOf(source); });
+  } catch (const Error& error) {
+    const auto is_secret = [&](const std::string& source) {
+      return MayHoldPassword(source) && std::string_view(error.what()).contains(Redact(source));
+    };
+    std::error_code ignored;
+    if (const auto secret = std::ranges::find_if(sources, is_secret);
+        secret == sources.end() || std::filesystem::exists(*secret, ignored))
+      throw;
+    Fail(ErrorKind::kUsage, "the source, which is not shown as it may hold a password, gives no file and is no URL. {}",
+         kAdvice);
+  }
+}
 
 bool IsKafka(const Names& sources) { return sources.size() == 1 && SchemeOf(sources[0]) == "kafka"; }
 

@@ -2,10 +2,14 @@
 
 #include "base/progress.h"
 #include "load/loader.h"
+#include "source/file/discovery.h"
 
 namespace lakeload {
 
 bool IsKafka(const Names& sources);
+
+// The loads that these files, folders, globs or this pipe amount to.
+std::vector<FileLoad> FindLoads(const Names& sources, Destination& destination, const Options& options);
 
 // The tables that can be told from the options and the files' names alone. A fault is left for the load to find.
 std::vector<TableName> TablesOfPaths(const Names& sources, Destination& destination, Options options);

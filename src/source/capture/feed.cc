@@ -114,9 +114,10 @@ void Feed::Write(const Captured& changes) {
   table_->Write(batch);
 }
 
+std::string Feed::TextOf(Position position) const { return PositionText(table_->settings().epoch).Of(position); }
+
 void Feed::Truncate(Position position, std::optional<int64_t> commit_micros) {
-  if (is_wanted_)
-    table_->Truncate({PositionText(table_->settings().epoch).Of(position), commit_micros, relation_name_});
+  if (is_wanted_) table_->Truncate({TextOf(position), commit_micros, relation_name_});
 }
 
 void Feed::Advance(const Bookmark& bookmark) {

@@ -43,6 +43,8 @@ class Feed {
 
   void Write(const Captured& changes);
   void Truncate(Position position, std::optional<int64_t> commit_micros);
+  // As the table stores it.
+  std::string TextOf(Position position) const;
   // Covers what has been written so far.
   void Advance(const Bookmark& bookmark);
 

@@ -1,0 +1,68 @@
+#include "cli/state_command.h"
+
+#include "base/log.h"
+#include "base/secrets.h"
+#include "cli/show_command.h"
+#include "ops/state.h"
+#include "pipeline/databases.h"
+
+namespace lakeload {
+namespace {
+
+std::string MemberLines(const Json& object, const std::string& indent) {
+  std::string lines;
+  for (const auto& [name, value] : object.items()) {
+    if (value.is_object()) {
+      if (!value.empty()) lines += std::format("{}{}:\n{}", indent, name, MemberLines(value, indent + "  "));
+    } else {
+      lines += std::format("{}{}: {}\n", indent, name, value.is_string() ? value.get<std::string>() : Dump(value));
+    }
+  }
+  return lines;
+}
+
+// A tap may have put anything in its state.
+void MaskSecrets(Json& json) {
+  if (json.is_string()) json = Redact(json.get<std::string>());
+  if (json.is_structured()) std::ranges::for_each(json, MaskSecrets);
+}
+
+Names DropState(const StateRequest& request, TrackedTable& table, const Options& options, Destination& destination) {
+  const auto open_database = [&](const std::string& url, Capture capture) {
+    Options removing = options;
+    removing.capture = {.kind = capture, .uninstalls = true};
+    return OpenDatabase(url, removing);
+  };
+  Progress progress;
+  Loader loader(destination, options, progress, [](const LoadReport&) {});
+  return ops::DropCheckpoints(table, {request.source, request.leaves_source, open_database}, loader);
+}
+
+}  // namespace
+
+void RunState(const StateRequest& request, Options options, const StoreWrapper& wrap_store) {
+  if (request.action != "drop" && (!request.source.empty() || request.leaves_source))
+    Fail(ErrorKind::kUsage, "--source and --leave-source are for `lakeload state drop`");
+  if (!request.source.empty() && !IsDatabase(request.source))
+    Fail(ErrorKind::kUsage, "--source takes the URL of a database, as `lakeload load` does");
+  options.run.dry_run = request.action == "show";
+  const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
+  const TableName name = TableName::Parse(request.table, destination->default_schema());
+  TrackedTable table(name, destination->OpenTable(name));
+  table.Look();
+  if (!table.state()) FailNoSuchTable(name, *destination);
+
+  const Names done = request.action == "reset"  ? ops::ResetCheckpoints(table)
+                     : request.action == "drop" ? DropState(request, table, options, *destination)
+                                                : Names();
+  Json checkpoints = ops::DescribeCheckpoints(table);
+  MaskSecrets(checkpoints);
+  if (request.json)
+    return PrintResult(Dump({{"table", name.ToString()}, {"done", done}, {"checkpoints", checkpoints}}) + "\n");
+  for (const std::string& step : done) PrintResult(std::format("{}: {}\n", name.ToString(), step));
+  if (!done.empty()) return;
+  PrintResult(std::format("{}: {}\n", name.ToString(), Counted(std::ssize(checkpoints), "checkpoint")));
+  for (const Json& checkpoint : checkpoints) PrintResult("\n" + MemberLines(checkpoint, "  "));
+}
+
+}  // namespace lakeload

@@ -1,0 +1,54 @@
+#include "load/checkpoint_edit.h"
+
+#include "base/clock.h"
+#include "base/ids.h"
+#include "load/attachment.h"
+#include "load/fold_staging.h"
+
+namespace lakeload {
+namespace {
+
+// Hands on all that the table remembers, under a rule that takes no row away.
+Manifest EmptyLoadAfter(const TrackedTable& table) {
+  const Manifest& latest = *table.ledger()->Latest();
+  arrow::FieldVector columns;
+  for (const FieldPtr& field : latest.columns->fields()) {
+    if (FieldPtr stored = table.state()->schema->GetFieldByName(field->name())) columns.push_back(std::move(stored));
+  }
+  Manifest load{.number = table.ledger()->head() + 1,
+                .table_id = table.state()->id,
+                .attempt = NewUuid(),
+                .sealed_at_ms = NowMillis(),
+                .rule = latest.rule,
+                .memory = latest.memory,
+                .columns = arrow::schema(std::move(columns))};
+  load.load_id = "state-" + load.attempt.substr(0, 8);
+  WriteRule& rule = load.rule;
+  if (rule.mode == Mode::kOverwrite) rule.mode = rule.key.empty() ? Mode::kAppend : Mode::kUpsert;
+  rule.purges_absent_keys = false;
+  if (rule.fold) rule.fold->fills_flag = false;
+  load.fold_state = InheritedFoldState(*table.ledger(), load);
+  return load;
+}
+
+}  // namespace
+
+void EditCheckpoint(TrackedTable& table, const CheckpointEdit& edit) {
+  const std::string name = table.name().ToString();
+  Manifest load;
+  do {
+    table.Recover();
+    if (!table.state() || table.ledger()->CheckpointOf(edit.before.source) != edit.before.value)
+      Fail(ErrorKind::kRetry, "{} was loaded by another run meanwhile. Stop that run, and try again", name);
+    load = EmptyLoadAfter(table);
+    load.checkpoint = {edit.before.source, edit.after};
+    if (edit.starts_epoch && !load.memory.ordering.empty()) ++load.memory.epoch;
+    table.table().CheckWritable(load.rule, *load.columns);
+    table.table().BeforeSeal(load);
+  } while (!table.ledger()->Seal(load));
+  if (table.Complete().abandoned)
+    Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", name, load.load_id);
+  DeleteEarlierAttachments(table.table().ledger_place(), load);
+}
+
+}  // namespace lakeload
