@@ -131,7 +131,7 @@ void TablePlan::ChooseFold(const TableMemory& before) {
   if (rule_.mode != Mode::kOverwrite) memory_.supplied_columns = before.supplied_columns;
   if (rule_.key.empty()) {
     memory_.changes = before.changes;
-    memory_.ordering = before.ordering;
+    if (!stream_.appends_events || stream_.ordering.empty()) memory_.ordering = before.ordering;
     return;
   }
   if (!is_history && !changes.deletes && changes.unchanged_marker.empty() && !folds_marked_deletes_) return;

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "source/postgres/connection.h"
+#include "source/postgres_log/messages.h"
+
+// What PostgreSQL's catalog says of the server and of a table, as far as its log goes.
+namespace lakeload::postgres_log {
+
+using postgres::Connection;
+using Findings = std::vector<Finding>;
+
+// The rows of a query, as objects. An oid comes as text unless it is cast.
+Json RowsOf(Connection& connection, const std::string& query);
+
+// Throws the first finding that is a problem, with its remedy, and gives the warnings before it.
+void Enforce(const Findings& findings);
+
+// The version and the settings that a log needs.
+Findings CheckServer(Connection& connection);
+
+// A place in the log after every commit so far, which a stream is sure to reach.
+Lsn EndOfLog(Connection& connection);
+
+struct Attribute {
+  int number = 0;
+  std::string name;
+  Oid type = 0;
+  int32_t modifier = 0;
+  std::string generated;        // "s" if it is stored, "v" if it is virtual, else empty.
+  bool fills_old_rows = false;  // Adding it may have given the rows of that time a value.
+
+  bool operator==(const Attribute&) const = default;
+};
+
+struct SourceTable {
+  capture::SourceName name;
+  Oid oid = 0;
+  bool is_partitioned = false;
+  std::vector<Attribute> attributes;
+
+  // Throws if there is no such table.
+  static SourceTable Read(Connection& connection, const capture::SourceName& name);
+  const Attribute* Find(const std::string& column) const;
+};
+
+// Whether the table can be published without harm to those who write it, and its changes applied by `key`, which may be
+// empty.
+Findings CheckIdentity(Connection& connection, const SourceTable& table, const Names& key);
+
+}  // namespace lakeload::postgres_log
