@@ -58,9 +58,10 @@ std::optional<Finding> ProblemOfPart(const Json& part, const Names& key, bool ha
         "REPLICA IDENTITY FULL");
   }
   if (HasAll(identity, key)) return std::nullopt;
-  return problem(std::format("logs only {} of a row that is deleted, but the key is {}. Choose that key, or log whole rows",
-                             Join(identity, "+"), Join(key, "+")),
-                 "REPLICA IDENTITY FULL");
+  return problem(
+      std::format("logs only {} of a row that is deleted, but the key is {}. Choose that key, or log whole rows",
+                  Join(identity, "+"), Join(key, "+")),
+      "REPLICA IDENTITY FULL");
 }
 
 }  // namespace
@@ -81,7 +82,8 @@ Findings CheckServer(Connection& connection) {
   const auto row = connection.Run("SELECT current_setting('wal_level'), pg_is_in_recovery()")[0];
   Findings findings;
   if (PQserverVersion(connection.get()) < 130000)
-    findings.emplace_back(Finding::Level::kProblem, "--capture log needs PostgreSQL 13 or later. Use --capture trigger");
+    findings.emplace_back(Finding::Level::kProblem,
+                          "--capture log needs PostgreSQL 13 or later. Use --capture trigger");
   if (row[1] == "t")
     findings.emplace_back(Finding::Level::kProblem, "the server is a standby. --capture log needs the primary's URL");
   if (row[0] != "logical") {
@@ -94,18 +96,18 @@ Findings CheckServer(Connection& connection) {
 
 // Only what is flushed is streamed. What is not may wait long, unless a commit follows, as one does a transaction id.
 Lsn EndOfLog(Connection& connection) {
-  return ParseLsn(*connection.Run("SELECT written, CASE WHEN written > pg_current_wal_flush_lsn() THEN txid_current() "
-                                  "END FROM pg_current_wal_insert_lsn() written")[0][0]);
+  return ParseLsn(
+      *connection.Run("SELECT written, CASE WHEN written > pg_current_wal_flush_lsn() THEN txid_current() "
+                      "END FROM pg_current_wal_insert_lsn() written")[0][0]);
 }
 
 SourceTable SourceTable::Read(Connection& connection, const capture::SourceName& name) {
   const Json rows = RowsOf(
-      connection,
-      std::format("SELECT c.oid::int8, relkind, attnum, attname, atttypid::int8, atttypmod, attgenerated, "
-                  "atthasdef OR atthasmissing OR attnotnull AS fills FROM pg_class c "
-                  "JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid "
-                  "WHERE nspname = {} AND relname = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-                  Connection::QuoteText(name.schema), Connection::QuoteText(name.name)));
+      connection, std::format("SELECT c.oid::int8, relkind, attnum, attname, atttypid::int8, atttypmod, attgenerated, "
+                              "atthasdef OR atthasmissing OR attnotnull AS fills FROM pg_class c "
+                              "JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid "
+                              "WHERE nspname = {} AND relname = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+                              Connection::QuoteText(name.schema), Connection::QuoteText(name.name)));
   if (rows.empty()) {
     Fail(ErrorKind::kRefused,
          "{} has been dropped or renamed. Load it under its new name with --full-refresh, or let go of it with "

@@ -10,7 +10,8 @@ using OwnPublications = std::map<std::string, Rolls>;
 constexpr size_t kLongestPublicationName = 63;
 
 // A table is on a roll before its first snapshot, so one that was killed, or has been dropped, finds its slot there.
-std::string SlotForNewTables(const Session& session, const std::deque<LoggedTable>& tables, const OwnPublications& own) {
+std::string SlotForNewTables(const Session& session, const std::deque<LoggedTable>& tables,
+                             const OwnPublications& own) {
   Followers followers;
   for (const LoggedTable& table : tables) {
     if (table.mark()) return table.mark()->slot;

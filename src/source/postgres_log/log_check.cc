@@ -77,13 +77,14 @@ class LogCheck {
             role_ + " may not make a publication. Allow that, or name one that a DBA has made, with --publication",
             {std::format("GRANT CREATE ON DATABASE {} TO {}", server_["database"].get<std::string>(), role_)}}});
     }
-    const auto row = session_.control.Run(std::format(
-        "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = {}", table.source().oid))[0];
+    const auto row = session_.control.Run(
+        std::format("SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = {}", table.source().oid))[0];
     if (row[0] == "t") return;
     Add({{Finding::Level::kProblem,
           std::format("only its owner may publish {}. Have a DBA do so, and name the publication with --publication",
                       table.relation().Name()),
-          {std::format("CREATE PUBLICATION {} WITH (publish_via_partition_root = true)", Connection::QuoteName(publication.name())),
+          {std::format("CREATE PUBLICATION {} WITH (publish_via_partition_root = true)",
+                       Connection::QuoteName(publication.name())),
            std::format("ALTER PUBLICATION {} ADD TABLE {}", Connection::QuoteName(publication.name()),
                        Connection::QuoteName(table.source().name))}}});
   }
@@ -110,7 +111,8 @@ class LogCheck {
       }
     }
     if (state && !state->is_lost)
-      Note(Finding::Level::kFine, std::format("the slot {} keeps {} of log", slot.name(), Counted(state->held_bytes, "byte")));
+      Note(Finding::Level::kFine,
+           std::format("the slot {} keeps {} of log", slot.name(), Counted(state->held_bytes, "byte")));
   }
 
   Session& session_;

@@ -8,7 +8,8 @@ std::string NamesOf(const Followers& followers) {
 
 Json FormatFollowers(const Followers& followers) {
   Json json = Json::array();
-  for (const auto& [table, source, oid] : followers) json.push_back({{"table", table}, {"source", source}, {"oid", oid}});
+  for (const auto& [table, source, oid] : followers)
+    json.push_back({{"table", table}, {"source", source}, {"oid", oid}});
   return json;
 }
 

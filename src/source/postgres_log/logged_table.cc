@@ -14,7 +14,8 @@ bool IsWidening(const Attribute& before, const Attribute& after) {
     return std::ranges::contains(types, before.type) && std::ranges::contains(types, after.type);
   };
   // The server refuses an integer that does not fit. A numeric's scale is the low half of its modifier.
-  return is_in(kIntegers) || (is_in(kTexts) && (after.modifier < 0 || (before.modifier >= 0 && after.modifier >= before.modifier))) ||
+  return is_in(kIntegers) ||
+         (is_in(kTexts) && (after.modifier < 0 || (before.modifier >= 0 && after.modifier >= before.modifier))) ||
          (before.type == kNumeric && after.type == kNumeric && before.modifier % 65536 == after.modifier % 65536);
 }
 
@@ -110,9 +111,10 @@ void LoggedTable::CheckColumn(const Attribute& column) const {
   if (namesake != known.end() && namesake != before) FailBroken(where + " has been replaced by another of that name");
   if (before == known.end()) {
     if (!column.fills_old_rows) return;
-    Warn("{} is new, and the log does not have the values that it gave to the rows that were there. They are NULL in "
-         "{} until they change; `lakeload reconcile` or --full-refresh fills them in",
-         where, target_->table().ToString());
+    Warn(
+        "{} is new, and the log does not have the values that it gave to the rows that were there. They are NULL in "
+        "{} until they change; `lakeload reconcile` or --full-refresh fills them in",
+        where, target_->table().ToString());
     return;
   }
   if (before->name != column.name && !std::ranges::contains(options_.table.renames | std::views::keys, column.name)) {
@@ -133,7 +135,8 @@ capture::Column LoggedTable::Describe(const Shape::Column& column) const {
   const std::string type = *session_.control.Run(
       std::format("SELECT coalesce((SELECT format_type(oid, {}) FROM pg_type WHERE oid = {}), 'text')", column.modifier,
                   column.type))[0][0];
-  return session_.database.Describe({.query = std::format("SELECT NULL::{} AS {}", type, Connection::QuoteName(column.name))})
+  return session_.database
+      .Describe({.query = std::format("SELECT NULL::{} AS {}", type, Connection::QuoteName(column.name))})
       .columns.front();
 }
 

@@ -26,7 +26,8 @@ Lsn ParseLsn(const std::string& text) {
 std::string FormatLsn(Lsn lsn) { return std::format("{:X}/{:X}", lsn >> 32U, lsn & UINT32_MAX); }
 
 void FailMessage(std::string_view why) {
-  Fail(ErrorKind::kCorrupt, "a message of PostgreSQL's log {}. Check that the source is PostgreSQL, with no proxy", why);
+  Fail(ErrorKind::kCorrupt, "a message of PostgreSQL's log {}. Check that the source is PostgreSQL, with no proxy",
+       why);
 }
 
 std::string MessageReader::Name() {

@@ -3,8 +3,7 @@
 namespace lakeload::postgres_log {
 namespace {
 
-constexpr const char* kPublications =
-    "SELECT *, obj_description(oid, 'pg_publication') AS comment FROM pg_publication";
+constexpr const char* kPublications = "SELECT *, obj_description(oid, 'pg_publication') AS comment FROM pg_publication";
 constexpr const char* kRollsMember = "lakeload_slots";
 constexpr int kFirstToLogGenerated = 180000;
 
@@ -32,7 +31,8 @@ Publication::Publication(Connection& connection, std::string name) : connection_
 }
 
 void Publication::Read() {
-  const Json rows = RowsOf(connection_, std::format("{} WHERE pubname = {}", kPublications, Connection::QuoteText(name_)));
+  const Json rows =
+      RowsOf(connection_, std::format("{} WHERE pubname = {}", kPublications, Connection::QuoteText(name_)));
   row_ = rows.empty() ? Json() : rows[0];
   rolls_ = RollsOf(row_);
 }
@@ -69,25 +69,30 @@ Names Publication::PlanRoll(const std::string& slot, const Roll& roll) const {
   }
   for (const auto& change : connection_.Run(std::format(
            "SELECT CASE WHEN oid IN ({0}) THEN 'ADD' ELSE 'DROP' END, relnamespace::regnamespace, quote_ident(relname) "
-           "FROM pg_class WHERE (oid IN ({0})) <> (oid IN (SELECT prrelid FROM pg_publication_rel WHERE prpubid = '{1}'))",
+           "FROM pg_class WHERE (oid IN ({0})) <> (oid IN (SELECT prrelid FROM pg_publication_rel WHERE prpubid = "
+           "'{1}'))",
            Join(oids), MemberOr<std::string>(row_, "oid", "0"))))
-    statements.push_back(std::format("ALTER PUBLICATION {} {} TABLE ONLY {}.{}", quoted, *change[0], *change[1], *change[2]));
+    statements.push_back(
+        std::format("ALTER PUBLICATION {} {} TABLE ONLY {}.{}", quoted, *change[0], *change[1], *change[2]));
   if (rolls != rolls_)
-    statements.push_back(std::format("COMMENT ON PUBLICATION {} IS {}", quoted, Connection::QuoteText(CommentOf(rolls))));
+    statements.push_back(
+        std::format("COMMENT ON PUBLICATION {} IS {}", quoted, Connection::QuoteText(CommentOf(rolls))));
   return statements;
 }
 
 void Publication::SetRoll(const std::string& slot, const Roll& roll) {
   // Runs on other slots may share the publication.
-  connection_.Execute(std::format("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('{}'), hashtext({}))",
-                                  kRollsMember, Connection::QuoteText(name_)));
+  connection_.Execute(
+      std::format("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('{}'), hashtext({}))",
+                  kRollsMember, Connection::QuoteText(name_)));
   try {
     Read();
     for (const std::string& statement : PlanRoll(slot, roll)) connection_.Execute(statement);
   } catch (const Error& error) {
     if (PQstatus(connection_.get()) == CONNECTION_OK) connection_.Execute("ROLLBACK");
     if (error.kind() != ErrorKind::kDenied) throw;
-    Fail(error.kind(), "{}. `lakeload check` lists the grants; or name a publication that a DBA has made, with --publication",
+    Fail(error.kind(),
+         "{}. `lakeload check` lists the grants; or name a publication that a DBA has made, with --publication",
          error.what());
   }
   connection_.Execute("COMMIT");
@@ -95,10 +100,11 @@ void Publication::SetRoll(const std::string& slot, const Roll& roll) {
 }
 
 Json Publication::EntryOf(const capture::SourceName& table) const {
-  const Json rows = RowsOf(
-      connection_, std::format("SELECT * FROM pg_publication_tables WHERE (pubname, schemaname, tablename) = ({}, {}, {})",
-                               Connection::QuoteText(name_), Connection::QuoteText(table.schema),
-                               Connection::QuoteText(table.name)));
+  const Json rows =
+      RowsOf(connection_,
+             std::format("SELECT * FROM pg_publication_tables WHERE (pubname, schemaname, tablename) = ({}, {}, {})",
+                         Connection::QuoteText(name_), Connection::QuoteText(table.schema),
+                         Connection::QuoteText(table.name)));
   return rows.empty() ? Json() : rows[0];
 }
 

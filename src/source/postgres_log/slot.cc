@@ -32,8 +32,10 @@ Slot::Slot(Connection& connection, std::string name) : connection_(connection), 
 std::optional<Slot::State> Slot::Look() const {
   // Only newer servers have invalidation_reason.
   const Json rows =
-      RowsOf(connection_, "SELECT *, database = current_database() AS is_here, (pg_current_wal_lsn() - restart_lsn)::int8 "
-                          "AS held FROM pg_replication_slots WHERE slot_name = " + Connection::QuoteText(name_));
+      RowsOf(connection_,
+             "SELECT *, database = current_database() AS is_here, (pg_current_wal_lsn() - restart_lsn)::int8 "
+             "AS held FROM pg_replication_slots WHERE slot_name = " +
+                 Connection::QuoteText(name_));
   if (rows.empty()) return std::nullopt;
   const Json& row = rows[0];
   if (row["is_here"] != true || row["plugin"] != "pgoutput")

@@ -46,10 +46,10 @@ void CheckCanGoOn(LoggedTable& table, const Slot& slot, const Publication& publi
   if (state->is_lost)
     table.FailBroken(std::format("its slot {} is lost, as the server has removed log that it needed", mark.slot));
   if (state->confirmed > mark.floor) {
-    table.FailBroken(
-        std::format("there is a gap from {} to {}, where the slot {} now starts. The slot was made anew, something else "
-                    "has read it, or the table is from a backup",
-                    FormatLsn(mark.floor), FormatLsn(state->confirmed), mark.slot));
+    table.FailBroken(std::format(
+        "there is a gap from {} to {}, where the slot {} now starts. The slot was made anew, something else "
+        "has read it, or the table is from a backup",
+        FormatLsn(mark.floor), FormatLsn(state->confirmed), mark.slot));
   }
   if (mark.floor > end_of_log)
     table.FailBroken(std::format("the log ends before {}, so the server is from a backup", FormatLsn(mark.floor)));
@@ -83,7 +83,8 @@ void Subscription::Run() {
   if (fresh.empty() && !options_.dry_run) publication_->SetRoll(slot_.name(), FullRoll());
   if (!fresh.empty()) LoadSnapshots(fresh);
   if (options_.follow)
-    std::ranges::copy_if(fresh, std::back_inserter(going_on), [](auto* table) { return !table->target().starts_afresh(); });
+    std::ranges::copy_if(fresh, std::back_inserter(going_on),
+                         [](auto* table) { return !table->target().starts_afresh(); });
   if (!going_on.empty()) return LoadStream(going_on);
   if (const Lsn lowest = LowestOf(AllFloors()); state && lowest != kNowhere && !options_.dry_run) {
     if (lowest > slot_.Look().value().confirmed) slot_.Advance(lowest);
@@ -91,7 +92,9 @@ void Subscription::Run() {
 }
 
 void Subscription::CheckSlotIsOurs() const {
-  const auto is_on_it = [this](const LoggedTable* table) { return table->mark() && table->mark()->slot == slot_.name(); };
+  const auto is_on_it = [this](const LoggedTable* table) {
+    return table->mark() && table->mark()->slot == slot_.name();
+  };
   if (std::ranges::any_of(group_.tables, is_on_it)) return;
   for (const auto& [name, rolls] : Publication::ListOwn(session_.control)) {
     const auto roll = rolls.find(slot_.name());
@@ -119,14 +122,17 @@ Roll Subscription::FullRoll() const {
   return roll;
 }
 
-Followers Subscription::PeersToStore() const { return publication_->is_anothers() ? FullRoll().followers : Followers(); }
+Followers Subscription::PeersToStore() const {
+  return publication_->is_anothers() ? FullRoll().followers : Followers();
+}
 
 void Subscription::WarnOfLaggards() const {
   for (const auto& [peer, floor] : peers_) {
     if (floor >= end_ && !options_.follow) continue;
-    Warn("{} is not in this run, and holds the slot {} back at {}, so the server keeps its log from there. Load that "
-         "table too, or let go of it with `lakeload state drop {}`",
-         peer.table, slot_.name(), FormatLsn(floor), peer.table);
+    Warn(
+        "{} is not in this run, and holds the slot {} back at {}, so the server keeps its log from there. Load that "
+        "table too, or let go of it with `lakeload state drop {}`",
+        peer.table, slot_.name(), FormatLsn(floor), peer.table);
   }
 }
 
@@ -190,7 +196,8 @@ void Subscription::CopyTables(LoadSink& sink, const std::vector<LoggedTable*>& t
 // The publication must be older than the slot's start.
 void Subscription::Publish() {
   if (options_.dry_run) {
-    for (const std::string& statement : publication_->PlanRoll(slot_.name(), FullRoll())) Info("would run: {}", statement);
+    for (const std::string& statement : publication_->PlanRoll(slot_.name(), FullRoll()))
+      Info("would run: {}", statement);
     if (!slot_.Look()) Info("would make the slot {}", slot_.name());
     if (!publication_->is_anothers()) return;
   } else {
@@ -230,12 +237,14 @@ void Subscription::LoadStream(const std::vector<LoggedTable*>& tables) {
   FunctionSource source(/*is_pipe=*/true, [&](LoadSink& sink) {
     std::deque<TableStream> streams;
     for (LoggedTable* table : tables)
-      Enforce(CheckIdentity(session_.control, table->source(), streams.emplace_back(sink, *table, PeersToStore()).key()));
+      Enforce(
+          CheckIdentity(session_.control, table->source(), streams.emplace_back(sink, *table, PeersToStore()).key()));
     LogStream stream(sink, streams, options_, confirm);
     if (options_.dry_run && slot_.Look().value().is_active) {
       Info("the slot {} is being read, so its changes are not counted", slot_.name());
     } else if (options_.follow || stream.LowestFloor() < end_) {
-      receiver.emplace(session_.url, slot_.name(), publication_->name(), stream.LowestFloor(), options_.memory_bytes / 8);
+      receiver.emplace(session_.url, slot_.name(), publication_->name(), stream.LowestFloor(),
+                       options_.memory_bytes / 8);
     }
     confirm(stream.LowestFloor());
     try {
