@@ -217,7 +217,8 @@ std::string FormatManifest(const Manifest& manifest) {
   if (manifest.checkpoint) {
     json["checkpoint"] = {{"source", manifest.checkpoint->source}, {"value", manifest.checkpoint->value}};
   }
-  if (manifest.rule.fold || manifest.memory.changes != ChangeOptions() || manifest.purge)
+  if (manifest.rule.fold || manifest.memory.changes != ChangeOptions() || manifest.purge ||
+      !manifest.memory.ordering.empty())
     AddChangeMembers(manifest, json);
   if (const std::optional<VersionPurge>& purge = manifest.purge) {
     json["format"] = kPurgeFormat;

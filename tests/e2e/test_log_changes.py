@@ -25,13 +25,12 @@ def test_a_snapshot_is_followed_by_just_the_committed_changes(lake, shop):
 
 def test_a_transaction_that_commits_after_a_later_one_is_not_skipped(lake, shop):
     lake.load(*from_log(shop))
-    with shop.connect() as slow:
-        with slow.transaction():
-            slow.execute("INSERT INTO t VALUES (3, 'slow')")
-            shop.sql("UPDATE t SET v = 'quick' WHERE id = 1")
-            lake.load(*from_log(shop))
-            assert live(lake) == [(1, "quick"), (2, "a")]
-            slow.execute("UPDATE t SET v = 'slow' WHERE id = 1")
+    with shop.connect() as slow, slow.transaction():
+        slow.execute("INSERT INTO t VALUES (3, 'slow')")
+        shop.sql("UPDATE t SET v = 'quick' WHERE id = 1")
+        lake.load(*from_log(shop))
+        assert live(lake) == [(1, "quick"), (2, "a")]
+        slow.execute("UPDATE t SET v = 'slow' WHERE id = 1")
     lake.load(*from_log(shop))
 
     assert live(lake) == [(1, "slow"), (2, "a"), (3, "slow")]
@@ -165,7 +164,9 @@ def test_a_partitioned_table_is_one_table(lake, database):
     database.sql(f"INSERT INTO t VALUES (1, '{LARGE}'), (11, 'b'), (12, 'c')")
     lake.load(*from_log(database))
     database.sql("CREATE TABLE later PARTITION OF t DEFAULT; INSERT INTO later VALUES (30, 'd')")
-    database.sql("UPDATE t SET id = 13 WHERE id = 1; UPDATE high SET v = 'e' WHERE id = 11; DELETE FROM t WHERE id = 12")
+    database.sql(
+        "UPDATE t SET id = 13 WHERE id = 1; UPDATE high SET v = 'e' WHERE id = 11; DELETE FROM t WHERE id = 12"
+    )
 
     lake.load(*from_log(database))
 
@@ -200,9 +201,9 @@ def test_chosen_columns_and_maps_apply_to_the_stream_too(lake, database):
 
 def test_names_are_only_text(lake, database):
     database.sql('''CREATE TABLE "it's; ""t""" ("the ""id""" int PRIMARY KEY)''')
-    load = from_log(database, "--table", "t", "--publication", "Bob's, \"own\"", table='it\'s; "t"')
+    load = from_log(database, "--table", "t", "--publication", 'Bob\'s, "own"', table='it\'s; "t"')
     lake.load(*load)
     database.sql('''INSERT INTO "it's; ""t""" VALUES (1)''')
 
     assert lake.load(*load).counts == {"read": 1, "inserted": 1}
-    assert publications(database) == ["Bob's, \"own\""]
+    assert publications(database) == ['Bob\'s, "own"']

@@ -54,7 +54,7 @@ def test_a_partition_cannot_share_a_slot_with_its_table(lake, database):
 
     refused = lake.load(*from_log(database, "--slot", slot), code=1)
 
-    assert "as a part of its partitioned table" in refused.stderr
+    assert "part is a partition of t" in refused.stderr
     database.sql("INSERT INTO t VALUES (1)")
     assert lake.load(*from_log(database, table="part")).counts == {"read": 1, "inserted": 1}
 

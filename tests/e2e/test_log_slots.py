@@ -194,7 +194,9 @@ def test_a_follower_whose_connection_breaks_goes_on(lake, shop):
         follower.wait_for_reads(2)
         shop.sql("INSERT INTO t VALUES (3, 'c')")
         follower.wait_for_reads(3)
-        shop.sql("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE database = current_database()")
+        shop.sql(
+            "SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE database = current_database()"
+        )
         shop.sql("INSERT INTO t VALUES (4, 'd')")
         follower.wait_until(lambda: len(live(lake)) == 4, "the row landed")
         follower.stop()

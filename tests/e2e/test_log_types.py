@@ -45,7 +45,9 @@ def test_odd_floats_and_elements_come_through_the_stream(lake, database):
         ("text[]", "[0:1]={a,b}", "does not start at index 1"),
     ],
 )
-def test_a_value_that_its_column_cannot_hold_stops_the_stream_until_a_refresh(lake, database, declared, value, complaint):
+def test_a_value_that_its_column_cannot_hold_stops_the_stream_until_a_refresh(
+    lake, database, declared, value, complaint
+):
     database.sql(f"CREATE TABLE t (id int PRIMARY KEY, v {declared})")
     lake.load(*from_log(database))
     database.sql(f"INSERT INTO t VALUES (1, '{value}'); UPDATE t SET v = NULL")

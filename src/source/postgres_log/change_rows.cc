@@ -17,8 +17,11 @@ ChangeRows::ChangeRows(Plan plan) : plan_(std::move(plan)), schema_(plan_.relati
 
 void ChangeRows::Start() {
   values_.clear();
-  for (const FieldPtr& field : schema_->fields()) values_.emplace_back(field->type());
-  former_ = values_;
+  former_.clear();
+  for (const FieldPtr& field : schema_->fields()) {
+    values_.emplace_back(field->type());
+    former_.emplace_back(field->type());
+  }
   unchanged_.assign(values_.size(), {});
   deletes_.clear();
 }

@@ -7,6 +7,23 @@ constexpr const char* kPublications = "SELECT *, obj_description(oid, 'pg_public
 constexpr const char* kRollsMember = "lakeload_slots";
 constexpr int kFirstToLogGenerated = 180000;
 
+// For a publication's oid, the tables that it may keep, and those that it must have.
+constexpr const char* kTableChanges = R"(
+SELECT CASE WHEN r.oid IS NULL THEN 'ADD' ELSE 'DROP' END, relnamespace::regnamespace || '.' || quote_ident(relname)
+FROM pg_class c LEFT JOIN pg_publication_rel r ON prrelid = c.oid AND prpubid = {}
+WHERE CASE WHEN r.oid IS NOT NULL THEN c.oid <> ALL ({}) ELSE c.oid = ANY ({}) END)";
+
+constexpr const char* kNestedTables = R"(
+WITH listed AS (SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname = {})
+SELECT prrelid::regclass, relid FROM listed, pg_partition_ancestors(prrelid)
+WHERE relid <> prrelid AND relid IN (TABLE listed))";
+
+std::string OidsOf(const Followers& followers) {
+  Names oids;
+  for (const Follower& follower : followers) oids.push_back(std::to_string(follower.oid));
+  return std::format("ARRAY[{}]::oid[]", Join(oids));
+}
+
 // Nothing unless the comment is lakeload's.
 std::optional<Rolls> RollsOf(const Json& publication) {
   const Json comment = Json::parse(MemberOr<std::string>(publication, "comment", ""), nullptr, false);
@@ -49,7 +66,7 @@ Roll Publication::RollOf(const std::string& slot) const {
   return rolls_ && rolls_->contains(slot) ? rolls_->at(slot) : Roll();
 }
 
-Names Publication::PlanRoll(const std::string& slot, const Roll& roll) const {
+Names Publication::PlanRoll(const std::string& slot, const Roll& roll, const Followers& joining) const {
   if (is_anothers()) return {};
   const std::string quoted = Connection::QuoteName(name_);
   Rolls rolls = rolls_.value_or(Rolls());
@@ -63,31 +80,26 @@ Names Publication::PlanRoll(const std::string& slot, const Roll& roll) const {
         "CREATE PUBLICATION {} WITH (publish_via_partition_root = true{})", quoted,
         PQserverVersion(connection_.get()) >= kFirstToLogGenerated ? ", publish_generated_columns = stored" : ""));
   }
-  Names oids;
-  for (const Roll& each : rolls | std::views::values) {
-    for (const Follower& follower : each.followers) oids.push_back(std::to_string(follower.oid));
-  }
-  for (const auto& change : connection_.Run(std::format(
-           "SELECT CASE WHEN oid IN ({0}) THEN 'ADD' ELSE 'DROP' END, relnamespace::regnamespace, quote_ident(relname) "
-           "FROM pg_class WHERE (oid IN ({0})) <> (oid IN (SELECT prrelid FROM pg_publication_rel WHERE prpubid = "
-           "'{1}'))",
-           Join(oids), MemberOr<std::string>(row_, "oid", "0"))))
-    statements.push_back(
-        std::format("ALTER PUBLICATION {} {} TABLE ONLY {}.{}", quoted, *change[0], *change[1], *change[2]));
+  Followers needed;
+  for (const Roll& each : rolls | std::views::values) needed.insert(each.followers.begin(), each.followers.end());
+  for (const auto& change : connection_.Run(
+           std::format(kTableChanges, MemberOr<std::string>(row_, "oid", "0"), OidsOf(needed), OidsOf(joining))))
+    statements.push_back(std::format("ALTER PUBLICATION {} {} TABLE ONLY {}", quoted, *change[0], *change[1]));
   if (rolls != rolls_)
     statements.push_back(
         std::format("COMMENT ON PUBLICATION {} IS {}", quoted, Connection::QuoteText(CommentOf(rolls))));
   return statements;
 }
 
-void Publication::SetRoll(const std::string& slot, const Roll& roll) {
+void Publication::SetRoll(const std::string& slot, const Roll& roll, const Followers& joining) {
   // Runs on other slots may share the publication.
   connection_.Execute(
       std::format("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('{}'), hashtext({}))",
                   kRollsMember, Connection::QuoteText(name_)));
   try {
     Read();
-    for (const std::string& statement : PlanRoll(slot, roll)) connection_.Execute(statement);
+    for (const std::string& statement : PlanRoll(slot, roll, joining)) connection_.Execute(statement);
+    if (!joining.empty() && !is_anothers()) CheckNoTableIsPartOfAnother();
   } catch (const Error& error) {
     if (PQstatus(connection_.get()) == CONNECTION_OK) connection_.Execute("ROLLBACK");
     if (error.kind() != ErrorKind::kDenied) throw;
@@ -97,6 +109,16 @@ void Publication::SetRoll(const std::string& slot, const Roll& roll) {
   }
   connection_.Execute("COMMIT");
   Read();
+}
+
+// The changes of such a partition would come only as those of its table.
+void Publication::CheckNoTableIsPartOfAnother() const {
+  for (const auto& row : connection_.Run(std::format(kNestedTables, Connection::QuoteText(name_)))) {
+    Fail(ErrorKind::kRefused,
+         "{} is a partition of {}, so the publication {} cannot have both. Give one a --slot and a publication of its "
+         "own",
+         *row[0], *row[1], name_);
+  }
 }
 
 Json Publication::EntryOf(const capture::SourceName& table) const {
@@ -130,8 +152,6 @@ Findings Publication::Check(const SourceTable& table, const Names& columns) cons
   if (table.is_partitioned && !is_set("pubviaroot")) {
     problem(std::format("gives the changes of {} as those of its partitions", name),
             "SET (publish_via_partition_root = true)");
-  } else if (entry.is_null() && !is_anothers()) {
-    problem(std::format("has {} as a part of its partitioned table. Give one of the two a --slot of its own", name));
   } else if (entry.is_null()) {
     problem("lacks " + name, "ADD TABLE " + Connection::QuoteName(table.name));
   }

@@ -32,10 +32,10 @@ class Publication {
   Roll RollOf(const std::string& slot) const;
   bool ServesOnly(const std::string& slot) const { return rolls_ && rolls_->size() == rolls_->count(slot); }
 
-  // The statements that would make this the slot's roll, and those run as one. A roll of no tables is removed, and the
-  // publication goes with its last.
-  Names PlanRoll(const std::string& slot, const Roll& roll) const;
-  void SetRoll(const std::string& slot, const Roll& roll);
+  // The statements that would make this the slot's roll and publish the `joining` tables, and those run as one. A roll
+  // of no tables is removed, and the publication goes with its last.
+  Names PlanRoll(const std::string& slot, const Roll& roll, const Followers& joining) const;
+  void SetRoll(const std::string& slot, const Roll& roll, const Followers& joining = {});
 
   // Whether the log has the values of a column that is generated.
   bool HasGenerated(const SourceTable& table, const Attribute& column) const;
@@ -46,6 +46,7 @@ class Publication {
 
  private:
   void Read();
+  void CheckNoTableIsPartOfAnother() const;
   // The table's row of pg_publication_tables, or null.
   Json EntryOf(const capture::SourceName& table) const;
 

@@ -149,8 +149,7 @@ void Subscription::LoadSnapshots(const std::vector<LoggedTable*>& tables) {
     if (!table->needs_slot()) continue;
     const std::optional<LogMark> before = table->mark();
     table->LookAfterSnapshot();
-    if (!before || !table->mark()) continue;
-    if (before->slot != table->mark()->slot) {
+    if (before && table->mark() && before->slot != table->mark()->slot) {
       for (const std::string& done :
            Withdraw(session_, before->slot, before->publication, {table->follower().table}, before->peers, false))
         LogLine(done);
@@ -160,17 +159,19 @@ void Subscription::LoadSnapshots(const std::vector<LoggedTable*>& tables) {
 
 void Subscription::CopyTables(LoadSink& sink, const std::vector<LoggedTable*>& tables) {
   std::deque<SharedRead> reads = OpenReads(sink, tables);
-  const bool needs_slot = std::ranges::any_of(tables, &LoggedTable::needs_slot);
+  Followers joining;
   for (const SharedRead& read : reads) {
     for (const auto& [table, feed] : std::views::zip(read.tables, read.feeds)) {
-      if (table->needs_slot()) Enforce(CheckIdentity(session_.control, table->source(), KeyOf(feed, read.relation)));
+      if (!table->needs_slot()) continue;
+      Enforce(CheckIdentity(session_.control, table->source(), KeyOf(feed, read.relation)));
+      joining.insert(table->follower());
     }
   }
   if (std::ranges::none_of(reads, capture::AnyIsWanted, &SharedRead::feeds)) return;
-  if (needs_slot) Publish();
+  if (!joining.empty()) Publish(joining);
 
   std::optional<SnapshotSlot> view;
-  if (needs_slot && !options_.dry_run) {
+  if (!joining.empty() && !options_.dry_run) {
     if (slot_.Look().value_or(Slot::State()).is_lost) slot_.Drop();
     end_ = view.emplace(session_.url, slot_).start();
   }
@@ -194,14 +195,14 @@ void Subscription::CopyTables(LoadSink& sink, const std::vector<LoggedTable*>& t
 }
 
 // The publication must be older than the slot's start.
-void Subscription::Publish() {
+void Subscription::Publish(const Followers& joining) {
   if (options_.dry_run) {
-    for (const std::string& statement : publication_->PlanRoll(slot_.name(), FullRoll()))
+    for (const std::string& statement : publication_->PlanRoll(slot_.name(), FullRoll(), joining))
       Info("would run: {}", statement);
     if (!slot_.Look()) Info("would make the slot {}", slot_.name());
     if (!publication_->is_anothers()) return;
   } else {
-    publication_->SetRoll(slot_.name(), FullRoll());
+    publication_->SetRoll(slot_.name(), FullRoll(), joining);
   }
   for (const LoggedTable* table : group_.tables) {
     if (table->needs_slot()) Enforce(publication_->Check(table->source(), table->column_names()));

@@ -22,7 +22,7 @@ class Subscription {
   void CheckSlotIsOurs() const;
   void LoadSnapshots(const std::vector<LoggedTable*>& tables);
   void CopyTables(LoadSink& sink, const std::vector<LoggedTable*>& tables);
-  void Publish();
+  void Publish(const Followers& joining);
   void UndoPublishing();
   void LoadStream(const std::vector<LoggedTable*>& tables);
 

@@ -1,6 +1,6 @@
 #include "source/postgres_log/text_values.h"
 
-#include <arrow/util/string.h>
+#include <charconv>
 
 #include "base/time_text.h"
 
@@ -10,8 +10,11 @@ namespace {
 Misfit AppendPrintedBytes(std::string_view text, ColumnBuilder& column) {
   if (!text.starts_with("\\x") || text.size() % 2 != 0) return "is not hexadecimal";
   std::string bytes(text.size() / 2 - 1, '\0');
-  if (!arrow::ParseHexValues(text.substr(2), reinterpret_cast<uint8_t*>(bytes.data())).ok())
-    return "is not hexadecimal";
+  for (const char* digits = text.data() + 2; char& byte : bytes) {
+    if (std::from_chars(digits, digits + 2, reinterpret_cast<uint8_t&>(byte), 16).ptr != digits + 2)
+      return "is not hexadecimal";
+    digits += 2;
+  }
   column.AppendString(bytes);
   return nullptr;
 }
