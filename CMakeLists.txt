@@ -24,6 +24,8 @@ find_library(ODBC_LIBRARY odbc REQUIRED)
 find_library(PQ_LIBRARY pq REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 find_library(RDKAFKA_LIBRARY rdkafka REQUIRED)
+find_library(ROARING_LIBRARY roaring REQUIRED)
+find_library(ZLIB_LIBRARY z REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 add_library(lakeload_settings INTERFACE)
@@ -32,7 +34,7 @@ target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJE
 target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 target_link_libraries(lakeload_settings INTERFACE
   Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2
-  CURL::libcurl ICU::uc OpenSSL::Crypto ${RDKAFKA_LIBRARY} ${XXHASH_LIBRARY}
+  CURL::libcurl ICU::uc OpenSSL::Crypto ${RDKAFKA_LIBRARY} ${ROARING_LIBRARY} ${XXHASH_LIBRARY} ${ZLIB_LIBRARY}
   ${MARIADB_LIBRARY} ${ODBC_LIBRARY} ${PQ_LIBRARY} ${SQLITE_LIBRARY} yaml-cpp::yaml-cpp)
 
 # One precompiled header serves every target.

@@ -21,6 +21,8 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - xxhash=0.8
+  - croaring=4.7
+  - zlib=1.3
   - re2=2025.11.05
   - icu=78
   - gtest=1.18

@@ -18,6 +18,8 @@ namespace lakeload {
 
 class FileTree;
 class Store;
+struct Upkeep;
+struct UpkeepReport;
 
 struct TableState {
   std::string id;  // A table that is dropped and made again has another.
@@ -108,6 +110,9 @@ class Table {
   virtual void Scan(std::optional<int64_t> version, std::optional<int64_t> limit,
                     const std::function<void(const BatchPtr&)>& take) = 0;
   virtual int64_t CountRows(std::optional<int64_t> version) = 0;
+
+  // Compacts the table and removes the files that nothing needs. It changes no row, and loads may run meanwhile.
+  virtual void Maintain(const Upkeep& upkeep, UpkeepReport& report) = 0;
 };
 
 struct TableListing {

@@ -23,7 +23,10 @@ struct WriteRule {
   std::string load_id_column;  // Holds the id of the load that wrote the row, and is left out when rows are compared.
   std::string landing_table;   // SCHEMA.NAME of a table that keeps every change, and that the write reads.
   std::optional<FoldRule> fold;
-  std::optional<Names> cluster_by;  // For a table that is to be made. No ledger has it.
+  // These are for setting the table up. No ledger has them.
+  std::optional<Names> cluster_by;
+  Names partition_by;
+  bool deletion_vectors = false;
 
   // Whether the table's live rows afterwards are just those of the load.
   bool replaces_table() const { return mode == Mode::kOverwrite || purges_absent_keys; }

@@ -68,6 +68,8 @@ struct TableOptions {
   std::string load_id_column;
   std::string landing_table;  // As typed; "*" stands for the table's own name.
   std::optional<Names> cluster_by;
+  Names partition_by;
+  bool deletion_vectors = false;
   ChangeOptions changes;
   // With no mode, the key alone decides, as the source now gives it, whoever made the table and however it was loaded
   // before.

@@ -109,6 +109,8 @@ void TablePlan::ChooseRule() {
   memory_.load_id_column = asked.load_id_column.empty() ? before.load_id_column : LandingName(asked.load_id_column);
   rule_.load_id_column = memory_.load_id_column;
   rule_.cluster_by = asked.cluster_by;
+  rule_.partition_by = LandingNames(asked.partition_by);
+  rule_.deletion_vectors = asked.deletion_vectors;
   if (const std::optional<TableName> landing = LandingTableOf(name_, asked)) rule_.landing_table = landing->ToString();
   if (options_.run.full_refresh) {
     rule_.purges_absent_keys = mode == Mode::kHistory || (mode == Mode::kUpsert && same_rule);

@@ -6,6 +6,16 @@
 
 namespace lakeload {
 
+Names Store::ListAfter(const std::string& folder, const std::string& name) {
+  Names names = List(folder);
+  names.erase(names.begin(), std::ranges::upper_bound(names, name));
+  return names;
+}
+
+std::vector<Store::Object> Store::Walk(const std::string& folder) {
+  Fail(ErrorKind::kRefused, "the ages of the files in {} cannot be told", Locate(folder));
+}
+
 bool Claim(Store& store, const std::string& path, std::string_view bytes) {
   Backoff backoff(5, std::chrono::milliseconds(20), std::chrono::seconds(1));
   do {

@@ -46,6 +46,17 @@ class Store {
   // The names directly inside a folder, sorted. Empty when there is no such folder.
   virtual Names List(const std::string& folder) = 0;
 
+  // Those of the names that sort after `name`. A bucket does not page through the others.
+  virtual Names ListAfter(const std::string& folder, const std::string& name);
+
+  struct Object {
+    std::string path;
+    int64_t bytes = 0;
+    int64_t modified_ms = 0;
+  };
+  // Every object at any depth under a folder, in no order. Links to folders are not followed.
+  virtual std::vector<Object> Walk(const std::string& folder);
+
   // For large objects, under a path that was never used before.
   virtual std::unique_ptr<ObjectWriter> Create(const std::string& path) = 0;
 

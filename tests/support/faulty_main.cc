@@ -85,6 +85,10 @@ class FaultyStore : public Store {
 
   std::string Locate(const std::string& path) const override { return store_->Locate(path); }
   Names List(const std::string& folder) override { return store_->List(folder); }
+  Names ListAfter(const std::string& folder, const std::string& name) override {
+    return store_->ListAfter(folder, name);
+  }
+  std::vector<Object> Walk(const std::string& folder) override { return store_->Walk(folder); }
 
   std::optional<std::string> Get(const std::string& path) override {
     std::optional<std::string> bytes;

@@ -190,6 +190,8 @@ class UnityTable : public Table {
     take(ScanTable(catalog_, path_, *info_, version, limit));
   }
 
+  void Maintain(const Upkeep&, UpkeepReport&) override { Fail(ErrorKind::kInternal, "this part is not built yet"); }
+
   int64_t CountRows(std::optional<int64_t> version) override {
     return catalog_.warehouse()
         .Run("SELECT count(*) AS row_count FROM " + TableAt(path_, version), "read " + name_)

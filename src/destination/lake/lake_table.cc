@@ -162,6 +162,8 @@ class LakeTable : public Table {
     }
   }
 
+  void Maintain(const Upkeep&, UpkeepReport&) override { Fail(ErrorKind::kInternal, "this part is not built yet"); }
+
   int64_t CountRows(std::optional<int64_t> version) override { return log_.CountRows(Readable(version).LiveFiles()); }
 
  private:
