@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
+#include "base/http.h"
 #include "base/log.h"
 #include "base/threads.h"
 #include "cli/abandon_command.h"
@@ -27,6 +28,20 @@
 namespace lakeload {
 namespace {
 
+// Each would look for its files where it was built.
+void PointLibrariesAtThisMachine() {
+  std::error_code ignored;
+  const auto bundled = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "../libexec/lakeload";
+  if (std::filesystem::is_directory(bundled, ignored)) {
+    setenv("SASL_PATH", (bundled / "sasl2").c_str(), /*replace=*/0);
+    setenv("MARIADB_PLUGIN_DIR", (bundled / "mariadb/plugin").c_str(), /*replace=*/0);
+  }
+  // For libpq and ODBC drivers, which take OpenSSL's default.
+  if (!TrustedCertificates().empty()) setenv("SSL_CERT_FILE", TrustedCertificates().c_str(), /*replace=*/0);
+  // Debian's odbcinst.ini names a driver's file without this folder.
+  setenv("LTDL_LIBRARY_PATH", "/usr/lib/x86_64-linux-gnu/odbc", /*replace=*/0);
+}
+
 void PrepareProcess() {
   // A file size limit then shows as an error from the write, like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
@@ -37,11 +52,7 @@ void PrepareProcess() {
   }
   // Arrow's default allocator keeps twice the memory, and spends longer on fresh pages.
   setenv("ARROW_DEFAULT_MEMORY_POOL", "jemalloc", /*replace=*/0);
-  // The library looks for Kerberos's plugin where it was built, and a wheel has it here.
-  std::error_code ignored;
-  const auto plugins =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path() / "../libexec/lakeload/sasl2";
-  if (std::filesystem::is_directory(plugins, ignored)) setenv("SASL_PATH", plugins.c_str(), /*replace=*/0);
+  PointLibrariesAtThisMachine();
   Check(arrow::SetCpuThreadPoolCapacity(CoreCount()));
 }
 

@@ -150,8 +150,7 @@ class CursorRead {
       Fail(ErrorKind::kUsage, "{}: the cursor {} is a time, so --overlap needs a unit, as in {}m", relation_.Name(),
            options_.capture.cursor, options_.capture.overlap_count);
     }
-    const bool could_tell = database_.engine() != Engine::kOdbc && database_.engine() != Engine::kSqlite;
-    if (could_tell && !view_.oldest_open_micros) {
+    if (!view_.oldest_open_micros) {
       Warn(
           "this user cannot see the database's open transactions, so the rows of one that outlasts --overlap can be "
           "missed. `lakeload check` names the grant");

@@ -181,6 +181,13 @@ Finding CheckReading(const Relation& relation, const std::function<void()>& read
   }
 }
 
+Finding CheckOpenTransactions(bool can_see, const std::string& grant) {
+  if (can_see) return {.text = "open transactions can be seen"};
+  return {.level = Finding::Level::kWarning,
+          .text = "open transactions cannot be seen, so a cursor can miss the rows of one that outlasts --overlap",
+          .remedy = grant.empty() ? Names{} : Names{grant}};
+}
+
 TypePtr DecimalType(int64_t precision, int64_t scale) {
   const int64_t places = std::max<int64_t>(scale, 0);
   const int64_t digits = std::max<int64_t>(precision - scale, 0) + places;

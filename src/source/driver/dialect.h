@@ -79,6 +79,8 @@ void SettleColumns(Relation& relation);
 
 // Whether `read` succeeds. `grant` is the remedy if it is denied.
 Finding CheckReading(const Relation& relation, const std::function<void()>& read, const std::string& grant);
+// Whether a cursor can see open transactions. `grant` is empty if none would help.
+Finding CheckOpenTransactions(bool can_see, const std::string& grant);
 
 // Null if no table type has that many digits. A scale may be negative, or greater than the precision.
 TypePtr DecimalType(int64_t precision, int64_t scale);

@@ -46,24 +46,31 @@ void CheckSeesEveryColumn(Connection& connection, const Dialect& dialect, const 
   if (selection.query.empty() && selection.columns.empty()) const Query all(connection, dialect.SelectAll(selection));
 }
 
-// The server lists transactions from a cache, which may be stale, but is no older than any that it lists. One of our
-// own makes sure that a fresh list is not empty. Starts are in the system's zone. Throws if PROCESS is not granted.
+int64_t MicrosOf(const std::optional<std::string>& time) { return ParseDateTime(time.value()).value().micros; }
+
+// The server lists transactions from a cache, which it refreshes only after a pause between readers. The list is fresh
+// if it has the one that is begun here, and otherwise no older than any that it has. Starts are in whole seconds of the
+// system's zone. Throws if PROCESS is not granted.
 std::optional<int64_t> OldestOpenMicros(Connection& connection) {
-  constexpr double kCacheSeconds = 0.11;
-  for (int attempt = 0; attempt < 5; ++attempt) {
-    connection.Run(kBeginView);
-    const std::optional<std::string> start =
-        connection
-            .Run(
-                "SELECT CONVERT_TZ(COALESCE(MIN(IF(trx_is_read_only, NULL, trx_started)), MAX(trx_started)), "
-                "'SYSTEM', '+00:00') FROM information_schema.innodb_trx")
-            .at(0)
-            .at(0);
-    connection.Run("ROLLBACK");
-    if (start) return ParseDateTime(*start).transform([](const ParsedTime& time) { return time.micros; });
-    SleepSeconds(kCacheSeconds);
+  constexpr double kPauseSeconds = 0.11;
+  const int64_t now = MicrosOf(connection.Run("SELECT NOW(6)").at(0).at(0));
+  connection.Run(kBeginView);
+  const auto list = [&] {
+    return connection
+        .Run(
+            "SELECT MAX(trx_mysql_thread_id = CONNECTION_ID()), CONVERT_TZ(MAX(trx_started), 'SYSTEM', '+00:00'), "
+            "CONVERT_TZ(MIN(IF(trx_is_read_only, NULL, trx_started)), 'SYSTEM', '+00:00') "
+            "FROM information_schema.innodb_trx")
+        .at(0);
+  };
+  auto listed = list();
+  if (listed[0] != "1") {
+    SleepSeconds(kPauseSeconds);
+    listed = list();
   }
-  return std::nullopt;
+  if (!listed[1]) return std::nullopt;
+  const int64_t known_until = listed[0] == "1" ? now : MicrosOf(listed[1]);
+  return listed[2] ? std::min(known_until, MicrosOf(listed[2])) : known_until;
 }
 
 class Snapshot final : public capture::Snapshot {
@@ -77,8 +84,8 @@ class Snapshot final : public capture::Snapshot {
     }
     Run(kBeginView);
     const auto clocks = Run("SELECT NOW(6), CONVERT_TZ(NOW(6), '+00:00', @@global.time_zone)").at(0);
-    taken_micros_ = ParseDateTime(clocks.at(0).value()).value().micros;
-    taken_local_micros_ = ParseDateTime(clocks.at(1).value()).value().micros;
+    taken_micros_ = MicrosOf(clocks.at(0));
+    taken_local_micros_ = MicrosOf(clocks.at(1));
   }
 
   int64_t taken_micros() const override { return taken_micros_; }
@@ -161,14 +168,9 @@ class Database final : public capture::Database {
     std::vector<Finding> findings = {driver::CheckReading(
         relation, prepare,
         std::format("GRANT SELECT ON {} TO {}", dialect_.QuoteTable(relation.selection.table), grantee))};
-    if (!for_cursor) return findings;
-    if (Begin()->oldest_open_micros()) {
-      findings.push_back({.text = "open transactions can be seen"});
-    } else {
-      findings.push_back({.level = Finding::Level::kWarning,
-                          .text = "open transactions cannot be seen, so a cursor misses the rows of one that lasts "
-                                  "longer than --overlap",
-                          .remedy = {"GRANT PROCESS ON *.* TO " + grantee}});
+    if (for_cursor) {
+      findings.push_back(driver::CheckOpenTransactions(Begin()->oldest_open_micros().has_value(),
+                                                       "GRANT PROCESS ON *.* TO " + grantee));
     }
     return findings;
   }
