@@ -4,6 +4,7 @@ import json
 import signal
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from harness.program import Run
@@ -12,16 +13,25 @@ from warehouse.client import wait_until
 TIMEOUT_SECONDS = 240
 
 
-@contextmanager
 def following(dest, *arguments, **options):
     """Starts `lakeload load --follow`, and kills it on leaving."""
+    return _watching(partial(dest.start_load, *arguments, "--follow", **options))
+
+
+def following_pipeline(dest, *arguments, **options):
+    """The same for `lakeload run --follow`."""
+    return _watching(partial(dest.start, "run", *arguments, "--follow", "--json", **options))
+
+
+@contextmanager
+def _watching(start):
     # Files, since a pipe that nobody reads would fill and hold the load up.
     with tempfile.TemporaryDirectory() as name:
         paths = Path(name, "stdout"), Path(name, "stderr")
         with (
             paths[0].open("wb") as stdout,
             paths[1].open("wb") as stderr,
-            dest.start_load(*arguments, "--follow", stdout=stdout, stderr=stderr, **options) as process,
+            start(stdout=stdout, stderr=stderr) as process,
         ):
             try:
                 yield Follower(process, *paths)
