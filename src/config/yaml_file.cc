@@ -114,15 +114,18 @@ YamlValue ReadYamlFile(const std::string& path) {
   if (std::error_code ignored; !file || std::filesystem::is_directory(path, ignored))
     Fail(ErrorKind::kUsage, "the pipeline file {} cannot be opened. Check its path", UnlessSecret(path));
   YamlReader reader(path);
+  std::string text = (std::ostringstream() << file.rdbuf()).str();
+  // The library lets a last line break close a quote, which would swallow the entries after it. UTF-16 has NULs.
+  if (!text.contains('\0')) text += "\n#";
   std::vector<YAML::Node> documents;
   try {
-    documents = YAML::LoadAll((std::ostringstream() << file.rdbuf()).str());
+    documents = YAML::LoadAll(text);
   } catch (const YAML::Exception& error) {
     // What follows a colon in the library's message is from the file.
     Fail(
         ErrorKind::kUsage,
-        "{}: this is not YAML ({}). Indent with spaces, and put in quotes a value that starts with *, holds \": \", or "
-        "has a ${{VARIABLE}} inside braces or brackets",
+        "{}: this is not YAML ({}). Indent with spaces, close each quote, and put in quotes a value that starts with * "
+        "or a quote, holds \": \", or has a ${{VARIABLE}} inside braces or brackets",
         reader.PlaceOf(error.mark), error.msg.substr(0, error.msg.find(':')));
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });

@@ -131,6 +131,12 @@ class PipelineCheck {
     const std::string table = feed.target().table().ToString();
     for (capture::Column& column : relation.columns) {
       const TypePtr settled = feed.table().SettledType(column.name);
+      if (column.is_spelled_out && !settled) {
+        Add({{Finding::Level::kWarning,
+              std::format(
+                  "{}: column {} ({}) lands as text, as no Delta type holds all that it may. --types can give it one",
+                  table, column.name, column.declared)}});
+      }
       if (column.type || (settled && settled->id() == arrow::Type::STRING)) continue;
       Add({{Finding::Level::kProblem,
             std::format("{}: no Delta type holds every {} of {}, column {}. Load it as text with --types {}=string, or "

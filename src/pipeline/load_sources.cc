@@ -82,13 +82,12 @@ std::vector<FileLoad> FindLoads(const Names& sources, Destination& destination, 
 
 bool IsKafka(const Names& sources) { return sources.size() == 1 && SchemeOf(sources[0]) == "kafka"; }
 
-std::vector<TableName> TablesOfPaths(const Names& sources, Destination& destination, Options options) {
+std::vector<TableName> TablesOfPaths(const Names& sources, Destination& destination, const Options& options) {
   const auto table_of = [&](const std::string& name) {
     return TableOfStream({.table = {std::string(kDefaultSchema), name}}, options.table, destination.default_schema());
   };
   if (!options.table.table.empty()) return {table_of("")};
   if (IsKafka(sources) || options.transform.is_set()) return {};
-  options.source.since_load.clear();
   std::set<TableName> tables;
   try {
     for (const FileLoad& load : FindLoads(sources, destination, options)) {

@@ -12,7 +12,7 @@ bool IsKafka(const Names& sources);
 std::vector<FileLoad> FindLoads(const Names& sources, Destination& destination, const Options& options);
 
 // The tables that can be told from the options and the files' names alone. A fault is left for the load to find.
-std::vector<TableName> TablesOfPaths(const Names& sources, Destination& destination, Options options);
+std::vector<TableName> TablesOfPaths(const Names& sources, Destination& destination, const Options& options);
 
 // The tables that the sources would feed. A Singer input is read through to find them.
 std::vector<TableName> TablesOfSources(const Names& sources, Destination& destination, const Options& options);

@@ -49,9 +49,6 @@ bool ChangedRows(const TableReport& table) {
   return table.status == LoadStatus::kLoaded && (counts.read != counts.skipped || counts.purged > 0);
 }
 
-// A person is called for before a retry is.
-int CombineExitCodes(const std::set<int>& codes) { return codes.empty() ? 0 : *codes.begin(); }
-
 class Scheduler {
  public:
   Scheduler(const Pipeline& pipeline, Destination& destination, Progress& progress, const Loader::Reporter& report)
@@ -67,7 +64,11 @@ class Scheduler {
     if (follows_) wind_down.emplace();
     for (const SourceEntries& source : pipeline_.sources) Plan(source);
     ShareMemory(wrap);
+    std::optional<Stopwatch> stopping;
     while (Dispatch()) {
+      if (!stopping && IsStopping()) stopping.emplace();
+      if (stopping && stopping->seconds() > kBusySeconds)
+        LogLineOnce("finishing the loads in hand; a second signal ends them at once, and loses nothing");
       ShowProgress();
       std::unique_lock lock(mutex_);
       turn_ended_.wait_for(lock, kTick, [this] { return std::exchange(has_news_, false); });
@@ -216,7 +217,7 @@ class Scheduler {
     if (!lane.error) {
       lane.has_caught_up = true;
       lane.retry_seconds = 0;
-      lane.is_done = !follows_ || lane.is_follower || lane.unplanned != nullptr;
+      lane.is_done = !follows_ || lane.unplanned != nullptr;
       lane.due_seconds = lane.started_seconds + static_cast<double>(lane.task.options.run.commit_seconds);
       return lane.task.Adjust([](Options& options) { options.capture.installs = false; });
     }
@@ -265,7 +266,8 @@ class Scheduler {
     }
     if (!failed.empty() && (lanes_.size() > 1 || !lanes_.front().is_done))
       LogLine("not up to date: " + Join(failed), LogLevel::kError);
-    return CombineExitCodes(codes);
+    // The lowest is the gravest: a person is called for before a retry is.
+    return codes.empty() ? 0 : *codes.begin();
   }
 
   const Pipeline& pipeline_;

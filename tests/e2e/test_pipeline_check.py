@@ -57,12 +57,13 @@ tables:
   - a
 """
     found = check(write("p.yml", text), env={"DB": database.url}, code=1)
-    expected = [("gone", "line 3"), ("drifted", "extra"), ("keyless", "--key"), ("wide", "x=string")]
-    expected += [("wide", "y=string"), ("by_text", "--cursor"), ("by_typo", "idd")]
+    expected = [("gone", "line 3"), ("drifted", "extra"), ("keyless", "--key")]
+    expected += [("by_text", "--cursor"), ("by_typo", "idd")]
     assert len(found["problem"]) == len(expected), found["problem"]
     for (table, words), problem in zip(expected, found["problem"], strict=True):
         assert problem.startswith(f"default.{table}")
         assert words in problem
+    assert [text.split()[2] for text in found["warning"] if "lands as text" in text] == ["x", "y"]
     assert "default.a can be loaded" in found["ok"]
 
 
@@ -73,7 +74,9 @@ def test_a_wrong_password_is_a_problem_and_the_destination_is_still_tried(databa
     assert "not-the-password" not in str(found)
 
 
-@pytest.mark.parametrize("flags", [["--capture", "full"], ["--cursor", "id"], ["--capture", "log"], ["--capture", "trigger"]])
+@pytest.mark.parametrize(
+    "flags", [["--capture", "full"], ["--cursor", "id"], ["--capture", "log"], ["--capture", "trigger"]]
+)
 def test_the_statements_that_it_prints_are_enough_for_the_load(lake, database, stranger, check, flags):
     database.sql("CREATE SCHEMA s;" + numbered("s.a"))
     arguments = [stranger.url, "--source-table", "s.a", *flags]

@@ -20,7 +20,10 @@ def run(write):
 
 
 def test_an_entry_outranks_the_defaults_and_a_flag_outranks_both(lake, tmp_path, run):
-    text = HEAD + "defaults: {schema: raw, columns: [id]}\ntables:\n  - a\n  - {source-table: b, columns: null, schema: own}\n"
+    text = (
+        HEAD
+        + "defaults: {schema: raw, columns: [id]}\ntables:\n  - a\n  - {source-table: b, columns: null, schema: own}\n"
+    )
     run(text)
     assert (lake.rows("raw.a"), lake.rows("own.b")) == ([(1,)], [(1, "b")])
     other = Lake(tmp_path / "other")
@@ -43,7 +46,9 @@ def test_paths_start_from_the_files_folder(lake, tmp_path, write, run):
     write("drop/one.csv", "id,v\n1,x\n")
     write("two.csv", "id,v\n2,y\n")
     write("maps.json", '{"*": {"v": "v.upper()"}}')
-    write("p.yml", HEAD + 'tables:\n  - a\n  - {source: ["drop/*.csv", two.csv], table: both, stream_maps: maps.json}\n')
+    write(
+        "p.yml", HEAD + 'tables:\n  - a\n  - {source: ["drop/*.csv", two.csv], table: both, stream_maps: maps.json}\n'
+    )
     program.run("run", "in/p.yml", cwd=tmp_path)
     assert (lake.rows("a"), lake.rows("both")) == ([(1, "a")], [(1, "X"), (2, "Y")])
 
@@ -97,7 +102,11 @@ def test_maps_and_pairs_are_nested_yaml(lake, run):
 
 
 def test_anchors_and_merges_share_options(lake, run):
-    text = "x-kept: &kept {mode: history, schema: h}\ntables:\n  - {<<: *kept, source_table: a}\n  - {<<: *kept, source_table: b, schema: i}\n"
+    text = """x-kept: &kept {mode: history, schema: h}
+tables:
+  - {<<: *kept, source_table: a}
+  - {<<: *kept, source_table: b, schema: i}
+"""
     run(HEAD + text)
     assert lake.rows("h.a", "_is_current") == lake.rows("i.b", "_is_current") == [(True,)]
 
@@ -137,6 +146,7 @@ def test_a_file_saved_on_windows_reads_the_same(lake, run, encoding):
         ("tables:\n  - ${A:-b}\n", 4, "a variable is written ${NAME}"),
         ("tables:\n  - {source_table: ${HOME}}\n", 4, "in quotes"),
         ("tables:\n  - source_table: *\n", 4, "starts with *"),
+        ("tables:\n  - table: 'x\n  - b\n", 7, "close each quote"),
         ("tables:\n  - !a\n", 4, "tags are not read"),
         ("tables:\n  - a\n\t- b\n", 5, "Indent with spaces"),
         ("tables: [a]\n---\ntables: [b]\n", 5, "a second YAML document"),

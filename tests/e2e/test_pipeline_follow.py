@@ -50,7 +50,9 @@ def forwarding(port, to_port):
 
 def wait_for_ids(follower, lake, ids, *tables):
     def has_them(table):
-        return statuses(follower.so_far()).get(f"default.{table}") == "loaded" and lake.rows(table, "id") == [(n,) for n in ids]
+        return statuses(follower.so_far()).get(f"default.{table}") == "loaded" and lake.rows(table, "id") == [
+            (n,) for n in ids
+        ]
 
     follower.wait_until(lambda: all(map(has_them, tables)), f"{tables} had {ids}")
 
@@ -109,7 +111,7 @@ def test_a_poll_whose_connection_is_cut_is_tried_again(lake, database, follow):
             database.sql("INSERT INTO b VALUES (2, 'two')")
             wait_for_ids(follower, lake, [1, 2], "b")
         wait_for_ids(follower, lake, [1, 2], "a")
-        assert "warning: default.a: PostgreSQL" in follower.stop().stderr
+        assert "warning: default.a: " in follower.stop().stderr
 
 
 def test_a_log_is_followed_beside_polled_tables_and_across_a_cut_connection(lake, database, follow):

@@ -61,6 +61,30 @@ def test_tables_of_one_source_table_share_a_read_and_one_added_later_gets_its_ow
     assert lake.rows("a", "id", "v") == lake.rows("past", "id", "v") == [(1, "new"), (2, "two")]
 
 
+def test_a_table_that_was_left_out_of_its_logs_run_catches_up_later(lake, database, run):
+    database.sql(numbered("a", "b"))
+    text = "defaults: {capture: log}\ntables: [a, b]\n"
+    run(text)
+    database.sql("INSERT INTO a VALUES (2, 'two'); INSERT INTO b VALUES (2, 'two'); ALTER TABLE b RENAME TO away")
+    assert statuses(run(text, code=2)) == {"default.a": "loaded", "default.b": "failed"}
+    database.sql("ALTER TABLE away RENAME TO b")
+    run(text)
+    assert lake.rows("a", "id") == lake.rows("b", "id") == [(1,), (2,)]
+
+
+def test_install_and_uninstall_pass_over_the_entries_that_keep_nothing_in_the_database(lake, database, write, run):
+    names = [f"t{number}" for number in range(5)]
+    database.sql(numbered("a", *names))
+    write("f.csv", "id\n1\n")
+    text = 'tables: [{source_table: "t*", capture: trigger}, a, {source: f.csv}]\n'
+    triggered = "SELECT count(DISTINCT tgrelid) FROM pg_trigger WHERE NOT tgisinternal"
+    run(text, "--install")
+    assert (lake.tables(), database.sql(triggered)) == (["a", "f", *names], [(5,)])
+    database.sql("INSERT INTO a VALUES (2, 'two')")
+    run(text, "--uninstall")
+    assert (lake.rows("a", "id"), database.sql(triggered)) == ([(1,)], [(0,)])
+
+
 def test_failing_tables_are_named_and_the_rest_are_loaded(lake, database, write, run):
     good = [f"t{number:02}" for number in range(12)]
     database.sql(numbered(*good, "clash") + "CREATE SCHEMA s;" + numbered("s.clash"))

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness.following import following, ledger_reads, reads
+from harness.following import following, following_pipeline, ledger_reads, reads
 from harness.kafka import unique_name
 from harness.kafka_events import event, inserted, inserts, live_rows
 from harness.steps import SEAL
@@ -25,6 +25,17 @@ def test_it_commits_by_time_when_few_messages_come(lake, topic):
             follower.wait_for_reads(key)
             assert live_rows(lake) == inserted(range(1, key + 1))
         assert len(follower.stop().loads) == 2
+
+
+def test_a_pipeline_follows_a_topic_beside_a_file(lake, topic, write):
+    write("f.csv", "id\n1\n")
+    pipeline = write("p.yml", f"commit_seconds: 1\ntables:\n  - source: {topic.url}\n  - source: f.csv\n")
+    with following_pipeline(lake, pipeline) as follower:
+        for key in (1, 2):
+            topic.send(*inserts([key]))
+            follower.wait_for_reads(key + 1)
+        follower.stop()
+    assert (live_rows(lake), lake.rows("f")) == (inserted([1, 2]), [(1,)])
 
 
 def test_it_commits_by_size_without_waiting_for_the_time(lake, topic):

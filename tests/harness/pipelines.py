@@ -12,7 +12,9 @@ def sqlite_script(path, script):
 
 def numbered(*names):
     """SQL for tables that each have one row, which holds the table's name."""
-    return "".join(f"CREATE TABLE {name} (id int PRIMARY KEY, v text); INSERT INTO {name} VALUES (1, '{name}');" for name in names)
+    return "".join(
+        f"CREATE TABLE {name} (id int PRIMARY KEY, v text); INSERT INTO {name} VALUES (1, '{name}');" for name in names
+    )
 
 
 def reports(run):

@@ -129,7 +129,6 @@ class Planner {
     }
     DropOverridden();
     SetAsideClashes();
-    SetAsideSlotMates();
     for (const Route& route : routes_) {
       Options options = entries_[route.entry];
       options.table.table = route.table.ToString();
@@ -222,26 +221,8 @@ class Planner {
                                     "* stands for the source's",
                                     routes[0].From(), routes[1].From(), routes[1].table.ToString()));
       unplanned_.push_back({routes[1].entry, routes[1].table, clash});
-      for (const Route& route : routes) stalled_.push_back(route.entry);
       std::erase_if(routes_, [&](const Route& route) { return IsSameTable(route.table, routes[0].table); });
     }
-  }
-
-  // A slot that moved on without one of its tables would leave that table with a gap.
-  void SetAsideSlotMates() {
-    std::ranges::copy(unplanned_ | std::views::transform(&Unplanned::entry), std::back_inserter(stalled_));
-    std::erase_if(routes_, [&](const Route& route) {
-      const CaptureOptions& asked = entries_[route.entry].capture;
-      const auto shares_slot = [&](size_t entry) {
-        const CaptureOptions& its = entries_[entry].capture;
-        return its.chosen() == Capture::kLog && asked.chosen() == Capture::kLog && its.slot == asked.slot;
-      };
-      if (std::ranges::none_of(stalled_, shares_slot)) return false;
-      unplanned_.push_back(
-          {route.entry, route.table,
-           Error(ErrorKind::kUsage, "it shares its slot with a table that has failed. Mend or remove that")});
-      return true;
-    });
   }
 
   static bool SharesRead(const Subject& subject, const Options& options, const Selection& selection) {
@@ -273,7 +254,6 @@ class Planner {
   std::vector<Database::Listing> listed_;
   std::vector<Route> routes_;
   std::vector<Unplanned> unplanned_;
-  std::vector<size_t> stalled_;  // Entries that have lost a table.
   std::vector<Job> jobs_;
 };
 

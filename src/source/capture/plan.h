@@ -16,11 +16,10 @@ struct Unplanned {
 
 struct Plan {
   std::vector<Job> jobs;
-  std::vector<Unplanned> unplanned;  // A cause comes before the tables that fail with it.
+  std::vector<Unplanned> unplanned;
 };
 
-// Like PlanJobs, but sets aside what cannot be planned, and the tables that share a log's slot with it. Throws only if
-// the database does.
+// Like PlanJobs, but sets aside what cannot be planned. Throws only if the database does.
 Plan PlanWhatCanBe(const std::string& url, const std::vector<Options>& entries, Database& database,
                    const std::string& default_schema);
 

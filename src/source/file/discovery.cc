@@ -89,7 +89,8 @@ class Discovery {
     if (const std::string& since = options_.source.since_load; !since.empty()) {
       if (!is_series) Fail(ErrorKind::kUsage, "--since-load applies to load_id= folders, and the source has none");
       const auto first = loads_.upper_bound(since);
-      Info("skipping {}, up to and including {}", Counted(std::distance(loads_.begin(), first), "load"), since);
+      LogLineOnce(std::format("skipping {}, up to and including {}",
+                              Counted(std::distance(loads_.begin(), first), "load"), since));
       loads_.erase(loads_.begin(), first);
     }
     std::vector<FileLoad> loads;
