@@ -11,6 +11,11 @@
 namespace lakeload {
 namespace {
 
+void MakeDry(Options& options) {
+  options.run.dry_run = true;
+  options.run.follow = false;
+}
+
 class PipelineCheck {
  public:
   explicit PipelineCheck(Destination& destination) : destination_(destination), planner_(destination) {}
@@ -25,6 +30,17 @@ class PipelineCheck {
       }
     }
     Add(destination_.Check(tables_, paths_));
+    return std::move(findings_);
+  }
+
+  std::vector<Finding> RunOnNewcomer(const capture::Job& job, capture::Database& database) {
+    const capture::Subject& subject = job.subjects.front();
+    Attempt(subject.tables.front().table.table, [&] {
+      Progress progress;
+      Loader loader(destination_, job.options, progress, [](const LoadReport& /*report*/) {});
+      const capture::Target target(loader, database, database.Describe(subject.selection), subject.tables.front());
+      if (target.starts_afresh()) CheckJob(job, database);
+    });
     return std::move(findings_);
   }
 
@@ -76,10 +92,7 @@ class PipelineCheck {
     const std::unique_ptr<capture::Database> database = OpenDatabase(source.sources[0], source.entries.front());
     Add({{.text = "connected to " + database->address()}});
     for (Task& task : tasks) {
-      task.Adjust([](Options& options) {
-        options.run.dry_run = true;
-        options.run.follow = false;
-      });
+      task.Adjust(MakeDry);
       Attempt(task.Name(), [&] {
         if (task.failure) throw Error(*task.failure);
         CheckJob(*task.job, *database);
@@ -166,6 +179,16 @@ class PipelineCheck {
 
 std::vector<Finding> CheckPipeline(const Pipeline& pipeline, Destination& destination) {
   return PipelineCheck(destination).Run(pipeline);
+}
+
+Names ObstaclesToJoining(const capture::Job& job, capture::Database& database, Destination& destination) {
+  Task trial{.job = job};
+  trial.Adjust(MakeDry);
+  Names problems;
+  for (const Finding& finding : PipelineCheck(destination).RunOnNewcomer(*trial.job, database)) {
+    if (finding.level == Finding::Level::kProblem) problems.push_back(finding.text);
+  }
+  return problems;
 }
 
 }  // namespace lakeload

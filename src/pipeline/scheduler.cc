@@ -10,6 +10,7 @@
 #include "base/signals.h"
 #include "pipeline/databases.h"
 #include "pipeline/load_sources.h"
+#include "pipeline/newcomers.h"
 #include "pipeline/tasks.h"
 
 namespace lakeload {
@@ -27,8 +28,8 @@ constexpr double kBusySeconds = 2;
 struct Lane {
   Task task;
   const SourceEntries* unplanned = nullptr;  // Its turn is to plan this source, and so make `planned`.
-  std::vector<Task> planned;
-  std::optional<Error> error;  // Of the last turn.
+  std::vector<Task> planned;                 // They take its place.
+  std::optional<Error> error;                // Of the last turn.
   bool error_is_reported = false;
   bool has_caught_up = false;  // From then on, loads that change nothing go unreported.
   double retry_seconds = 0;
@@ -182,11 +183,35 @@ class Scheduler {
     const auto report = [&](const LoadReport& load) { Report(lane, load); };
     if (lane.unplanned != nullptr) {
       lane.planned = planner_.Plan(*lane.unplanned);
+    } else if (task.job && task.job->capture == Capture::kLog) {
+      ReadLog(lane);
     } else if (task.job) {
       Loader loader(*destination_, task.job->options, lane.progress, report);
       RunJob(*task.job, *OpenDatabase(task.job->url, task.job->options), loader);
     } else {
       LoadSources(task.sources, *destination_, task.options, lane.progress, report);
+    }
+  }
+
+  // A failure is held back until it is known whether some of the tables can go on.
+  void ReadLog(Lane& lane) {
+    const capture::Job& job = *lane.task.job;
+    LoadReport failed;
+    try {
+      Loader loader(*destination_, job.options, lane.progress, [&](const LoadReport& load) {
+        if (!load.error) return Report(lane, load);
+        failed = load;
+      });
+      RunJob(job, *OpenDatabase(job.url, job.options), loader);
+    } catch (const Error& error) {
+      lane.planned = SetAsideNewcomers(lane.task, error, *destination_);
+      if (lane.planned.empty()) {
+        if (failed.error) Report(lane, std::move(failed));
+        throw;
+      }
+      failed.error.reset();
+      std::erase_if(failed.tables, [](const TableReport& table) { return table.status == LoadStatus::kFailed; });
+      if (!failed.tables.empty()) Report(lane, std::move(failed));
     }
   }
 
@@ -217,7 +242,7 @@ class Scheduler {
     if (!lane.error) {
       lane.has_caught_up = true;
       lane.retry_seconds = 0;
-      lane.is_done = !follows_ || lane.unplanned != nullptr;
+      lane.is_done = !follows_ || lane.unplanned != nullptr || !lane.planned.empty();
       lane.due_seconds = lane.started_seconds + static_cast<double>(lane.task.options.run.commit_seconds);
       return lane.task.Adjust([](Options& options) { options.capture.installs = false; });
     }

@@ -11,6 +11,8 @@ Error AtPlace(const std::string& place, const Error& error) {
   return place.empty() ? error : Error(error.kind(), std::format("{}: {}", place, error.what()));
 }
 
+}  // namespace
+
 Task TaskOf(capture::Job job) {
   Task task{.sources = {job.url}};
   // Tables that share a read commit as often as the most eager of them asks.
@@ -26,8 +28,6 @@ Task TaskOf(capture::Job job) {
   task.job = std::move(job);
   return task;
 }
-
-}  // namespace
 
 std::string Task::Name() const {
   return tables.empty() ? place : Join(tables | std::views::transform(&TableName::ToString) | std::ranges::to<Names>());

@@ -29,6 +29,8 @@ struct Task {
   void Adjust(const std::function<void(Options&)>& change);
 };
 
+Task TaskOf(capture::Job job);
+
 // Sees to it that one entry feeds each table. Safe from any thread.
 class TaskPlanner {
  public:

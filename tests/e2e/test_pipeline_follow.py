@@ -12,6 +12,7 @@ import pytest
 
 from harness.following import following, following_pipeline
 from harness.pipelines import numbered, reports, sqlite_script, statuses
+from harness.postgres import postgres_server
 from harness.servers import HOST, reserved_port
 
 OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lakeload'"
@@ -131,6 +132,51 @@ tables:
         follower.wait_until(lambda: "next try" in follower.so_far().stderr, "the cut was noticed")
         wait_for_ids(follower, lake, [1, 2, 3], "a", "events")
         follower.stop()
+
+
+def test_a_log_and_a_poll_go_on_after_the_server_is_restarted_and_after_it_crashes(lake, follow):
+    text = """defaults: {capture: log}
+tables:
+  - a
+  - {source_table: a, table: events, mode: append}
+  - {source_table: a, table: polled, capture: diff}
+"""
+    with postgres_server() as (database, server):
+        database.sql(numbered("a"))
+        with follow(text, database) as follower:
+            wait_for_ids(follower, lake, [1], "a", "events", "polled")
+            for last, how in ((2, signal.SIGINT), (4, signal.SIGQUIT)):
+                tries = follower.so_far().stderr.count("default.events: PostgreSQL")
+                database.sql(f"INSERT INTO a VALUES ({last}, 'before')")
+                server.stop(how)
+                follower.wait_until(
+                    lambda: follower.so_far().stderr.count("default.events: PostgreSQL") > tries + 1,  # noqa: B023
+                    "it found the server down",
+                )
+                server.start()
+                database.sql(f"INSERT INTO a VALUES ({last + 1}, 'after')")
+                wait_for_ids(follower, lake, range(1, last + 2), "a", "events", "polled")
+            assert "error:" not in follower.stop().stderr
+
+
+def test_a_server_with_no_room_for_a_connection_is_waited_for(lake, database, follow):
+    user = replace(database, user=f"u{database.name}")
+    database.sql(numbered("a") + f"CREATE ROLE {user.user} LOGIN PASSWORD '{user.password}' CONNECTION LIMIT 0")
+    database.sql(f"GRANT SELECT ON a TO {user.user}")
+    with follow("tables: [a]\n", user) as follower:
+        follower.wait_until(lambda: "too many connections" in follower.so_far().stderr, "it was turned away")
+        database.sql(f"ALTER ROLE {user.user} CONNECTION LIMIT -1")
+        wait_for_ids(follower, lake, [1], "a")
+        follower.stop()
+
+
+def test_a_log_is_followed_past_a_table_that_cannot_join_it(lake, database, follow):
+    database.sql(numbered("a") + "CREATE TABLE keyless (v text)")
+    with follow('tables: [{source_table: "*", capture: log}]\n') as follower:
+        wait_for_ids(follower, lake, [1], "a")
+        database.sql("INSERT INTO a VALUES (2, 'two')")
+        wait_for_ids(follower, lake, [1, 2], "a")
+        assert follower.stop(code=None).stderr.endswith("error: not up to date: default.keyless\n")
 
 
 def test_a_database_that_is_away_at_the_start_is_waited_for_while_the_rest_go_on(lake, database, write, follow):

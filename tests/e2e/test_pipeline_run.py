@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from harness import program
+from harness.logged import published, slots
 from harness.pipelines import numbered, reports, sqlite_script, statuses
 from harness.servers import reserved_port
 from warehouse.client import wait_until
@@ -70,6 +71,38 @@ def test_a_table_that_was_left_out_of_its_logs_run_catches_up_later(lake, databa
     database.sql("ALTER TABLE away RENAME TO b")
     run(text)
     assert lake.rows("a", "id") == lake.rows("b", "id") == [(1,), (2,)]
+
+
+def test_a_table_that_cannot_join_a_slot_stops_no_other_and_joins_once_it_is_mended(lake, database, run):
+    database.sql(numbered("a", "b") + "ALTER TABLE b REPLICA IDENTITY NOTHING")
+    text = 'defaults: {capture: log}\ntables:\n  - "*"\n'
+    first = run(text, code=1)
+    assert [(table["table"], table["status"]) for load in first.loads for table in load["tables"]] == [
+        ("default.b", "failed"),
+        ("default.a", "loaded"),
+    ]
+    assert "replica identity" in reports(first)["default.b"]["error"].lower()
+    assert published(database) == ["a"]
+
+    database.sql("INSERT INTO a VALUES (2, 'two'); INSERT INTO b VALUES (2, 'two')")
+    second = run(text + "  - {source_table: a, table: typo, key: idd}\n", code=None)
+    assert statuses(second) == {"default.a": "loaded", "default.b": "failed", "default.typo": "failed"}
+    assert (lake.tables(), lake.rows("a", "id")) == (["a"], [(1,), (2,)])
+
+    database.sql("ALTER TABLE b REPLICA IDENTITY DEFAULT; UPDATE a SET v = 'new'")
+    run(text + "  - {source_table: a, table: past, mode: history}\n")
+    assert lake.rows("a", "id", "v") == lake.rows("past", "id", "v") == [(1, "new"), (2, "new")]
+    assert (lake.rows("b", "id"), len(slots(database))) == ([(1,), (2,)], 1)
+
+
+def test_tables_that_are_on_a_slot_fail_together_and_stop_no_other_slot(lake, database, run):
+    database.sql(numbered("a", "b", "c"))
+    text = f"defaults: {{capture: log}}\ntables: [a, b, {{source_table: c, slot: {database.name}}}]\n"
+    run(text)
+    database.sql("ALTER TABLE b ADD COLUMN drift int;" + "".join(f"INSERT INTO {t} VALUES (2, 'two');" for t in "abc"))
+    assert statuses(run(text, code=1)) == {"default.a": "failed", "default.b": "failed", "default.c": "loaded"}
+    run(text, "--schema-policy", "evolve")
+    assert [lake.rows(name, "id") for name in "abc"] == [[(1,), (2,)]] * 3
 
 
 def test_install_and_uninstall_pass_over_the_entries_that_keep_nothing_in_the_database(lake, database, write, run):

@@ -71,6 +71,13 @@ class Database:
 @contextmanager
 def running_postgres():
     """Yields the first database of a new server, as its superuser."""
+    with postgres_server() as (database, _):
+        yield database
+
+
+@contextmanager
+def postgres_server():
+    """The same, with the server, for a test that stops it."""
     # Not in pytest's folder or $TMPDIR, which may be closed to the account that root runs the server as.
     with tempfile.TemporaryDirectory(prefix="postgres-", dir="/tmp") as name, reserved_port() as port:
         folder = Path(name)
@@ -87,8 +94,8 @@ def running_postgres():
         settings = [f"--{name}={value}" for name, value in (SETTINGS | {"port": port}).items()]
         command = [programs / "postgres", "-D", "data", *settings]
         # SIGQUIT does not wait for replication clients.
-        with Server(command, folder / "server.log", database.is_up, signal.SIGQUIT, **options):
-            yield database
+        with Server(command, folder / "server.log", database.is_up, signal.SIGQUIT, **options) as server:
+            yield database, server
 
 
 def _unprivileged(installation, folder):

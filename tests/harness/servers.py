@@ -81,8 +81,8 @@ class Server:
             self.stop()
             raise
 
-    def stop(self):
-        self._process.send_signal(self._stop_signal)
+    def stop(self, how=None):
+        self._process.send_signal(how or self._stop_signal)
         try:
             self._process.wait(60)
         finally:

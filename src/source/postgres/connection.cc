@@ -42,6 +42,15 @@ ErrorKind KindOfState(std::string_view state) {
   return state.starts_with("22") ? ErrorKind::kBadInput : ErrorKind::kRefused;
 }
 
+// Whether a server that has refused a connection, yet answers a ping, is full or was only then starting. The library
+// gives the code of a refusal only in the message, and only if it is asked to beforehand.
+bool WasBusy(PGconn* refused) {
+  PQsetErrorVerbosity(refused, PQERRORS_SQLSTATE);
+  PQreset(refused);
+  const std::string_view message = PQerrorMessage(refused);
+  return PQstatus(refused) == CONNECTION_OK || message.contains(" 53300\n") || message.contains(" 57P03\n");
+}
+
 std::string OneLine(std::string_view message) {
   Names lines = Split(Trim(message), '\n');
   for (std::string& line : lines) line = Trim(line);
@@ -64,6 +73,7 @@ Connection::Connection(const std::string& url, Kind kind) : connection_(nullptr,
   if (PQstatus(get()) != CONNECTION_OK) {
     const std::string message = OneLine(PQerrorMessage(get()));
     const bool is_up = PQpingParams(names.data(), values.data(), /*expand_dbname=*/1) == PQPING_OK;
+    if (is_up && WasBusy(get())) Fail(ErrorKind::kRetry, "PostgreSQL: {}. Run it again", message);
     Fail(is_up ? ErrorKind::kDenied : ErrorKind::kRetry, "PostgreSQL: {}. Check the source's URL", message);
   }
   PQsetNoticeProcessor(get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
