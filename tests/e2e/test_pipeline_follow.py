@@ -176,7 +176,7 @@ def test_a_log_is_followed_past_a_table_that_cannot_join_it(lake, database, foll
         wait_for_ids(follower, lake, [1], "a")
         database.sql("INSERT INTO a VALUES (2, 'two')")
         wait_for_ids(follower, lake, [1, 2], "a")
-        assert follower.stop(code=None).stderr.endswith("error: not up to date: default.keyless\n")
+        assert follower.stop(code=2).stderr.endswith("error: not up to date: default.keyless\n")
 
 
 def test_a_database_that_is_away_at_the_start_is_waited_for_while_the_rest_go_on(lake, database, write, follow):
