@@ -20,4 +20,7 @@ std::vector<Finding> Check(const capture::Job& job, capture::Database& database,
 Names Release(const std::string& url, capture::Database& database, const TableName& table,
               const capture::Bookmark& bookmark, LoadRunner& runner);
 
+// Statements for an admin are printed on stdout, unless this has been called: they then go to the log.
+void KeepScriptsOffStdout();
+
 }  // namespace lakeload::trigger
