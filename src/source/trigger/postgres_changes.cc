@@ -27,7 +27,7 @@ constexpr const char* kPostgresSubscribers = R"(CREATE TABLE {} (
 // The settings give each value a text that reads back exactly, whatever the writer's session has.
 constexpr const char* kPostgresFunction = R"(CREATE FUNCTION {0}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres
-SET extra_float_digits = 3 SET lc_monetary = 'C'
+SET extra_float_digits = 3 SET lc_monetary FROM CURRENT
 AS ${1}${2}${1}$)";
 
 constexpr const char* kPostgresBody = R"(
