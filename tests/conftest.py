@@ -7,6 +7,8 @@ from harness.destinations import Lake
 from harness.postgres import running_postgres
 from harness.standin_process import running_standin
 
+pytest.register_assert_rewrite("harness.trigger_cases")
+
 
 def pytest_addoption(parser):
     parser.addoption(

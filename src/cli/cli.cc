@@ -24,6 +24,7 @@
 #include "config/option_table.h"
 #include "config/passwords.h"
 #include "config/singer_settings.h"
+#include "source/trigger/trigger_capture.h"
 
 namespace lakeload {
 namespace {
@@ -137,6 +138,7 @@ class CommandLine {
   int Run(int argc, char** argv, const StoreWrapper& wrap_store) {
     try {
       app_.parse(argc, argv);
+      if (load_request_.json) trigger::KeepScriptsOffStdout();
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {

@@ -59,8 +59,8 @@ struct View {
 };
 
 struct EventRange {
-  std::string after;               // A mark.
-  bool may_lack_columns = false;   // Columns have been added since.
+  std::string after;              // A mark.
+  bool may_lack_columns = false;  // Columns have been added since.
 };
 
 class ChangeTable {

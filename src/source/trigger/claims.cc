@@ -26,7 +26,8 @@ Place Place::Of(const capture::Bookmark& bookmark) {
 }
 
 Claims::Claims(ChangeTable& changes) : changes_(changes) {
-  for (const auto& row : changes.database().Run("SELECT claim, subscriber, reading, mark FROM " + changes.subscribers()))
+  for (const auto& row :
+       changes.database().Run("SELECT claim, subscriber, reading, mark FROM " + changes.subscribers()))
     all_.push_back({*row[0], *row[1], std::stoull(*row[2]), row[3]});
 }
 

@@ -85,7 +85,8 @@ class MysqlChanges final : public ChangeTable {
       Refuse("it is not an InnoDB table");
     const std::vector<Copy> columns = ColumnsOf(source().name);
     for (const Copy& column : columns) CheckColumnName(column.name);
-    Installation found{.grants = Grants(), .blind_spots = {"no trigger fires for TRUNCATE, or for a dropped partition"}};
+    Installation found{.grants = Grants(),
+                       .blind_spots = {"no trigger fires for TRUNCATE, or for a dropped partition"}};
     for (const std::string& key : Values(std::format(kMysqlCascades, Text(source().schema), Text(source().name))))
       found.blind_spots.push_back(std::format("no trigger fires for the rows that the foreign key {} changes", key));
 
@@ -139,9 +140,8 @@ class MysqlChanges final : public ChangeTable {
   std::string Script(const Names& statements) const override {
     std::string script = std::format("SET NAMES utf8mb4;\n{};\n", kMysqlSettings);
     for (const std::string& statement : statements) {
-      script += statement.starts_with("CREATE TRIGGER")
-                    ? std::format("DELIMITER //\n{}//\nDELIMITER ;\n", statement)
-                    : statement + ";\n";
+      script += statement.starts_with("CREATE TRIGGER") ? std::format("DELIMITER //\n{}//\nDELIMITER ;\n", statement)
+                                                        : statement + ";\n";
     }
     return script + kMysqlSettingsBack;
   }
@@ -195,7 +195,8 @@ class MysqlChanges final : public ChangeTable {
   void InTurn(const std::function<void()>& work) const {
     const std::string lock = Text(OwnName("lock"));
     if (Value(std::format("SELECT GET_LOCK({}, {})", lock, kMysqlTurnSeconds)) != "1")
-      Fail(ErrorKind::kRetry, "another run has long been busy with the changes of {}. Run it again", source().ToString());
+      Fail(ErrorKind::kRetry, "another run has long been busy with the changes of {}. Run it again",
+           source().ToString());
     const std::string release = std::format("SELECT RELEASE_LOCK({})", lock);
     try {
       work();
@@ -236,7 +237,8 @@ class MysqlChanges final : public ChangeTable {
   // Those that this user has any right to.
   int CountObjects() const {
     return std::stoi(Value(std::format(
-        "SELECT (SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = {0} AND TABLE_NAME IN ({1}, {2}, {3}))"
+        "SELECT (SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = {0} AND TABLE_NAME IN ({1}, {2}, "
+        "{3}))"
         " + (SELECT COUNT(*) FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA = {0} AND ROUTINE_NAME = {4})",
         Text(source().schema), Text(OwnName("changes")), Text(OwnName("subscribers")), Text(OwnName("state")),
         Text(OwnName("triggers")))));

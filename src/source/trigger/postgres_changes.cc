@@ -102,7 +102,8 @@ class PostgresChanges final : public ChangeTable {
 
     Installation found{.columns = ReadColumns(), .grants = Grants(database().QuoteName(*table[5]))};
     bool covers_partitions = true;
-    for (const auto& row : database().Run(std::format(kPostgresPartitions, Text(source_table()), Text(OwnName("rows"))))) {
+    for (const auto& row :
+         database().Run(std::format(kPostgresPartitions, Text(source_table()), Text(OwnName("rows"))))) {
       found.partitions[*row[0]] = {row[1].value_or(""), row[2].value_or("")};
       covers_partitions &= row[3] == "A";
     }
@@ -116,7 +117,9 @@ class PostgresChanges final : public ChangeTable {
   }
 
   bool Exists() override { return CountObjects() != "0"; }
-  bool HasSubscriberTable() override { return !Value(std::format("SELECT to_regclass({})", Text(subscribers()))).empty(); }
+  bool HasSubscriberTable() override {
+    return !Value(std::format("SELECT to_regclass({})", Text(subscribers()))).empty();
+  }
 
   // The triggers go with the function, so that the table is locked first, as it is by its writers.
   Names Removal() const override {
@@ -182,8 +185,9 @@ class PostgresChanges final : public ChangeTable {
   }
 
   std::string CountObjects() const {
-    return Value(std::format("SELECT num_nonnulls(to_regclass({}), to_regclass({}), to_regclass({}), to_regprocedure({}))",
-                             Text(changes()), Text(subscribers()), Text(Own("state")), Text(Own("record") + "()")));
+    return Value(
+        std::format("SELECT num_nonnulls(to_regclass({}), to_regclass({}), to_regclass({}), to_regprocedure({}))",
+                    Text(changes()), Text(subscribers()), Text(Own("state")), Text(Own("record") + "()")));
   }
 
   // It changes when a trigger is disabled, even for a while, or is made again, as by a restore.
@@ -205,8 +209,8 @@ class PostgresChanges final : public ChangeTable {
     }
     if (Value("SELECT " + Join(rights, " AND ")) != "t") return kForbidden;
     const std::string is_intact =
-        Value(std::format("SELECT triggers = {} AND prosrc = {} FROM {}, pg_proc WHERE oid = {}::regproc", Fingerprint(),
-                          Text(Body()), Own("state"), Text(Own("record"))));
+        Value(std::format("SELECT triggers = {} AND prosrc = {} FROM {}, pg_proc WHERE oid = {}::regproc",
+                          Fingerprint(), Text(Body()), Own("state"), Text(Own("record"))));
     return is_intact == "t" && covers_partitions ? kCurrent : kBroken;
   }
 

@@ -57,7 +57,8 @@ class Reading {
       : sink_(sink), changes_(changes), described_(described), options_(options), runner_(runner) {}
 
   void Run(const std::vector<capture::Target>& targets) {
-    for (const capture::Target& target : targets) (target.starts_afresh() ? fresh_ : going_on_).emplace_back(sink_, target);
+    for (const capture::Target& target : targets)
+      (target.starts_afresh() ? fresh_ : going_on_).emplace_back(sink_, target);
     if (!AnyIsWanted(fresh_) && !AnyIsWanted(going_on_)) return;
     // What the tables would refuse is found before anything is installed.
     copied_ = DeclareTo(fresh_, described_);
@@ -161,9 +162,10 @@ class Reading {
     for (const Cohort& cohort : cohorts)
       was_truncated |= Replay(changes_, *view.snapshot, replayed_, cohort, number_, sink_);
     if (has_lost_partition && !was_truncated) {
-      Warn("a partition of {} was detached, dropped, truncated or rewritten, which fires no trigger. `lakeload "
-           "reconcile` finds the rows that went with it",
-           described_.Name());
+      Warn(
+          "a partition of {} was detached, dropped, truncated or rewritten, which fires no trigger. `lakeload "
+          "reconcile` finds the rows that went with it",
+          described_.Name());
     }
     return view.mark;
   }
@@ -219,7 +221,8 @@ std::string GapOf(const capture::Target& target, const Installation& installatio
   };
   if (claims.Find(place.claim) == nullptr) {
     return gap(
-        "its changes have not been kept, as the triggers were made anew, its subscription was removed, or the source or "
+        "its changes have not been kept, as the triggers were made anew, its subscription was removed, or the source "
+        "or "
         "the table was restored");
   }
   for (const auto& [column, signature] : place.columns) {

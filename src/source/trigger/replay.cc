@@ -162,7 +162,8 @@ class Replayer {
       const capture::Captured captured{
           .rows = rows,
           .positions = {{reading_, kRereadMinor}},
-          .commit_times = Repeated(arrow::TimestampScalar(snapshot_.taken_micros(), TimestampType()), rows->num_rows())};
+          .commit_times =
+              Repeated(arrow::TimestampScalar(snapshot_.taken_micros(), TimestampType()), rows->num_rows())};
       for (capture::Feed* feed : cohort_.feeds) feed->Write(captured);
       sink_.Pause(/*may_commit=*/false);
     });

@@ -11,9 +11,7 @@ namespace {
 
 std::atomic<bool> logs_scripts = false;
 
-void PrintScript(const std::string& script) {
-  logs_scripts ? LogLineOnce(script + ";") : PrintResult(script + ";\n");
-}
+void PrintScript(const std::string& script) { logs_scripts ? LogLineOnce(script + ";") : PrintResult(script + ";\n"); }
 
 }  // namespace
 
@@ -81,8 +79,9 @@ void Uninstall(ChangeTable& changes, bool is_dry_run) {
   try {
     changes.Alter([&] { return changes.Removal(); });
   } catch (const Error& error) {
-    Fail(error.kind(), "the triggers of {} cannot be removed: {}. With --dry-run, the statements are printed for an admin",
-         table, error.what());
+    Fail(error.kind(),
+         "the triggers of {} cannot be removed: {}. With --dry-run, the statements are printed for an admin", table,
+         error.what());
   }
   Info("{}: removed its triggers and the changes that they had recorded", table);
 }

@@ -54,7 +54,8 @@ class SqliteChanges final : public ChangeTable {
     const Names triggers = Triggers(columns, indexes);
     const Names present = Definitions();
     const auto is_present = [&](const std::string& sql) { return std::ranges::contains(present, sql); };
-    const bool is_intact = !recorded.empty() && std::ranges::equal(recorded, columns | std::views::take(recorded.size())) &&
+    const bool is_intact = !recorded.empty() &&
+                           std::ranges::equal(recorded, columns | std::views::take(recorded.size())) &&
                            is_present(std::format(kSqliteSubscribers, subscribers())) &&
                            std::ranges::all_of(Triggers(recorded, indexes), is_present);
     if (!is_intact) {
@@ -153,9 +154,10 @@ class SqliteChanges final : public ChangeTable {
     }
     for (const std::string& name : unsearchable) {
       indexes.erase(name);
-      blind_spots.push_back(std::format(
-          "no trigger fires for a row that REPLACE removes over the index {}, unless the writer has recursive_triggers on",
-          name));
+      blind_spots.push_back(
+          std::format("no trigger fires for a row that REPLACE removes over the index {}, unless the writer has "
+                      "recursive_triggers on",
+                      name));
     }
     return indexes | std::views::values | std::ranges::to<std::vector>();
   }

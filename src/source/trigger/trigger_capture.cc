@@ -27,15 +27,16 @@ std::vector<Finding> Check(const capture::Job& job, capture::Database& database,
     findings.push_back({Finding::Level::kWarning, std::format("{}: {}", described.Name(), blind_spot)});
   if (const std::string obstacle = ObstacleOf(installation, described); !obstacle.empty()) {
     const bool will_pass = job.options.capture.installs && !installation.statements.empty();
-    findings.push_back({will_pass ? Finding::Level::kWarning : Finding::Level::kProblem, obstacle,
+    findings.push_back({will_pass ? Finding::Level::kWarning : Finding::Level::kProblem,
+                        obstacle,
                         {ScriptOf(*changes, installation)}});
     return findings;
   }
   const Claims claims(*changes);
   const Names subscribers = claims.Subscribers();
-  findings.push_back({.text = std::format("{} has its triggers, and {}", described.Name(),
-                                          subscribers.empty() ? "no subscriber yet"
-                                                              : "keeps changes for " + Join(subscribers))});
+  findings.push_back(
+      {.text = std::format("{} has its triggers, and {}", described.Name(),
+                           subscribers.empty() ? "no subscriber yet" : "keeps changes for " + Join(subscribers))});
   for (const capture::Target& target : TargetsOf(subject, runner, database, described)) {
     const std::string gap = target.starts_afresh() ? "" : GapOf(target, installation, claims);
     if (!gap.empty()) findings.push_back({Finding::Level::kProblem, gap});
@@ -71,9 +72,10 @@ Names Release(const std::string& /*url*/, capture::Database& database, const Tab
     done.push_back(std::format("removed the triggers of {}, which has no other subscriber", source));
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDenied) throw;
-    Warn("{} has no subscriber left, but goes on recording its changes, as this user may not remove its triggers. An "
-         "admin must run:\n{};",
-         source, changes->Script(changes->Removal()));
+    Warn(
+        "{} has no subscriber left, but goes on recording its changes, as this user may not remove its triggers. An "
+        "admin must run:\n{};",
+        source, changes->Script(changes->Removal()));
   }
   return done;
 }
