@@ -7,7 +7,7 @@ from harness.destinations import Lake
 from harness.postgres import running_postgres
 from harness.standin_process import running_standin
 
-pytest.register_assert_rewrite("harness.trigger_cases")
+pytest.register_assert_rewrite("harness.every_mode", "harness.trigger_cases")
 
 
 def pytest_addoption(parser):

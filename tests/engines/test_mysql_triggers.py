@@ -2,8 +2,14 @@
 
 import pytest
 
+from harness.every_mode import assert_feeds_every_mode
 from harness.trigger_cases import CHANGES, EveryDatabase, EveryServer, assert_needs_refresh, printed
 from harness.triggered import MysqlShop, live
+
+
+@pytest.mark.parametrize("capture", ["full", "cursor", "diff", "trigger"])
+def test_every_capture_feeds_every_mode(lake, mysql, write, capture):
+    assert_feeds_every_mode(lake, mysql, write, capture)
 
 
 class TestMysql(EveryDatabase, EveryServer):
@@ -25,7 +31,8 @@ class TestMysql(EveryDatabase, EveryServer):
                 "SET time_zone = '-07:30'",
                 """INSERT INTO kinds VALUES
                      (18446744073709551615, '2026-02-03 04:05:06.789012', '1000-01-01', '-838:00:00.5', 0.1, 1.5,
-                      '{"a": [1, null]}', '😀', 'a,b', 257, 1999, REPEAT('x', 1000000), 'a', 'é ', 2, DEFAULT, DEFAULT)""",
+                      '{"a": [1, null]}', '😀', 'a,b', 257, 1999, REPEAT('x', 1000000), 'a', 'é ', 2,
+                      DEFAULT, DEFAULT)""",
                 "INSERT INTO kinds (id) VALUES (1), (2)",
                 "UPDATE kinds SET flag = 5, size = 'it''s' WHERE id = 1",
                 "UPDATE kinds SET price = 2",

@@ -222,8 +222,7 @@ std::string GapOf(const capture::Target& target, const Installation& installatio
   if (claims.Find(place.claim) == nullptr) {
     return gap(
         "its changes have not been kept, as the triggers were made anew, its subscription was removed, or the source "
-        "or "
-        "the table was restored");
+        "or the table was restored");
   }
   for (const auto& [column, signature] : place.columns) {
     const auto now = installation.columns.find(column);
