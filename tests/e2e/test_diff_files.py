@@ -7,6 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from deltalake import write_deltalake
 from pyarrow.dataset import field
 
 from harness.program import KILLED
@@ -179,6 +180,23 @@ def test_keys_of_every_type_can_be_deleted(lake, tmp_path):
         run = lake.load(tmp_path / "t.parquet", "--capture", "diff", "--deletes", "hard", "--key", ",".join(key))
     assert run.counts == {"read": 2, "deleted": 1, "skipped": 1}
     assert lake.rows("t", "tiny") == [(-1,)]
+
+
+@pytest.mark.parametrize("wider", [pa.string(), pa.decimal128(30, 2)])
+def test_keys_are_known_again_after_their_column_is_given_another_type(lake, write, wider):
+    def load(content):
+        return lake.load(write("stock.csv", content), *DIFF, "--deletes", "hard")
+
+    load("sku,count\n1,1\n2,2\n3,3\n")
+    rows = lake.delta("stock").to_pyarrow_table()
+    write_deltalake(
+        lake.delta("stock"),
+        rows.set_column(0, "sku", rows["sku"].cast(wider)),
+        mode="overwrite",
+        schema_mode="overwrite",
+    )
+    assert load("sku,count\n1,1\n2,20\n").counts == {"read": 3, "updated": 1, "deleted": 1, "skipped": 1}
+    assert lake.rows("stock", "count") == [(1,), (20,)]
 
 
 def test_a_kill_at_any_step_leaves_each_change_once(lake, write):

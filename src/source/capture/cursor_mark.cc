@@ -31,8 +31,6 @@ std::optional<int64_t> SafeTime(const CursorView& view) {
   return may_repeat ? safe - kMicrosPerHour : safe;
 }
 
-Json OrNull(std::optional<int64_t> number) { return number ? Json(*number) : Json(); }
-
 std::optional<int64_t> NumberOrNothing(const Json& json) {
   return json.is_null() ? std::nullopt : std::optional(json.get<int64_t>());
 }
@@ -75,9 +73,9 @@ CursorMark CursorMark::After(const CursorView& view, std::optional<int64_t> read
 
 Json CursorMark::ToJson() const {
   return {{"kind", kCursorKindNames[std::to_underlying(kind)]},
-          {"mark", OrNull(mark)},
+          {"mark", JsonOrNull(mark)},
           {"unsettled", unsettled ? Json{unsettled->highest, unsettled->seen_micros} : Json()},
-          {"from", OrNull(remembered_from)}};
+          {"from", JsonOrNull(remembered_from)}};
 }
 
 CursorMark CursorMark::FromJson(const Json& json) {

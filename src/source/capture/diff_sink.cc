@@ -16,12 +16,17 @@ DiffTable::DiffTable(TableSink& table, DiffBasis basis) : ForwardingTableSink(ta
          "out --order-by, or load a new table",
          basis_.table);
   }
-  if (!table.Wants(nullptr)) return;
-  ResumeFrom(table, basis_.source, basis_.stored, basis_.table);
+  has_work_ = table.Wants(nullptr);
+  if (has_work_) ResumeFrom(table, basis_.source, basis_.stored, basis_.table);
+}
+
+void DiffTable::StartSieve() {
+  if (!has_work_ || sieve_) return;
   const bool starts_afresh = basis_.starts_afresh || rule().replaces_table();
-  sieve_.emplace(table,
+  sieve_.emplace(next(),
                  RowSieve::Settings{.table = basis_.table,
                                     .key = settings().key,
+                                    .columns = schema_,
                                     .earlier = starts_afresh ? nullptr : &*basis_.stored,
                                     // Another load may have changed any row. It cannot have changed appended ones.
                                     .passes_all = !basis_.is_latest && rule().mode != Mode::kAppend,
@@ -38,6 +43,7 @@ Layout DiffTable::Declare(const std::vector<SourceColumn>& columns, const std::s
     Fail(ErrorKind::kBadInput, "{}: the key column {} of {} is {}. The input has: {}", where, name, basis_.table,
          field ? "nested" : "missing", Join(schema_->field_names()));
   }
+  StartSieve();
   return layout;
 }
 
@@ -79,7 +85,8 @@ BatchPtr DiffTable::RowsOfKeys(const arrow::RecordBatch& keys) {
 }
 
 void DiffTable::Finish(LoadSink& sink) {
-  if (!sieve_) return;
+  if (!has_work_) return;
+  StartSieve();
   const auto write = [&](const BatchPtr& rows, bool deletes) {
     WriteAs(rows, deletes, OriginByKey(rows));
     sink.Pause(/*may_commit=*/false);
@@ -95,6 +102,7 @@ void DiffTable::Finish(LoadSink& sink) {
   sieve_->Finish([&](const BatchPtr& rows) { write(rows, /*deletes=*/false); }, delete_keys);
   sieve_->Advance(basis_.blank);
   sieve_.reset();
+  has_work_ = false;
 }
 
 TableSink& DiffSink::Open(const StreamHeader& stream) {

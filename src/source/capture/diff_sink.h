@@ -35,12 +35,14 @@ class DiffTable : public ForwardingTableSink {
   void Finish(LoadSink& sink);
 
  private:
+  void StartSieve();
   void WriteAs(const BatchPtr& rows, bool deletes, Origin origin);
   Origin OriginByKey(const BatchPtr& rows) const;
   BatchPtr RowsOfKeys(const arrow::RecordBatch& keys);
 
   DiffBasis basis_;
-  std::optional<RowSieve> sieve_;  // Only while there is work to do.
+  bool has_work_ = false;
+  std::optional<RowSieve> sieve_;  // From when the columns are known until the work is done.
   SchemaPtr schema_;
 };
 

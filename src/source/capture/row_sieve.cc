@@ -8,6 +8,7 @@
 
 #include "base/threads.h"
 #include "columnar/arrays.h"
+#include "columnar/cast.h"
 #include "columnar/parquet_reader.h"
 #include "columnar/row_encoding.h"
 #include "columnar/value_text.h"
@@ -54,6 +55,19 @@ void RowSieve::Enter(const arrow::RecordBatch& digests, int64_t first_row, const
   }
 }
 
+// Once the table's key has been given another type, every earlier key would otherwise seem to have gone.
+BatchPtr RowSieve::WithPresentKeyTypes(BatchPtr digests) const {
+  const Origin origin = [this](int64_t /*row*/) {
+    return std::format("{} needs --full-refresh, as its key has another type than at its last load", settings_.table);
+  };
+  for (int column = 0; settings_.columns && column + 1 < digests->num_columns(); ++column) {
+    const FieldPtr field = settings_.columns->GetFieldByName(digests->column_name(column));
+    if (!field || field->type()->Equals(*digests->column(column)->type())) continue;
+    digests = Unwrap(digests->SetColumn(column, field, CastExactly(digests->column(column), *field, {}, origin)));
+  }
+  return digests;
+}
+
 RowSieve::RowSieve(TableSink& table, Settings settings)
     : table_(table),
       settings_(std::move(settings)),
@@ -74,7 +88,7 @@ RowSieve::RowSieve(TableSink& table, Settings settings)
   is_gone_.resize(reader.rows());
   if (!settings_.passes_all) prints_.emplace(reader.rows(), settings_.memory_bytes / 4);
   ReadDigests(std::move(reader), [&](const BatchPtr& digests, int64_t first_row) {
-    Enter(*digests, first_row, [&](int32_t /*row*/, uint64_t print) {
+    Enter(*WithPresentKeyTypes(digests), first_row, [&](int32_t /*row*/, uint64_t print) {
       if (prints_) prints_->Add(print);
       return State::kEarlier;
     });

@@ -21,6 +21,7 @@ class RowSieve {
   struct Settings {
     std::string table;                  // For messages.
     Names key;                          // Rows that share one must be alike.
+    SchemaPtr columns;                  // Of the rows to come, if there is a key and they are known.
     const Bookmark* earlier = nullptr;  // Null to start afresh.
     bool passes_all = false;            // The earlier digests serve only to find the keys that have gone.
     int64_t memory_bytes = 0;
@@ -48,6 +49,7 @@ class RowSieve {
   };
 
   void Enter(const arrow::RecordBatch& digests, int64_t first_row, const auto& state_of);
+  BatchPtr WithPresentKeyTypes(BatchPtr digests) const;
   void Wait(const arrow::RecordBatch& rows, const std::vector<int32_t>& waiting);
   void Settle(size_t bucket);
   void ReleaseWaiting(const TakeBatch& take);
