@@ -7,7 +7,7 @@ import pytest
 from harness.destinations import Lake
 from harness.program import KILLED
 from harness.steps import COMMIT, FINISH, SEAL, copy_of, paused_load
-from harness.triggered import FIRST_ROWS, live
+from harness.triggered import FIRST_ROWS, ORDERS, live
 
 CHANGES = (
     "INSERT INTO orders VALUES (4, 'd', 40)",
@@ -227,6 +227,28 @@ class EveryDatabase:
         options = "--install", "--schema-policy", "evolve"
         assert_needs_refresh(shop, lake, *options, why="cannot go on", columns=("id", "code", "total"))
 
+    def test_another_source_table_takes_over_only_by_a_full_refresh(self, shop, lake):
+        lake.load(*shop.arguments("--install"))
+        shop.sql(*CHANGES)
+        lake.load(*shop.arguments())
+        shop.sql(ORDERS.replace("orders", "successor"), "INSERT INTO successor VALUES (1, 'new', 0), (2, 'back', 0)")
+        successor = shop.arguments("--install", "--table", "orders", table="successor")
+        assert "add --full-refresh" in lake.load(*successor, code=1).stderr
+        lake.load(*successor, "--full-refresh")
+        shop.sql("UPDATE successor SET amount = 1 WHERE id = 1")
+        lake.load(*successor)
+        assert live(lake) == [(1, "new", 1), (2, "back", 0)]
+
+    def test_a_table_that_leaves_for_another_capture_is_told_what_stays_behind(self, shop, lake):
+        lake.load(*shop.arguments("--install"))
+        diff = shop.url, "--source-table", "orders", "--capture", "diff"
+        assert "--capture trigger --uninstall" in lake.load(*diff, "--full-refresh").stderr
+        lake.load(*shop.arguments("--uninstall"))
+        assert shop.own_objects() == []
+        shop.sql(*CHANGES)
+        assert "--uninstall" not in lake.load(*diff).stderr
+        assert live(lake) == shop.rows()
+
     def test_long_and_odd_names_do_not_collide(self, shop, lake):
         quote = "`" if shop.url.startswith("mysql") else '"'
         names = [f"Ord'ers \\ ; $$ é {'x' * 42}{end}" for end in "12"]
@@ -302,6 +324,17 @@ class EveryServer:
             older("UPDATE orders SET amount = 11 WHERE id = 1", "COMMIT")
         lake.load(*shop.arguments())
         assert [row[2] for row in lake.rows("orders", "id", "_valid_from", "amount")] == [10, 12, 11, 20, 21, 30]
+
+    def test_a_version_written_before_the_first_snapshot_and_committed_after_it_follows_it(self, shop, lake):
+        lake.load(*shop.arguments("--install", "--table", "other"))
+        with shop.session() as slow:
+            slow("BEGIN", CHANGES[1], CHANGES[3])
+            lake.load(*shop.arguments("--mode", "history"))
+            slow("COMMIT")
+        lake.load(*shop.arguments())
+        first, second, deleted, _ = lake.rows("orders", "id", "amount", "_is_current", "_valid_from", "_valid_to")
+        assert [row[:3] for row in (first, second, deleted)] == [(1, 10, False), (1, 11, True), (2, 20, False)]
+        assert first[3] <= first[4] == second[3] and deleted[3] <= deleted[4]
 
     def test_neither_the_loader_nor_the_application_needs_more_than_the_printed_grants(self, shop, lake):
         writer = shop.new_user("SELECT, INSERT, UPDATE, DELETE ON orders")

@@ -27,6 +27,21 @@ void CheckContinuable(const std::string& table, const Bookmark& stored, const Bo
   }
 }
 
+// A log orders all of a database's changes, but each table's triggers count their own.
+std::string OrderingOf(Capture capture, const Database& database, const Relation& relation) {
+  if (capture == Capture::kLog) return "the log of " + database.identity();
+  return capture == Capture::kTrigger ? std::format("the triggers of {} in {}", relation.Name(), database.identity())
+                                      : "";
+}
+
+void WarnOfWhatIsLeft(const std::string& table, Capture before, Capture now) {
+  if (before == now || (before != Capture::kLog && before != Capture::kTrigger)) return;
+  Warn(
+      "{} is leaving --capture {}, but the database goes on keeping changes for it. Once no other table needs them, "
+      "remove its {}",
+      table, CaptureName(before), before == Capture::kLog ? "slot" : "triggers with --capture trigger --uninstall");
+}
+
 }  // namespace
 
 Target::Target(LoadRunner& runner, const Database& database, const Relation& relation, Options options)
@@ -44,14 +59,14 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
   const Mode remembered = recalled.memory ? recalled.memory->mode : Mode::kAppend;
   const bool overwrites = options.table.mode.value_or(remembered) == Mode::kOverwrite;
   if (stored_ && !options.run.full_refresh) CheckContinuable(name.ToString(), *stored_, blank_);
+  if (stored_) WarnOfWhatIsLeft(name.ToString(), stored_->capture, capture);
   // Then nothing but the table's own keys can tell which rows have gone.
   const bool was_whole =
       stored_ && (stored_->capture == Capture::kFull || (stored_->capture == Capture::kDiff && !stored_->has_digests));
   is_latest_ = recalled.is_latest;
   starts_afresh_ = !stored_ || was_whole || overwrites || options.run.full_refresh;
 
-  const bool has_positions = capture == Capture::kLog || capture == Capture::kTrigger;
-  const bool has_events = has_positions || capture == Capture::kDiff;
+  const bool has_events = capture == Capture::kLog || capture == Capture::kTrigger || capture == Capture::kDiff;
   if (has_events && !stored_ && recalled.may_have_rows && !overwrites && !options.run.full_refresh) {
     Warn(
         "{} has not been captured from {} before, so it keeps rows that the source lacks. `lakeload reconcile` finds "
@@ -63,9 +78,7 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
              .key = relation.key,
              .source_schema = Conform(selection.table.schema),
              .has_events = has_events,
-             .ordering = has_positions ? std::format("the {} of {}", capture == Capture::kLog ? "log" : "triggers",
-                                                     database.identity())
-                                       : "",
+             .ordering = OrderingOf(capture, database, relation),
              .options = std::make_shared<const Options>(std::move(options)),
              .is_whole = capture == Capture::kFull || was_whole,
              .appends_events = has_events};
