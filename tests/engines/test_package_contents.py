@@ -30,6 +30,13 @@ NOTICES = {
     "libiconv/COPYING.LIB": "GENERAL PUBLIC LICENSE",
     "libstdcxx/RUNTIME.LIBRARY.EXCEPTION": "GCC RUNTIME LIBRARY EXCEPTION",
     "libstdcxx/COPYING3": "GNU GENERAL PUBLIC LICENSE",
+    "libpq/COPYRIGHT": "PostgreSQL Global Development Group",
+    "mariadb-connector-c/COPYING.LIB": "GNU LESSER GENERAL PUBLIC LICENSE",
+    "unixodbc/COPYING": "GNU LESSER GENERAL PUBLIC LICENSE",
+    "libsqlite/NOTICE": "never taking more than you give",
+    "yaml-cpp/LICENSE": "Jesse Beder",
+    "croaring/LICENSE": "CRoaring",
+    "libzlib/LICENSE": "Mark Adler",
     "cli11/LICENSE": "University of Cincinnati",
     "nlohmann_json/LICENSE.MIT": "Niels Lohmann",
 }

@@ -5,9 +5,11 @@ import json
 import shutil
 import signal
 import socket
+import sqlite3
 import ssl
 import subprocess
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlencode
@@ -15,8 +17,9 @@ from urllib.parse import urlencode
 import pytest
 import trustme
 
-from harness import program, singer
+from harness import odbc, program, singer
 from harness.installation import BareMachine, install, wheel
+from harness.mysql import certified
 from harness.servers import HOST, prepare
 from tools.package.metadata import version
 from tools.provision import CACHE
@@ -204,3 +207,55 @@ def test_kafkas_kerberos_plugin_is_found(silent_broker, commands, machine, lake)
         process.kill()
         process.communicate()
     assert f"{commands.parent}/libexec/lakeload/sasl2/libgssapiv2.so" in loaded
+
+
+PEOPLE = "CREATE TABLE people (id int PRIMARY KEY, name text); INSERT INTO people VALUES (1, 'Böh')"
+
+
+def load_people(source, commands, machine, lake, **options):
+    arguments = (source, "--source-table", "people", "--dest", lake.url)
+    return machine.run(commands / "lakeload", "load", *arguments, **options)
+
+
+def test_a_pipeline_file_reads_sqlite(commands, machine, lake, write, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as shop:
+        shop.executescript(PEOPLE)
+    text = f"source: sqlite:{tmp_path / 'shop.db'}\ndest: {lake.url}\ntables:\n  - source_table: people\n"
+    machine.run(commands / "lakeload", "run", write("pipeline.yml", text))
+    assert lake.rows("people", "id", "name") == [(1, "Böh")]
+
+
+def test_postgres_is_read(database, commands, machine, lake):
+    database.sql(PEOPLE)
+    load_people(database.url, commands, machine, lake)
+    assert lake.rows("people", "id", "name") == [(1, "Böh")]
+
+
+@pytest.mark.parametrize(("is_trusted", "why"), [(True, "without ALPN"), (False, "certificate verify failed")])
+def test_libpqs_system_roots_are_the_machines(is_trusted, why, server, commands, machine, lake):
+    # Only once it has accepted the certificate does libpq find that this server is no PostgreSQL.
+    trust(machine, server.authority if is_trusted else trustme.CA())
+    url = f"postgresql://me@{HOST}:{server.server_port}/d?sslrootcert=system&sslnegotiation=direct&gssencmode=disable"
+    assert why in load_people(url, commands, machine, lake, code=None).stderr
+
+
+@pytest.mark.parametrize("login", ["caching_sha2_password", "sha256_password"])
+def test_mysql_is_read_with_a_login_plugin_and_the_machines_roots(login, mysql, commands, machine, lake, tmp_path):
+    mysql.sql(PEOPLE)
+    reader, authority = mysql.new_user("SELECT ON people"), trustme.CA()
+    mysql.sql(f"ALTER USER {reader.user} IDENTIFIED WITH {login} BY %s", [reader.password])
+    trust(machine, authority)
+    with certified(mysql, authority, tmp_path):
+        load_people(f"{reader.url}?ssl-mode=verify-identity", commands, machine, lake)
+    assert lake.rows("people", "id", "name") == [(1, "Böh")]
+
+
+@pytest.mark.parametrize("sources", ["etc/odbc.ini", "home/.odbc.ini"])
+def test_odbc_finds_the_machines_drivers_and_data_sources(sources, database, commands, machine, lake, tmp_path):
+    database.sql(PEOPLE)
+    (tmp_path / "home").mkdir()
+    (machine.etc / "passwd").write_text(f"root:x:0:0::{tmp_path / 'home'}:/bin/sh\n")
+    (machine.etc / "odbcinst.ini").write_text(odbc.ini("pg", {"Driver": shutil.copy(odbc.driver(), tmp_path)}))
+    (tmp_path / sources).write_text(odbc.ini("shop", {"Driver": "pg"} | odbc.settings(database)))
+    load_people("odbc:DSN=shop", commands, machine, lake, env={"PGGSSENCMODE": "disable"})
+    assert lake.rows("people", "id", "name") == [(1, "Böh")]

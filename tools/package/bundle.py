@@ -2,6 +2,7 @@
 
     bin/lakeload
     libexec/lakeload/*.so*
+    libexec/lakeload/mariadb/plugin/*.so
     libexec/lakeload/sasl2/*.so
 
 Every installer puts a wheel's scripts in `bin` under the folder where it puts its data, so the commands can be the
@@ -10,7 +11,9 @@ program itself, with no Python in between.
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 from tools.build import toolchain
@@ -29,8 +32,23 @@ SYSTEM_LIBRARIES = {
     "librt.so.1",
     "libutil.so.1",
 }
-# Opened at run time, so no file lists them. This one is Kerberos for Kafka; librdkafka has the other logins built in.
-PLUGINS = ("sasl2/libgssapiv2.so",)
+LIBRARY_SOURCES = ("lib", "lib/mariadb")  # In the toolchain.
+# MySQL's and MariaDB's logins, but for the oldest, which is built in.
+MYSQL_LOGINS = (
+    "auth_gssapi_client",
+    "caching_sha2_password",
+    "client_ed25519",
+    "dialog",
+    "mysql_clear_password",
+    "parsec",
+    "sha256_password",
+)
+# No file of ours lists these.
+OPENED_AT_RUN_TIME = (
+    "sasl2/libgssapiv2.so",  # Kerberos for Kafka; librdkafka has the other logins built in.
+    "libodbcinst.so.2",  # ODBC drivers read their settings through it.
+    *(f"mariadb/plugin/{login}.so" for login in MYSQL_LOGINS),
+)
 
 
 @dataclass(frozen=True)
@@ -53,10 +71,8 @@ def make_bundle(program: Path, folder: Path) -> Bundle:
         copy.parent.mkdir(parents=True, exist_ok=True)
         elf.copy_stripped(original, copy)
 
-    plugins = [folder / LIBRARY_FOLDER / name for name in PLUGINS]
-    elf.set_library_path([bundle.program], f"$ORIGIN/../{LIBRARY_FOLDER}")
-    elf.set_library_path([file for file in bundle.libraries if file not in plugins], "$ORIGIN")
-    elf.set_library_path(plugins, "$ORIGIN/..")
+    for parent, files in groupby(sorted(copies, key=os.path.dirname), key=os.path.dirname):
+        elf.set_library_path(list(files), f"$ORIGIN/{os.path.relpath(folder / LIBRARY_FOLDER, parent)}")
     for copy in copies:
         _erase_prefix(copy)
     # Some libraries' macros record the name of the source file that uses them.
@@ -67,14 +83,15 @@ def make_bundle(program: Path, folder: Path) -> Bundle:
 def _libraries_of(program: Path) -> dict[str, Path]:
     """The toolchain's file for each name that the loader will ask for."""
     found: dict[str, Path] = {}
-    wanted = [*elf.needed_libraries(program), *PLUGINS]
+    wanted = [*elf.needed_libraries(program), *OPENED_AT_RUN_TIME]
     while wanted:
         name = wanted.pop()
         if name in found or name in SYSTEM_LIBRARIES:
             continue
-        found[name] = (toolchain() / "lib" / name).resolve()
-        if not found[name].is_file():
+        files = [file for source in LIBRARY_SOURCES if (file := toolchain() / source / name).is_file()]
+        if not files:
             raise StepError(f"the program needs {name}, which is neither glibc's nor in environment.yml")
+        found[name] = files[0].resolve()
         wanted += elf.needed_libraries(found[name])
     return found
 

@@ -14,7 +14,8 @@ INDEX = "THIRD-PARTY.txt"
 INDEX_HEADING = """\
 lakeload bundles these libraries, or has code from them compiled in. Each is conda-forge's build of the given version,
 whose recipe names its source. The bundled files are stripped, and the search paths in them are changed. The folder of
-each name holds its notices.
+each name holds its notices. Those under the LGPL are shared libraries in libexec/lakeload, where you may replace them
+with builds of your own.
 
 """
 INSTALLED_NOTICE = re.compile(r"share/licenses/.*|share/doc/[^/]+/(LICEN[CS]E|COPYING|NOTICE)[^/]*")
@@ -22,6 +23,8 @@ INSTALLED_NOTICE = re.compile(r"share/licenses/.*|share/doc/[^/]+/(LICEN[CS]E|CO
 PARTS_OF = {"libgcc-devel_linux-64": "libgcc", "libstdcxx-devel_linux-64": "libstdcxx"}
 # GCC's packages have only their exception to the GPL. This one has the text of the GPL itself.
 GPL_3_PACKAGE, GPL_3_FILE = "binutils_impl_linux-64", "COPYING3"
+# Packages whose only notice is the comment that opens a header.
+NOTICE_IN_HEADER = {"libsqlite": "include/sqlite3.h"}
 # Compiled into a bundled library whose own notices leave them out.
 EMBEDDED = {"mimalloc": "libarrow", "xsimd": "libarrow"}
 
@@ -92,6 +95,8 @@ def _notices_of(package: _Package, prefix: Path) -> dict[str, bytes]:
     files = {Path(file).name: prefix / file for file in package.files if INSTALLED_NOTICE.fullmatch(file)}
     files.update({str(file.relative_to(folder)): file for file in folder.rglob("*") if file.is_file()})
     texts = {name: text for name, file in sorted(files.items()) if (text := file.read_bytes()).strip()}
+    if header := NOTICE_IN_HEADER.get(package.name):
+        texts["NOTICE"] = (prefix / header).read_bytes().partition(b"*****")[0]
     if not texts:
         raise StepError(f"{package.name} goes into the program, but has no licence notice")
     return texts
