@@ -15,7 +15,9 @@ def settings(database):
 
 def odbc_url(database, **changes):
     chosen = {"Driver": driver()} | settings(database) | {"pqopt": "gssencmode=disable"} | changes
-    return "odbc:" + ";".join(f"{name}={{{str(value).replace('}', '}}')}}}" for name, value in chosen.items())
+    # This driver takes braces only around these.
+    chosen |= {name: "{" + chosen[name].replace("}", "}}") + "}" for name in ("Password", "pqopt")}
+    return "odbc:" + ";".join(f"{name}={value}" for name, value in chosen.items())
 
 
 def ini(section, values):
