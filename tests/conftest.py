@@ -75,3 +75,4 @@ def database(postgres):
     made = postgres.new_database()
     yield made
     made.drop_slots()
+    postgres.drop(made)

@@ -6,7 +6,7 @@ import shutil
 import signal
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ SETTINGS = {
     "unix_socket_directories": "",
     "wal_level": "logical",
     "max_replication_slots": 50,
+    "max_prepared_transactions": 5,
     "shared_buffers": "32MB",
     "fsync": "off",
     "jit": "off",
@@ -59,6 +60,11 @@ class Database:
         """Those that nothing is reading."""
         idle = "database = current_database() AND NOT active"
         self.sql(f"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE {idle}")
+
+    def drop(self, database):
+        """Unless it is in use. Files that are removed before they have reached the disk go much faster."""
+        with suppress(psycopg.errors.ObjectInUse):
+            self.sql(f"DROP DATABASE {database.name} WITH (FORCE)")
 
     def is_up(self):
         try:

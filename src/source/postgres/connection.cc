@@ -65,10 +65,15 @@ std::string Quoted(const std::string& text, char quote) {
 
 Connection::Connection(const std::string& url, Kind kind) : connection_(nullptr, &PQfinish), address_(AddressOf(url)) {
   // What comes before the URL is a default, and what comes after it holds whatever it says.
-  const std::array<const char*, 6> names = {
-      "connect_timeout", "fallback_application_name", "dbname", "client_encoding", "replication", nullptr};
-  const std::array<const char*, 6> values = {
-      "30", "lakeload", url.c_str(), "UTF8", kind == Kind::kReplication ? "database" : "false", nullptr};
+  const std::array<const char*, 7> names = {"connect_timeout",
+                                            "keepalives_idle",
+                                            "fallback_application_name",
+                                            "dbname",
+                                            "client_encoding",
+                                            "replication",
+                                            nullptr};
+  const std::array<const char*, 7> values = {
+      "30", "60", "lakeload", url.c_str(), "UTF8", kind == Kind::kReplication ? "database" : "false", nullptr};
   connection_.reset(PQconnectdbParams(names.data(), values.data(), /*expand_dbname=*/1));
   if (PQstatus(get()) != CONNECTION_OK) {
     const std::string message = OneLine(PQerrorMessage(get()));
@@ -113,12 +118,15 @@ capture::TextRows Connection::Run(const std::string& sql) {
 
 void Connection::FailFrom(const PGresult* result) const {
   const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-  if (state == nullptr) Fail(ErrorKind::kRetry, "PostgreSQL: {}. Run it again", OneLine(PQerrorMessage(get())));
+  const std::string where = subject_.empty() ? "PostgreSQL" : subject_ + ": PostgreSQL";
+  if (state == nullptr) Fail(ErrorKind::kRetry, "{}: {}. Run it again", where, OneLine(PQerrorMessage(get())));
   Names parts;
   for (const int field : {PG_DIAG_MESSAGE_PRIMARY, PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
     if (const char* part = PQresultErrorField(result, field)) parts.push_back(OneLine(part));
   }
-  Fail(KindOfState(state), "PostgreSQL: {}", Join(parts, ". "));
+  const ErrorKind kind = KindOfState(state);
+  if (kind == ErrorKind::kDenied && !subject_.empty()) parts.emplace_back("`lakeload check` prints what is lacking");
+  Fail(kind, "{}: {}", where, Join(parts, ". "));
 }
 
 std::string Connection::QuoteName(const std::string& name) { return Quoted(name, '"'); }

@@ -22,6 +22,8 @@ class Connection {
   PGconn* get() const { return connection_.get(); }
   // The URL less its secrets.
   const std::string& address() const { return address_; }
+  // What is being read, for errors to name.
+  void set_subject(std::string subject) { subject_ = std::move(subject); }
 
   // Throws unless the statement succeeds or starts a copy.
   Result Execute(const std::string& sql);
@@ -38,6 +40,7 @@ class Connection {
  private:
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
   std::string address_;
+  std::string subject_;
 };
 
 }  // namespace lakeload::postgres

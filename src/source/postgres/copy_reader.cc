@@ -17,11 +17,19 @@ namespace {
 constexpr size_t kBatchBytes = size_t{6} << 20;
 constexpr size_t kWaitingBatches = 2;
 
+// What the lanes of a read share, so that the first failure ends it.
+struct Junction {
+  std::mutex mutex;
+  std::condition_variable_any changed;
+  std::exception_ptr failure;
+};
+
 // Reads every `stride`th part over one connection.
 class Lane {
  public:
-  Lane(Connection& connection, const capture::Relation& relation, const CopyPlan& plan, size_t first, size_t stride)
-      : connection_(connection), socket_(dup(PQsocket(connection.get()))) {
+  Lane(Junction& junction, Connection& connection, const capture::Relation& relation, const CopyPlan& plan,
+       size_t first, size_t stride)
+      : junction_(junction), connection_(connection), socket_(dup(PQsocket(connection.get()))) {
     thread_ = std::jthread([=, this, &relation, &plan](const std::stop_token& stop) {
       std::exception_ptr failure;
       try {
@@ -30,10 +38,10 @@ class Lane {
       } catch (...) {
         failure = std::current_exception();
       }
-      const std::scoped_lock lock(mutex_);
-      failure_ = failure;
+      const std::scoped_lock lock(junction_.mutex);
+      if (!junction_.failure) junction_.failure = failure;
       has_ended_ = true;
-      changed_.notify_all();
+      junction_.changed.notify_all();
     });
   }
   Lane(const Lane&) = delete;
@@ -48,14 +56,14 @@ class Lane {
 
   // Null at the end.
   BatchPtr Next() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return has_ended_ || !batches_.empty(); });
-    if (failure_) std::rethrow_exception(failure_);
+    std::unique_lock lock(junction_.mutex);
+    junction_.changed.wait(lock, [this] { return junction_.failure || has_ended_ || !batches_.empty(); });
+    if (junction_.failure) std::rethrow_exception(junction_.failure);
     is_drained_ = batches_.empty();
     if (is_drained_) return nullptr;
     BatchPtr batch = std::move(batches_.front());
     batches_.pop_front();
-    changed_.notify_all();
+    junction_.changed.notify_all();
     return batch;
   }
 
@@ -77,22 +85,21 @@ class Lane {
   }
 
   void Pass(BatchPtr batch, const std::stop_token& stop) {
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop, [this] { return batches_.size() < kWaitingBatches; }))
+    std::unique_lock lock(junction_.mutex);
+    if (!junction_.changed.wait(lock, stop, [this] { return batches_.size() < kWaitingBatches; }))
       Fail(ErrorKind::kRetry, "the read was called off");
     batches_.push_back(std::move(batch));
-    changed_.notify_all();
+    junction_.changed.notify_all();
   }
 
+  Junction& junction_;
   Connection& connection_;
   // For waking the thread. A descriptor of its own, because the library closes its one when the connection fails.
   const int socket_;
   bool is_drained_ = false;
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
+  // The junction's mutex guards these two.
   std::deque<BatchPtr> batches_;
   bool has_ended_ = false;
-  std::exception_ptr failure_;
   std::jthread thread_;
 };
 
@@ -100,9 +107,10 @@ class Lane {
 
 void ReadCopies(const std::vector<Connection*>& connections, const capture::Relation& relation, const CopyPlan& plan,
                 const capture::TakeBatch& take) {
+  Junction junction;
   std::list<Lane> lanes;
   for (size_t index = 0; index < connections.size(); ++index)
-    lanes.emplace_back(*connections[index], relation, plan, index, connections.size());
+    lanes.emplace_back(junction, *connections[index], relation, plan, index, connections.size());
   while (!lanes.empty()) {
     for (auto lane = lanes.begin(); lane != lanes.end();) {
       const BatchPtr batch = lane->Next();

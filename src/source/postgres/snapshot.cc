@@ -88,26 +88,26 @@ class PostgresSnapshot final : public capture::Snapshot {
 
   void Read(const capture::Relation& relation, const std::optional<capture::CursorRange>& range,
             const capture::TakeBatch& take) override {
-    CopyPlan plan;
-    std::string select;
-    Ranges ranges;
-    Explained(relation, [&] {
-      plan.wires = WiresOf(relation);
-      Names list;
-      for (size_t column = 0; column < plan.wires.size(); ++column)
-        list.push_back(ExpressionOf(relation.columns[column], plan.wires[column]));
-      select = SelectFrom(relation.selection, Join(list));
-      if (range) select += " AND " + ConditionOf(relation, *range);
-      // Planning locks every partition, and checks the grants.
-      connection_.Execute(select + " LIMIT 0");
-      // What has changed since a mark is little, and is best found through an index.
-      if (relation.selection.query.empty() && !(range && range->lowest)) ranges = SplitTable(relation.selection.table);
-    });
+    connection_.set_subject(relation.Name());
+    CopyPlan plan{.wires = WiresOf(relation)};
+    Names list;
+    for (size_t column = 0; column < plan.wires.size(); ++column)
+      list.push_back(ExpressionOf(relation.columns[column], plan.wires[column]));
+    std::string select = SelectFrom(relation.selection, Join(list));
+    if (range) select += " AND " + ConditionOf(relation, *range);
+    // Planning locks every partition, and checks the grants.
+    connection_.Execute(select + " LIMIT 0");
     RefuseIfReplaced();
 
+    // What has changed since a mark is little, and is best found through an index.
+    const bool may_split = relation.selection.query.empty() && !(range && range->lowest);
+    const Ranges ranges = may_split ? SplitTable(relation.selection.table) : Ranges();
     std::deque<Connection> helpers = ranges.count > 1 ? OpenHelpers(select) : std::deque<Connection>();
     std::vector<Connection*> connections = {&connection_};
-    for (Connection& helper : helpers) connections.push_back(&helper);
+    for (Connection& helper : helpers) {
+      helper.set_subject(relation.Name());
+      connections.push_back(&helper);
+    }
     plan.parts = helpers.empty() ? 1 : ranges.count;
     plan.select = [&](int64_t part) {
       std::string sql = select;
@@ -124,12 +124,9 @@ class PostgresSnapshot final : public capture::Snapshot {
     const capture::Column& column = relation.columns[cursor];
     capture::CursorSurvey survey{.kind = KindOf(relation, column)};
     const std::string name = Connection::QuoteName(column.name);
+    connection_.set_subject(relation.Name());
     const auto highest = [&](const std::string& condition) {
-      std::optional<std::string> text;
-      Explained(relation, [&] {
-        text = Run(SelectFrom(relation.selection, std::format("pg_catalog.max({})", name)) + condition)[0][0];
-      });
-      return text;
+      return Run(SelectFrom(relation.selection, std::format("pg_catalog.max({})", name)) + condition)[0][0];
     };
     const std::optional<std::string> text = highest("");
     if (!text) return survey;
@@ -157,16 +154,6 @@ class PostgresSnapshot final : public capture::Snapshot {
 
   static int ConnectionCount() { return std::clamp(CoreCount(), 2, kMostConnections); }
 
-  // Says which read the server has refused.
-  static void Explained(const capture::Relation& relation, const std::function<void()>& step) {
-    try {
-      step();
-    } catch (const Error& error) {
-      Fail(error.kind(), "{}: {}{}", relation.Name(), error.what(),
-           error.kind() == ErrorKind::kDenied ? ". lakeload check prints the grants that are lacking" : "");
-    }
-  }
-
   static CursorKind KindOf(const capture::Relation& relation, const capture::Column& column) {
     const arrow::DataType& type = *column.type;
     if (type.Equals(TimestampType())) return CursorKind::kInstant;
@@ -191,8 +178,8 @@ class PostgresSnapshot final : public capture::Snapshot {
     std::vector<Wire> wires;
     for (const auto& [column, now] : std::views::zip(relation.columns, present)) {
       if (!column.as_text && !column.type->Equals(now.column.type)) {
-        Fail(ErrorKind::kRetry, "column {} has just changed from {} to {}. Run it again", column.name, column.declared,
-             now.column.declared);
+        Fail(ErrorKind::kRetry, "{}: column {} has just changed from {} to {}. Run it again", relation.Name(),
+             column.name, column.declared, now.column.declared);
       }
       wires.push_back(column.as_text ? Wire::kOutputText : now.wire);
     }
