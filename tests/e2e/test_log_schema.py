@@ -34,6 +34,12 @@ def test_a_default_that_filled_the_rows_is_warned_of_once(lake, shop):
     assert lake.rows("t", "n") == [(7,), (7,)]
 
 
+def test_a_default_that_was_dropped_after_it_filled_the_rows_is_warned_of(lake, shop):
+    shop.sql("ALTER TABLE t ADD n float8 DEFAULT random(); ALTER TABLE t ALTER n DROP DEFAULT")
+
+    assert "the column n of public.t is new" in lake.load(*from_log(shop, *EVOLVE)).stderr
+
+
 def test_a_column_that_is_added_while_following_lands(lake, shop):
     with following(lake, *from_log(shop, *EVOLVE, "--commit-rows", "1")) as follower:
         shop.sql("INSERT INTO t VALUES (3, 'c')")
@@ -129,3 +135,69 @@ def test_a_generated_column_is_in_the_snapshot_only_if_it_is_in_the_stream(lake,
     assert (lake.rows("t", "id", "kept"), lake.rows("u", "id")) == ([(1, 2), (2, 4)], [(1,), (2,)])
     assert "shown" not in lake.columns("t")
     assert "kept" not in lake.columns("u")
+
+
+@pytest.fixture
+def parted(database):
+    database.sql("""
+        CREATE TABLE t (id int, v text NOT NULL, n int, PRIMARY KEY (id, n)) PARTITION BY LIST (n);
+        CREATE TABLE one PARTITION OF t FOR VALUES IN (1);
+        CREATE TABLE two PARTITION OF t FOR VALUES IN (2);
+        CREATE TABLE loose (LIKE t);
+        INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 2);
+        INSERT INTO loose VALUES (3, 'c', 3);
+    """)
+    return database
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        ("TRUNCATE one", "one may have been truncated"),
+        ("DROP TABLE one", "public.t has lost 1 partition"),
+        ("ALTER TABLE t DETACH PARTITION one", "public.t has lost 1 partition"),
+        ("ALTER TABLE t ATTACH PARTITION loose FOR VALUES IN (3)", "loose may have had rows when attached"),
+        (
+            "ALTER PUBLICATION own SET (publish = 'insert'); DELETE FROM one;"
+            "ALTER PUBLICATION own SET (publish = 'insert, update, delete, truncate')",
+            "has been altered",
+        ),
+    ],
+    ids=["truncated", "dropped", "detached", "attached", "narrowed"],
+)
+def test_what_the_log_does_not_show_is_warned_of_once_and_reconciled(lake, parted, change, warning):
+    load = from_log(parted, "--publication", "own")
+    lake.load(*load)
+    parted.sql(change)
+
+    assert warning in lake.load(*load).stderr
+
+    assert live(lake) != parted.sql("SELECT id, v FROM t ORDER BY id")
+    lake.run("reconcile", *load, "--fix")
+    assert live(lake) == parted.sql("SELECT id, v FROM t ORDER BY id")
+    assert "may differ" not in lake.load(*load).stderr
+
+
+def test_what_the_log_shows_of_partitions_draws_no_warning(lake, parted):
+    lake.load(*from_log(parted))
+    parted.sql("CREATE TABLE three PARTITION OF t FOR VALUES IN (3); TRUNCATE t; INSERT INTO t VALUES (4, 'd', 3)")
+
+    assert "may differ" not in lake.load(*from_log(parted)).stderr
+    assert live(lake) == [(4, "d")]
+
+
+@pytest.mark.parametrize(
+    ("change", "code"), [("DELETE FROM three", 1), ("UPDATE three SET v = 'd'", 1), ("UPDATE one SET v = 'd'", 0)]
+)
+def test_a_partition_whose_identity_lacked_the_key_is_not_misread(lake, parted, change, code):
+    parted.sql("ALTER TABLE one REPLICA IDENTITY FULL; ALTER TABLE two REPLICA IDENTITY FULL")
+    lake.load(*from_log(parted, "--key", "v"))
+    parted.sql("CREATE TABLE three PARTITION OF t FOR VALUES IN (3); INSERT INTO t VALUES (3, 'c', 3)")
+    parted.sql(f"{change}; ALTER TABLE three REPLICA IDENTITY FULL")
+
+    run = lake.load(*from_log(parted), code=code)
+
+    if code:
+        assert "the replica identity of public.t lacked the key" in run.stderr
+        lake.load(*from_log(parted, "--full-refresh"))
+    assert live(lake) == parted.sql("SELECT id, v FROM t ORDER BY id")

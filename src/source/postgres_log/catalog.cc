@@ -20,6 +20,13 @@ SELECT indimmediate AS is_immediate,
              WHERE attrelid = indrelid AND attnum = ANY ((indkey::int2[])[:indnkeyatts - 1])) AS columns
 FROM pg_index WHERE indrelid = {} AND indisunique AND indexprs IS NULL AND indpred IS NULL)";
 
+// It takes no lock, unlike pg_partition_tree. A table's row type is written as the table is made.
+constexpr const char* kPartsQuery = R"(
+WITH RECURSIVE part(id, joined) AS (
+  SELECT {}::oid, NULL::xid UNION ALL SELECT inhrelid, pg_inherits.xmin FROM pg_inherits JOIN part ON inhparent = id)
+SELECT id::int8, relfilenode::int8 AS file, id::regclass::text AS name, (joined = t.xmin) IS FALSE AS was_attached
+FROM part JOIN pg_class c ON c.oid = id JOIN pg_type t ON t.oid = reltype ORDER BY 1)";
+
 bool HasAll(const Names& names, const Names& wanted) {
   return std::ranges::all_of(wanted, [&](const std::string& name) { return std::ranges::contains(names, name); });
 }
@@ -120,12 +127,22 @@ SourceTable SourceTable::Read(Connection& connection, const capture::SourceName&
                                   row["atttypid"].get<Oid>(), row["atttypmod"].get<int32_t>(),
                                   row["attgenerated"].get<std::string>(), row["fills"].get<bool>());
   }
+  for (const Json& row : RowsOf(connection, std::format(kPartsQuery, table.oid))) {
+    table.parts.emplace_back(row["id"].get<Oid>(), row["file"].get<Oid>(), row["name"].get<std::string>(),
+                             row["was_attached"].get<bool>());
+  }
   return table;
 }
 
 const Attribute* SourceTable::Find(const std::string& column) const {
   const auto found = std::ranges::find(attributes, column, &Attribute::name);
   return found != attributes.end() ? &*found : nullptr;
+}
+
+std::map<Oid, Oid> SourceTable::Files() const {
+  std::map<Oid, Oid> files;
+  for (const Part& part : parts) files[part.oid] = part.file;
+  return files;
 }
 
 Findings CheckIdentity(Connection& connection, const SourceTable& table, const Names& key) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,15 +37,26 @@ struct Attribute {
   bool operator==(const Attribute&) const = default;
 };
 
+// A table, or a partition at any depth under it.
+struct Part {
+  Oid oid = 0;
+  Oid file = 0;  // Changes when it is truncated or rewritten. Zero if it has partitions in place of rows.
+  std::string name;
+  bool was_attached = false;  // It is older than its place in the table, so it may have come with rows.
+};
+
 struct SourceTable {
   capture::SourceName name;
   Oid oid = 0;
   bool is_partitioned = false;
   std::vector<Attribute> attributes;
+  std::vector<Part> parts;
 
   // Throws if there is no such table.
   static SourceTable Read(Connection& connection, const capture::SourceName& name);
   const Attribute* Find(const std::string& column) const;
+  // Of each part.
+  std::map<Oid, Oid> Files() const;
 };
 
 // Whether the table can be published without harm to those who write it, and its changes applied by `key`, which may be

@@ -30,6 +30,8 @@ std::optional<LogMark> LogMark::Of(const std::optional<capture::Bookmark>& bookm
                  .publication = detail.at("publication").get<std::string>(),
                  .oid = detail.at("oid").get<Oid>(),
                  .membership = detail.at("membership").get<std::string>(),
+                 .edition = MemberOr<std::string>(detail, "edition", ""),
+                 .files = MemberOr(detail, "files", std::map<Oid, Oid>()),
                  .peers = ParseFollowers(detail.at("peers"))};
     for (const Json& column : detail.at("columns")) {
       mark.columns.emplace_back(column.at(0).get<int>(), column.at(1).get<std::string>(), column.at(2).get<Oid>(),
@@ -51,7 +53,9 @@ capture::Bookmark LogMark::Into(capture::Bookmark blank) const {
                   {"lsn", FormatLsn(floor)},
                   {"oid", oid},
                   {"membership", membership},
+                  {"edition", edition},
                   {"columns", listed},
+                  {"files", files},
                   {"peers", FormatFollowers(peers)}};
   return blank;
 }

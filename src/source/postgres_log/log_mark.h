@@ -33,8 +33,10 @@ struct LogMark {
   std::string publication;
   Oid oid = 0;             // Of the source's table.
   std::string membership;  // See Publication::Membership.
+  std::string edition;     // See Publication::Edition.
   std::vector<Attribute> columns;
-  Followers peers;  // The slot's tables, unless the publication lists them.
+  std::map<Oid, Oid> files;  // See SourceTable::Files.
+  Followers peers;           // The slot's tables, unless the publication lists them.
 
   // Nothing unless the bookmark is a log's, and has a slot.
   static std::optional<LogMark> Of(const std::optional<capture::Bookmark>& bookmark);

@@ -86,7 +86,9 @@ void LogStream::ReadMessage(MessageReader& message) {
     case 'R': {
       const auto oid = message.Take<Oid>();
       const Shape shape = Shape::Read(message);
-      return ForTablesOf(oid, [&](TableStream& table) { table.SetShape(shape); });
+      if (by_oid_.contains(oid)) return ForTablesOf(oid, [&](TableStream& table) { table.SetShape(shape); });
+      for (TableStream& table : tables_) table.NoteIfPartition(oid, shape);
+      return;
     }
     case 'I':
     case 'U':

@@ -99,7 +99,53 @@ void LoggedTable::CheckUnbroken() {
   for (const Attribute& column : source_.attributes) {
     if (std::ranges::contains(selected, column.name)) CheckColumn(column);
   }
+  WarnOfPartitions();
+  const std::string edition = publication_->Edition();
+  if (!mark_->edition.empty() && edition != mark_->edition)
+    WarnOfUnlogged(
+        std::format("the publication {} has been altered, and may have left out changes", publication_->name()));
+  mark_->edition = edition;
   mark_->columns = source_.attributes;
+  mark_->files = source_.Files();
+}
+
+void LoggedTable::WarnOfUnlogged(const std::string& what) const {
+  Warn("{}. The log does not tell, so {} may differ from {}; `lakeload reconcile --fix` mends that", what,
+       target_->table().ToString(), relation_.Name());
+}
+
+bool LoggedTable::HasNewFile(const Part& part) const {
+  const auto known = mark_->files.find(part.oid);
+  return known != mark_->files.end() && known->second != part.file;
+}
+
+void LoggedTable::WarnOfPartitions() const {
+  if (!source_.is_partitioned || mark_->files.empty()) return;
+  Names attached;
+  Names rewritten;
+  bool has_old_file = false;
+  int64_t gone = std::ssize(mark_->files);
+  for (const Part& part : source_.parts) {
+    if (!mark_->files.contains(part.oid)) {
+      if (part.was_attached) attached.push_back(part.name);
+      continue;
+    }
+    --gone;
+    if (HasNewFile(part)) {
+      rewritten.push_back(part.name);
+    } else {
+      has_old_file |= part.file != 0;
+    }
+  }
+  if (gone > 0) WarnOfUnlogged(std::format("{} has lost {}", relation_.Name(), Counted(gone, "partition")));
+  if (!attached.empty()) WarnOfUnlogged(std::format("{} may have had rows when attached", Join(attached)));
+  // A truncation of the whole table, which is in the log, leaves no old file.
+  if (!rewritten.empty() && has_old_file)
+    WarnOfUnlogged(std::format("{} may have been truncated apart from the other partitions", Join(rewritten)));
+}
+
+bool LoggedTable::HasPartition(Oid oid) const {
+  return SourceTable::Read(session_.control, source_.name).Files().contains(oid);
 }
 
 // The log has nothing of what ALTER TABLE does to the rows.
@@ -110,7 +156,10 @@ void LoggedTable::CheckColumn(const Attribute& column) const {
   const auto namesake = std::ranges::find(known, column.name, &Attribute::name);
   if (namesake != known.end() && namesake != before) FailBroken(where + " has been replaced by another of that name");
   if (before == known.end()) {
-    if (!column.fills_old_rows) return;
+    // A default that differs from row to row is written into a new file, and leaves no other trace once it is dropped.
+    if (!column.fills_old_rows &&
+        std::ranges::none_of(source_.parts, [this](const Part& part) { return HasNewFile(part); }))
+      return;
     Warn(
         "{} is new, and the log does not have the values that it gave to the rows that were there. They are NULL in "
         "{} until they change; `lakeload reconcile` or --full-refresh fills them in",
@@ -146,7 +195,9 @@ LogMark LoggedTable::NewMark(const std::string& slot, Lsn floor) const {
           .publication = publication_->name(),
           .oid = source_.oid,
           .membership = publication_->Membership(source_.oid),
-          .columns = source_.attributes};
+          .edition = publication_->Edition(),
+          .columns = source_.attributes,
+          .files = source_.Files()};
 }
 
 }  // namespace lakeload::postgres_log

@@ -40,10 +40,12 @@ class LoggedTable {
   // The same, now that the table has had the full refresh that was asked for.
   void LookAfterSnapshot();
   // Reads the catalog again. Throws unless the log still tells all that has happened to the table since its mark, whose
-  // columns then become the catalog's.
+  // columns and files then become the catalog's. Warns where that is only in doubt.
   void CheckUnbroken();
   // As a table would land that had such a column.
   capture::Column Describe(const Shape::Column& column) const;
+  // As the catalog is now.
+  bool HasPartition(Oid oid) const;
 
   LogMark NewMark(const std::string& slot, Lsn floor) const;
   [[noreturn]] void FailBroken(const std::string& why) const;
@@ -51,6 +53,9 @@ class LoggedTable {
  private:
   void KeepLoggedColumns();
   void CheckColumn(const Attribute& column) const;
+  bool HasNewFile(const Part& part) const;
+  void WarnOfPartitions() const;
+  void WarnOfUnlogged(const std::string& what) const;
 
   Session& session_;
   Options options_;

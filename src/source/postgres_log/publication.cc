@@ -173,4 +173,10 @@ std::string Publication::Membership(Oid table) const {
       .value_or("");
 }
 
+std::string Publication::Edition() const {
+  return connection_
+      .Run("SELECT max(xmin::text) FROM pg_publication WHERE pubname = " + Connection::QuoteText(name_))[0][0]
+      .value_or("");
+}
+
 }  // namespace lakeload::postgres_log

@@ -43,6 +43,8 @@ class Publication {
   Findings Check(const SourceTable& table, const Names& columns) const;
   // Changes whenever the table leaves the publication and comes back, as what happened in between is lost.
   std::string Membership(Oid table) const;
+  // Changes whenever its options or its owner are set.
+  std::string Edition() const;
 
  private:
   void Read();

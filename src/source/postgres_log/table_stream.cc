@@ -32,6 +32,26 @@ void TableStream::SetShape(const Shape& shape) {
     table_.CheckUnbroken();
 }
 
+void TableStream::NoteIfPartition(Oid oid, const Shape& shape) {
+  if (!table_.source().is_partitioned) return;
+  const auto is_unlogged_key = [this](const Shape::Column& column) {
+    return !column.is_in_identity && std::ranges::contains(key_, column.name);
+  };
+  keyless_partitions_.erase(oid);
+  // With no identity at all, the server refuses its updates and deletes.
+  if (std::ranges::any_of(shape.columns, &Shape::Column::is_in_identity) &&
+      std::ranges::any_of(shape.columns, is_unlogged_key) && table_.HasPartition(oid))
+    keyless_partitions_.insert(oid);
+}
+
+// A change does not say which partition it is from.
+bool TableStream::MayHideKey(const RowChange& change) const {
+  if (!logs_key_) return true;
+  if (keyless_partitions_.empty()) return false;
+  return change.old_row.empty() ||
+         std::ranges::any_of(key_cells_, [&](size_t cell) { return change.old_row[cell].kind != Cell::kText; });
+}
+
 void TableStream::TakeShape() {
   const capture::Relation& selected = table_.relation();
   ChangeRows::Plan plan{.relation = {.selection = selected.selection}};
@@ -50,7 +70,7 @@ void TableStream::TakeShape() {
   plan.relation = DeclareTo(feeds_, std::move(plan.relation));
   plan.key = feed().key();
   for (const size_t column : plan.key) plan.identity.push_back(plan.cell_of[column]);
-  // A partition has an identity of its own, which the shape does not tell.
+  key_cells_ = plan.identity;
   const auto is_logged = [&](size_t cell) { return shape_.columns[cell].is_in_identity; };
   logs_key_ = table_.source().is_partitioned || std::ranges::all_of(plan.identity, is_logged);
   if (plan.key.empty()) {
@@ -68,7 +88,7 @@ void TableStream::Add(const RowChange& change, const Stamp& stamp) {
       (!change.old_row.empty() && change.old_row.size() != width))
     FailMessage("has a row that does not match its table");
   if (!rows_) TakeShape();
-  if (!logs_key_ && change.operation != 'I')
+  if (change.operation != 'I' && MayHideKey(change))
     table_.FailBroken(std::format("for a while, the replica identity of {} lacked the key", shape_.name.ToString()));
   rows_->Add(change, stamp);
   has_news_ = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "source/postgres_log/change_rows.h"
 #include "source/postgres_log/logged_table.h"
@@ -25,6 +26,8 @@ class TableStream {
   bool has_news() const { return has_news_; }
 
   void SetShape(const Shape& shape);
+  // Takes the shape of another table. A partition's rows come as its table's, but with an identity of its own.
+  void NoteIfPartition(Oid oid, const Shape& shape);
   void Add(const RowChange& change, const Stamp& stamp);
   void Truncate(const Stamp& stamp);
   // Writes what has been added.
@@ -36,6 +39,7 @@ class TableStream {
   capture::Feed& feed() { return feeds_.front(); }
   bool Lacks(const Stamp& stamp) { return stamp.commit >= floor_ && feed().is_wanted(); }
   void TakeShape();
+  bool MayHideKey(const RowChange& change) const;
 
   LoggedTable& table_;
   Followers peers_;
@@ -44,8 +48,10 @@ class TableStream {
   Lsn floor_;
   bool has_news_ = false;
   Shape shape_;
-  std::optional<ChangeRows> rows_;  // For that shape, once it has had a change.
-  bool logs_key_ = true;            // In that shape.
+  std::optional<ChangeRows> rows_;    // For that shape, once it has had a change.
+  bool logs_key_ = true;              // In that shape.
+  std::vector<size_t> key_cells_;     // The same.
+  std::set<Oid> keyless_partitions_;  // Those whose identity lacks the key.
 };
 
 }  // namespace lakeload::postgres_log
