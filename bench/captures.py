@@ -52,7 +52,7 @@ def log_catch_up(database: Database, rows: int, rounds: int) -> None:
 
     order_table.create(database, rows)
     options = "--capture", "log", "--slot", "orders", "--publication", "orders"
-    first = _lakeload("lakeload's first snapshot", database, WORK / "first-lake", *options, "--install")
+    first = _lakeload("lakeload's first snapshot", database, WORK / "first-lake", *options)
     first.run()
     database.sql("SELECT pg_copy_logical_replication_slot('orders', 'start')")
     transactions = order_table.change(database, rows, changes=rows)

@@ -26,9 +26,9 @@ BEGIN
     tens := n::bigint * 1000003 % ({rows} / 10) * 10;
     INSERT INTO orders SELECT {rows} + 2 * n + order_id % 2, {values} FROM orders
     WHERE order_id IN (tens + 8, tens + 9);
-    FOR last IN 1..7 LOOP
+    FOR digit IN 1..7 LOOP
       UPDATE orders SET status = 'delivered', amount = amount + 1, source_updated_at = source_updated_at + '1 day'
-      WHERE order_id = (tens + 70010 * last) % ({rows} / 10 * 10) + last;
+      WHERE order_id = (tens + 70010 * digit) % ({rows} / 10 * 10) + digit;
     END LOOP;
     DELETE FROM orders WHERE order_id = tens;
     COMMIT;
@@ -56,11 +56,10 @@ def create(database: Database, rows: int, copies: int = 1) -> None:
     database.sql(_CREATE)
     with input_file(f"orders-{rows}.csv", write).open() as file:
         subprocess.run(psql(database, "COPY orders FROM STDIN (FORMAT csv, ENCODING utf8)"), stdin=file, check=True)
-    database.sql("ALTER TABLE orders ADD PRIMARY KEY (order_id)")
     for copy in range(1, copies):
-        database.sql(
-            f"INSERT INTO orders SELECT order_id + {copy * rows}, {_VALUES} FROM orders WHERE order_id < {rows}"
-        )
+        originals = f"FROM orders WHERE order_id < {rows} LIMIT {rows}"
+        database.sql(f"INSERT INTO orders SELECT order_id + {copy * rows}, {_VALUES} {originals}")
+    database.sql("ALTER TABLE orders ADD PRIMARY KEY (order_id)")
     database.sql("VACUUM (FREEZE, ANALYZE) orders")
     database.sql("CHECKPOINT")
 
