@@ -47,6 +47,7 @@ class Database:
     def connect(self):
         """A connection in UTC that commits each statement, unless a transaction has been begun."""
         login = {"host": self.host, "port": self.port, "user": self.user, "password": self.password}
+        login["ssl_disabled"] = True  # Otherwise every connection loads the machine's certificates, which is slow.
         session = {"autocommit": True, "init_command": "SET time_zone = '+00:00'"}
         return pymysql.connect(database=self.name or None, client_flag=CLIENT.MULTI_STATEMENTS, **login, **session)
 
