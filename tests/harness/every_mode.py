@@ -6,7 +6,7 @@ from harness.kafka_events import live_rows
 
 SHOP = """
 CREATE TABLE items (id int PRIMARY KEY, name text, version int NOT NULL DEFAULT 1);
-INSERT INTO items VALUES (1, 'axe'), (2, 'bolt'), (3, 'cog')
+INSERT INTO items (id, name) VALUES (1, 'axe'), (2, 'bolt'), (3, 'cog')
 """
 CHANGES = """
 DELETE FROM items WHERE id = 1;
