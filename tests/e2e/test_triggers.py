@@ -128,7 +128,8 @@ class TestPostgres(EveryDatabase, EveryServer):
         shop.sql(*PARTITIONED, f"ALTER TABLE orders OWNER TO {owner.user}")
         assert "partition is attached" in lake.load(*shop.arguments("--install")).stderr
         owner.sql("CREATE TABLE higher PARTITION OF orders FOR VALUES FROM (20) TO (30)")
-        shop.sql("INSERT INTO high VALUES (13, 'l', 12)", "UPDATE orders SET id = id + 10 WHERE id IN (1, 11)")
+        shop.sql("INSERT INTO high VALUES (13, 'l', 12)")
+        shop.sql("UPDATE orders SET id = 21 WHERE id = 11", "UPDATE orders SET id = 11 WHERE id = 1")
         assert "reconcile" not in lake.load(*shop.arguments()).stderr
         assert live(lake) == shop.rows() == [(2, "b", 20), (11, "a", 10), (12, "l", 13), (21, "k", 110)]
         shop.sql("TRUNCATE low")

@@ -49,7 +49,7 @@ class Shop(ABC):
 
     def own(self, role):
         """The name of the one object of lakeload's that ends so."""
-        (name,) = (name for name in self.own_objects() if name.endswith(role))
+        (name,) = (name for name in self.own_objects() if name.endswith(role) and "_pre_" not in name)
         return name
 
     def count(self, role):
