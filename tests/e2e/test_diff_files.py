@@ -188,7 +188,7 @@ def test_keys_are_known_again_after_their_column_is_given_another_type(lake, wri
         return lake.load(write("stock.csv", content), *DIFF, "--deletes", "hard")
 
     load("sku,count\n1,1\n2,2\n3,3\n")
-    rows = lake.delta("stock").to_pyarrow_table()
+    rows = pa.Table.from_pylist(lake.records("stock"))
     write_deltalake(
         lake.delta("stock"),
         rows.set_column(0, "sku", rows["sku"].cast(wider)),

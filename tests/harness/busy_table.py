@@ -209,6 +209,9 @@ def capture_under_fire(table, lake, capture, seed):
     arguments = [*table.arguments(capture), *shapes[seed % len(shapes)]]
     print(f"seed {seed}: {arguments[1:]}")
 
+    # Such a run writes to the source, so it cannot end while a transaction is open there.
+    waits_for_writer = table.has_one_writer and capture == "trigger"
+
     def load(fault=None):
         run_to_its_end(lambda: lake.load(*arguments, fault=fault, code=None), program.KILLED if fault else 0)
 
@@ -228,13 +231,17 @@ def capture_under_fire(table, lake, capture, seed):
                     open_ones.enter_context(table.long_transaction(first, commits))
                 if capture == "cursor" and turn == 0 and table.sees_open_transactions:
                     time.sleep(table.overlap_seconds)  # The overlap alone is not to be enough.
-                if not table.has_one_writer:
+                if waits_for_writer:
+                    kill_at_random(lake, arguments, chance)
+                    open_ones.close()
+                if waits_for_writer or not table.has_one_writer:
                     table.wait_for_commits()
                 load(kill)
                 kill_at_random(lake, arguments, chance)
                 load()
                 keys = {row[0] for row in live_stock(lake)}
-                assert all(first + 1 in keys and first + 4 not in keys for first in long_ones), "they span the runs"
+                are_unseen = all(first + 1 in keys and first + 4 not in keys for first in long_ones)
+                assert are_unseen or waits_for_writer, "they span the runs"
             assert {first: bool(table.sql(f"SELECT 1 FROM stock WHERE id = {first + 4}")) for first in long_ones} == (
                 long_ones
             )
