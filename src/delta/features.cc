@@ -81,7 +81,7 @@ void CheckReadable(const Snapshot& snapshot, const std::string& table) {
   if (Lower(snapshot.Property("delta.columnMapping.mode").value_or("none")) != "none") {
     RefuseFeature(table, "columnMapping");
   }
-  if (std::ranges::any_of(snapshot.files, [](const auto& entry) { return entry.second.has_deletion_vector(); })) {
+  if (std::ranges::any_of(snapshot.files, [](const auto& entry) { return entry.second.deleted_rows() > 0; })) {
     RefuseFeature(table, "deletionVectors");
   }
   if (const Names partitions = Listed(snapshot.metadata, "partitionColumns"); !partitions.empty()) {

@@ -2,48 +2,9 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "base/text.h"
 
 namespace lakeload::delta {
-namespace {
-
-std::string LogicalFileKey(const Json& action) {
-  std::string key = PercentDecode(action.at("path").get<std::string>());
-  if (const Json vector = MemberOr(action, "deletionVector", Json()); !vector.is_null()) {
-    key +=
-        '\0' + vector.at("pathOrInlineDv").get<std::string>() + std::to_string(MemberOr<int64_t>(vector, "offset", 0));
-  }
-  return key;
-}
-
-}  // namespace
-
-AddFile AddFile::For(const StagedFile& file) {
-  return AddFile({{"path", PercentEncode(file.path, "/")},
-                  {"partitionValues", Json::object()},
-                  {"size", file.bytes},
-                  {"modificationTime", NowMillis()},
-                  {"dataChange", true},
-                  {"stats", file.statistics}});
-}
-
-std::string AddFile::path() const { return PercentDecode(action_.at("path").get<std::string>()); }
-
-bool AddFile::has_deletion_vector() const { return !MemberOr(action_, "deletionVector", Json()).is_null(); }
-
-Json AddFile::Statistics() const {
-  return Json::parse(MemberOr<std::string>(action_, "stats", ""), nullptr, /*allow_exceptions=*/false);
-}
-
-Json AddFile::Removal() const {
-  return {{"path", action_.at("path")},
-          {"deletionTimestamp", NowMillis()},
-          {"dataChange", true},
-          {"extendedFileMetadata", true},
-          {"partitionValues", MemberOr(action_, "partitionValues", Json::object())},
-          {"size", action_.at("size")}};
-}
 
 void Snapshot::Replay(Json action) {
   for (auto& [kind, body] : action.get_ref<Json::object_t&>()) {

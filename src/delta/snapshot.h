@@ -7,31 +7,10 @@
 #include <vector>
 
 #include "base/json.h"
-#include "model/manifest.h"
+#include "delta/add_file.h"
 #include "model/types.h"
 
 namespace lakeload::delta {
-
-// A data file's `add` action, with every field that its writer gave it.
-class AddFile {
- public:
-  explicit AddFile(Json action) : action_(std::move(action)) {}
-  // For a file written here, whose path is relative to the table's folder.
-  static AddFile For(const StagedFile& file);
-
-  const Json& action() const { return action_; }
-  std::string path() const;  // Decoded.
-  bool has_deletion_vector() const;
-  Json Statistics() const;  // Not an object when there are none to use.
-
-  // The `remove` action that takes this very file out.
-  Json Removal() const;
-
- private:
-  Json action_;
-};
-
-using Files = std::vector<AddFile>;
 
 // A table at one version: what replaying its log leaves.
 struct Snapshot {

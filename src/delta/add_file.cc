@@ -1,0 +1,69 @@
+#include "delta/add_file.h"
+
+#include <re2/re2.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+namespace lakeload::delta {
+
+std::string LogicalFileKey(const Json& action) {
+  std::string key = PercentDecode(action.at("path").get<std::string>());
+  if (const Json vector = MemberOr(action, "deletionVector", Json()); !vector.is_null()) {
+    key +=
+        '\0' + vector.at("pathOrInlineDv").get<std::string>() + std::to_string(MemberOr<int64_t>(vector, "offset", 0));
+  }
+  return key;
+}
+
+AddFile AddFile::For(const StagedFile& file) {
+  return AddFile({{"path", PercentEncode(file.path, "/=")},
+                  {"partitionValues", Json::object()},
+                  {"size", file.bytes},
+                  {"modificationTime", NowMillis()},
+                  {"dataChange", true},
+                  {"stats", file.statistics}},
+                 /*is_plain=*/true);
+}
+
+std::string AddFile::path() const { return PercentDecode(action_.at("path").get<std::string>()); }
+
+Json AddFile::Statistics() const {
+  return Json::parse(MemberOr<std::string>(action_, "stats", ""), nullptr, /*allow_exceptions=*/false);
+}
+
+AddFile AddFile::WithDeletionVector(Json descriptor, int64_t rows) const {
+  // The statistics are edited as text, since parsing would round the bounds of decimals.
+  static const RE2 tight(R"(([{,]\s*"tightBounds"\s*:\s*)true(\s*(?:\}\s*$|,\s*"(?:numRecords|m..Values|nullCount)")))");
+  auto text = MemberOr<std::string>(action_, "stats", "");
+  if (const Json known = Statistics(); MemberOr<int64_t>(known, "numRecords", -1) == rows) {
+    if (known.contains("tightBounds")) {
+      RE2::Replace(&text, tight, R"(\1false\2)");
+    } else {
+      text.insert(text.rfind('}'), R"(,"tightBounds":false)");
+    }
+  }
+  if (MemberOr(Json::parse(text, nullptr, /*allow_exceptions=*/false), "tightBounds", true))
+    text = Dump({{"numRecords", rows}, {"tightBounds", false}});
+
+  Json action = action_;
+  action["deletionVector"] = std::move(descriptor);
+  action["stats"] = text;
+  action["dataChange"] = true;
+  return AddFile(std::move(action), is_plain_);
+}
+
+Json AddFile::Removal() const {
+  Json removal = {{"path", action_.at("path")},
+                  {"deletionTimestamp", NowMillis()},
+                  {"dataChange", true},
+                  {"extendedFileMetadata", true},
+                  {"partitionValues", MemberOr(action_, "partitionValues", Json::object())},
+                  {"size", bytes()}};
+  for (const char* field : {"deletionVector", "baseRowId", "defaultRowCommitVersion"}) {
+    if (Json value = MemberOr(action_, field, Json()); !value.is_null()) removal[field] = std::move(value);
+  }
+  return removal;
+}
+
+}  // namespace lakeload::delta
