@@ -1,7 +1,6 @@
 #include "delta/checkpoint.h"
 
 #include <cstdlib>
-#include <sstream>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -69,19 +68,6 @@ void AppendAction(const Json& value, ColumnBuilder& builder) {
   builder.CloseNested();
 }
 
-// The time before which tombstones have expired. None has when the table's setting is not understood.
-int64_t TombstoneCutoffMillis(const Snapshot& snapshot) {
-  std::istringstream words(Lower(snapshot.Property("delta.deletedFileRetentionDuration").value_or("interval 1 week")));
-  std::string word;
-  std::string unit;
-  int32_t count = 0;
-  if (!(words >> word >> count >> unit) || word != "interval" || words >> word) return 0;
-  for (const auto& [name, seconds] : {std::pair("week", 604'800), std::pair("day", 86'400), std::pair("hour", 3'600)}) {
-    if (unit.starts_with(name)) return NowMillis() - int64_t{count} * seconds * 1000;
-  }
-  return 0;
-}
-
 class StringWriter : public ObjectWriter {
  public:
   explicit StringWriter(std::string& bytes) : bytes_(bytes) {}
@@ -115,7 +101,7 @@ bool IsCheckpointDue(const Snapshot& snapshot, int64_t version) {
   return version % (interval > 0 ? interval : 10) == 0 && !wants_parsed_statistics;
 }
 
-void WriteCheckpoint(Store& store, const std::string& log_folder, const Snapshot& snapshot) {
+void PublishCheckpoint(Store& store, const std::string& log_folder, const Snapshot& snapshot) {
   ColumnBuilder rows(CheckpointRowType());
   const auto add_row = [&](const char* kind, Json body) {
     if (body.contains("dataChange")) body["dataChange"] = false;
@@ -125,7 +111,8 @@ void WriteCheckpoint(Store& store, const std::string& log_folder, const Snapshot
   add_row("metaData", snapshot.metadata);
   for (const auto& [app_id, transaction] : snapshot.transactions) add_row("txn", transaction);
   for (const auto& [key, file] : snapshot.files) add_row("add", file.action());
-  const int64_t cutoff_ms = TombstoneCutoffMillis(snapshot);
+  const int64_t cutoff_ms =
+      NowMillis() - snapshot.DurationMillis("delta.deletedFileRetentionDuration", 7 * kDayMillis).value_or(NowMillis());
   for (const auto& [key, removal] : snapshot.tombstones) {
     if (MemberOr<int64_t>(removal, "deletionTimestamp", 0) >= cutoff_ms) add_row("remove", removal);
   }
@@ -144,13 +131,18 @@ void WriteCheckpoint(Store& store, const std::string& log_folder, const Snapshot
 
 }  // namespace
 
+void WriteCheckpoint(Log& log) {
+  log.Refresh();
+  CheckWritable(log.latest().value(), log.store().Locate(log.folder()), Change::kNone,
+                arrow::Schema(arrow::FieldVector()));
+  PublishCheckpoint(log.store(), log.log_folder(), log.latest().value());
+}
+
 void CheckpointIfDue(Log& log, int64_t version) {
   const std::string table = log.store().Locate(log.folder());
   try {
     if (!IsCheckpointDue(log.latest().value(), version)) return;
-    log.Refresh();
-    CheckWritable(log.latest().value(), table, Change::kNone, arrow::Schema(arrow::FieldVector()));
-    WriteCheckpoint(log.store(), log.log_folder(), log.latest().value());
+    WriteCheckpoint(log);
   } catch (const std::exception& error) {
     Warn("{}: the rows have landed, but no checkpoint was written: {}", table, error.what());
   }

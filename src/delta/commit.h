@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "delta/log.h"
 
@@ -15,11 +16,15 @@ struct Transaction {
   Json note;  // Kept in commitInfo under "lakeload".
   // Whether the plan depended on the table's rows. One that did not is a blind append.
   bool read_table = false;
+  // False when the rows only move between files. Then nothing conflicts but a new protocol or metadata, and the
+  // removal of a file that this removes too.
+  bool changes_data = true;
   Json protocol;  // These two are null when they do not change.
   Json metadata;
   std::map<std::string, int64_t> app_versions;
   Files removed;
   Files added;
+  std::vector<Json> change_files;  // The bodies of `cdc` actions.
 };
 
 // Commits a transaction planned at `base_version`, after any newer commits that do not conflict with it, and returns
@@ -27,8 +32,9 @@ struct Transaction {
 // After an exception it may have committed all the same, so its files must be kept.
 std::optional<int64_t> Commit(const Log& log, int64_t base_version, const Transaction& transaction);
 
-// The metadata of a new table, and a table's metadata with columns added.
-Json NewMetadata(const arrow::Schema& schema, Json properties);
+Json NewMetadata(const arrow::Schema& schema, Json properties, const Names& partition_columns = {});
+
+// A table's metadata with columns added. Under column mapping each call gives them other physical names.
 Json WithColumns(const Snapshot& snapshot, const arrow::FieldVector& added);
 
 }  // namespace lakeload::delta

@@ -10,6 +10,7 @@ namespace {
 
 constexpr int kFeatureReaderVersion = 3;
 constexpr int kFeatureWriterVersion = 7;
+constexpr const char* kClusteringDomain = "delta.clustering";
 
 // Features whose use, where it matters, is looked for below.
 const Names kKnownReaderFeatures = {
@@ -49,6 +50,16 @@ std::string ColumnMarked(const Json& type, std::string_view prefix) {
   return "";
 }
 
+// Each clustering column as the physical names that lead to it.
+std::vector<Names> ClusteringPaths(const Snapshot& snapshot) {
+  std::vector<Names> paths;
+  for (const Json& column : MemberOr(snapshot.DomainSettings(kClusteringDomain), "clusteringColumns", Json::array())) {
+    // Spark writes arrays of names, and the protocol's example has plain ones.
+    paths.push_back(column.is_string() ? Names{column.get<std::string>()} : column.get<Names>());
+  }
+  return paths;
+}
+
 void CheckRowRules(const Snapshot& snapshot, const std::string& table, const arrow::Schema& supplied) {
   const Json schema = snapshot.SchemaJson();
   for (const auto& [feature, mark] :
@@ -78,14 +89,9 @@ void CheckReadable(const Snapshot& snapshot, const std::string& table) {
   const int version = snapshot.protocol.at("minReaderVersion").get<int>();
   if (version > kFeatureReaderVersion) RefuseFeature(table, std::format("reader version {}", version));
   RefuseUnknown(table, Listed(snapshot.protocol, "readerFeatures"), /*for_writing=*/false);
-  if (Lower(snapshot.Property("delta.columnMapping.mode").value_or("none")) != "none") {
-    RefuseFeature(table, "columnMapping");
-  }
-  if (std::ranges::any_of(snapshot.files, [](const auto& entry) { return entry.second.deleted_rows() > 0; })) {
-    RefuseFeature(table, "deletionVectors");
-  }
-  if (const Names partitions = Listed(snapshot.metadata, "partitionColumns"); !partitions.empty()) {
-    RefuseFeature(table, "partitioning", std::format(" (by {})", Join(partitions)));
+  if (const std::string mode = Lower(snapshot.Property("delta.columnMapping.mode").value_or("none"));
+      mode != "none" && mode != "name" && mode != "id") {
+    RefuseFeature(table, "columnMapping", std::format(" (in mode {})", mode));
   }
   for (const auto& [key, file] : snapshot.files) {
     if (key.starts_with('/') || key.contains(":/")) RefuseFeature(table, "absolute file paths", " (a shallow clone)");
@@ -105,9 +111,6 @@ void CheckWritable(const Snapshot& snapshot, const std::string& table, Change ch
     Fail(ErrorKind::kRefused, "{} uses the Delta feature appendOnly, so its rows cannot be changed. Use --mode append",
          table);
   }
-  if (change == Change::kMerge && snapshot.IsEnabled("delta.enableChangeDataFeed")) {
-    RefuseFeature(table, "changeDataFeed", " (for merges)");
-  }
 }
 
 Json ProtocolFor(const arrow::Schema& schema) {
@@ -115,27 +118,56 @@ Json ProtocolFor(const arrow::Schema& schema) {
   return HasTimestampNtz(*arrow::struct_(schema.fields())) ? WithTimestampNtz(portable) : portable;
 }
 
-Json WithTimestampNtz(const Json& protocol) {
+Json WithFeature(const Json& protocol, const std::string& feature) {
   Names reader = Listed(protocol, "readerFeatures");
   Names writer = Listed(protocol, "writerFeatures");
-  if (std::ranges::contains(writer, std::string("timestampNtz"))) return nullptr;
-  if (protocol.at("minReaderVersion") == 2) reader.emplace_back("columnMapping");
+  if (std::ranges::contains(writer, feature)) return nullptr;
   const int version = protocol.at("minWriterVersion").get<int>();
-  for (const auto& [since, feature] : std::initializer_list<std::pair<int, const char*>>{{2, "appendOnly"},
+  for (const auto& [since, implied] : std::initializer_list<std::pair<int, const char*>>{{2, "appendOnly"},
                                                                                          {2, "invariants"},
                                                                                          {3, "checkConstraints"},
                                                                                          {4, "changeDataFeed"},
                                                                                          {4, "generatedColumns"},
-                                                                                         {5, "columnMapping"},
                                                                                          {6, "identityColumns"}}) {
-    if (version >= since && version < kFeatureWriterVersion) writer.emplace_back(feature);
+    if (version >= since && version < kFeatureWriterVersion) writer.emplace_back(implied);
   }
-  reader.emplace_back("timestampNtz");
-  writer.emplace_back("timestampNtz");
+  const auto list_for_both = [&](const std::string& name) {
+    for (Names* list : {&reader, &writer}) {
+      if (!std::ranges::contains(*list, name)) list->push_back(name);
+    }
+  };
+  if (protocol.at("minReaderVersion") == 2) list_for_both("columnMapping");
+  list_for_both(feature);
   return {{"minReaderVersion", kFeatureReaderVersion},
           {"minWriterVersion", kFeatureWriterVersion},
           {"readerFeatures", reader},
           {"writerFeatures", writer}};
+}
+
+Names ClusteringColumns(const Snapshot& snapshot) {
+  const Json fields = snapshot.SchemaJson().at("fields");
+  Names columns;
+  const auto add_column = [&](const std::string& wanted, bool is_physical) {
+    for (const Json& field : fields) {
+      const auto name = field.at("name").get<std::string>();
+      const auto physical = MemberOr(MemberOr(field, "metadata", Json()), "delta.columnMapping.physicalName", name);
+      if (EqualsIgnoringCase(is_physical ? physical : name, wanted)) columns.push_back(name);
+    }
+  };
+  if (snapshot.domains.contains(kClusteringDomain)) {
+    for (const Names& path : ClusteringPaths(snapshot)) {
+      if (path.size() == 1) add_column(path.front(), /*is_physical=*/true);
+    }
+    return columns;
+  }
+  const Json named =
+      Json::parse(snapshot.Property(kClusterByProperty).value_or("[]"), nullptr, /*allow_exceptions=*/false);
+  if (!named.is_array() || !std::ranges::all_of(named, &Json::is_string)) {
+    Fail(ErrorKind::kCorrupt, "the table property {} is not a JSON array of column names. Set it to one, or unset it",
+         kClusterByProperty);
+  }
+  for (const Json& name : named) add_column(name.get<std::string>(), /*is_physical=*/false);
+  return columns;
 }
 
 }  // namespace lakeload::delta

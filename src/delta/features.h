@@ -22,7 +22,15 @@ void CheckWritable(const Snapshot& snapshot, const std::string& table, Change ch
 // The lowest protocol for a new table with these columns.
 Json ProtocolFor(const arrow::Schema& schema);
 
-// The protocol with timestampNtz listed, beside all that its version implied. Null if it is listed already.
-Json WithTimestampNtz(const Json& protocol);
+// The protocol with a feature of readers and writers listed, beside all that its versions implied. Null if it is listed
+// already.
+Json WithFeature(const Json& protocol, const std::string& feature);
+inline Json WithTimestampNtz(const Json& protocol) { return WithFeature(protocol, "timestampNtz"); }
+
+// A JSON array of column names, for a table whose protocol has no clustering.
+inline constexpr const char* kClusterByProperty = "lakeload.clusterBy";
+
+// The top-level columns that the table is clustered by, under their logical names.
+Names ClusteringColumns(const Snapshot& snapshot);
 
 }  // namespace lakeload::delta

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/text.h"
 
 namespace lakeload::delta {
@@ -20,6 +22,13 @@ void Snapshot::Replay(Json action) {
     } else if (kind == "txn") {
       const auto app_id = body.at("appId").get<std::string>();
       transactions[app_id] = std::move(body);
+    } else if (kind == "domainMetadata") {
+      const auto domain = body.at("domain").get<std::string>();
+      if (MemberOr(body, "removed", false)) {
+        domains.erase(domain);
+      } else {
+        domains[domain] = std::move(body);
+      }
     } else if (kind == "metaData") {
       metadata = std::move(body);
     } else if (kind == "protocol") {
@@ -45,6 +54,37 @@ std::optional<std::string> Snapshot::Property(const char* name) const {
 
 bool Snapshot::IsEnabled(const char* property) const {
   return EqualsIgnoringCase(Property(property).value_or(""), "true");
+}
+
+std::optional<int64_t> Snapshot::DurationMillis(const char* property, int64_t fallback_ms) const {
+  static const RE2 term(R"(\s*(\d{1,9})\s+([a-z]+?)s?\b)");
+  // Delta takes no months or years, whose length varies.
+  static const std::map<std::string, int64_t> unit_millis = {{"week", 7 * kDayMillis}, {"day", kDayMillis},
+                                                             {"hour", 3'600'000},      {"minute", 60'000},
+                                                             {"second", 1000},         {"millisecond", 1}};
+  const std::optional<std::string> setting = Property(property);
+  if (!setting) return fallback_ms;
+  const std::string text = Lower(Trim(*setting));
+  std::string_view rest = text;
+  if (rest.starts_with("interval ")) rest.remove_prefix(std::string_view("interval ").size());
+  int64_t total = 0;
+  do {
+    int64_t count = 0;
+    std::string unit;
+    if (!RE2::Consume(&rest, term, &count, &unit) || !unit_millis.contains(unit)) return std::nullopt;
+    if (__builtin_add_overflow(total, count * unit_millis.at(unit), &total)) return std::nullopt;
+  } while (!rest.empty());
+  return total;
+}
+
+bool Snapshot::Lists(std::string_view feature) const {
+  return std::ranges::contains(MemberOr(protocol, "writerFeatures", Names()), feature) ||
+         std::ranges::contains(MemberOr(protocol, "readerFeatures", Names()), feature);
+}
+
+Json Snapshot::DomainSettings(const std::string& domain) const {
+  const auto found = domains.find(domain);
+  return found == domains.end() ? Json() : Json::parse(found->second.at("configuration").get<std::string>());
 }
 
 int64_t Snapshot::TransactionVersion(const std::string& app_id) const {

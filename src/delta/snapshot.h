@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/json.h"
@@ -11,6 +12,8 @@
 #include "model/types.h"
 
 namespace lakeload::delta {
+
+inline constexpr int64_t kDayMillis = 86'400'000;
 
 // A table at one version: what replaying its log leaves.
 struct Snapshot {
@@ -20,6 +23,7 @@ struct Snapshot {
   std::map<std::string, AddFile> files;  // These two by path and deletion vector.
   std::map<std::string, Json> tombstones;
   std::map<std::string, Json> transactions;  // By appId.
+  std::map<std::string, Json> domains;       // The live ones, by name.
 
   // Takes one line of a commit, or one row of a checkpoint.
   void Replay(Json action);
@@ -31,6 +35,12 @@ struct Snapshot {
   Json SchemaJson() const;
   std::optional<std::string> Property(const char* name) const;
   bool IsEnabled(const char* property) const;
+  // A property such as "interval 1 week", or `fallback_ms` when it is not set. Nothing when it is not understood.
+  std::optional<int64_t> DurationMillis(const char* property, int64_t fallback_ms) const;
+  // Whether the protocol names the feature. Those that an old protocol only implies are not listed.
+  bool Lists(std::string_view feature) const;
+  // What a domain holds. Null when the table has no such domain.
+  Json DomainSettings(const std::string& domain) const;
 
   // Zero when the application has never committed.
   int64_t TransactionVersion(const std::string& app_id) const;
