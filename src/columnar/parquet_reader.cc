@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <ranges>
 
 #include <parquet/arrow/reader.h>
@@ -14,6 +13,7 @@
 #include "base/time_text.h"
 #include "columnar/cast.h"
 #include "columnar/parquet_writer.h"
+#include "columnar/row_encoding.h"
 
 namespace lakeload {
 namespace {
@@ -71,6 +71,11 @@ ParquetReader::ParquetReader(std::shared_ptr<arrow::io::RandomAccessFile> file, 
     }
     ++index;
   }
+  const parquet::FileMetaData& footer = *file_->parquet_reader()->metadata();
+  for (int group = 0; group < footer.num_row_groups(); ++group)
+    group_starts_.push_back(group_starts_.back() + footer.RowGroup(group)->num_rows());
+  if (group_starts_.back() != rows())
+    Fail(fault_, "{} is damaged: it holds {} of its {} rows", name_, group_starts_.back(), rows());
 }
 
 ParquetReader::ParquetReader(ParquetReader&&) noexcept = default;
@@ -118,9 +123,31 @@ bool ParquetReader::LeavesCalendarInDoubt() const {
 
 void ParquetReader::ReadAs(SchemaPtr wanted) { wanted_ = std::move(wanted); }
 
-void ParquetReader::Start() {
+ColumnRange ParquetReader::RangeOf(int group, const arrow::Field& column) const {
+  const int index = schema_->GetFieldIndex(column.name());
+  // Bounds of floats leave NaN out, and those of another type would need a cast.
+  if (index < 0 || arrow::is_floating(column.type()->id())) return {};
+  const parquet::arrow::SchemaField& field = file_->manifest().schema_fields[index];
+  if (!field.is_leaf() || !field.field->type()->Equals(*column.type())) return {};
+  const auto bounds = file_->parquet_reader()->metadata()->RowGroup(group)->ColumnChunk(field.column_index)->statistics();
+  if (!bounds) return {};
+  ColumnRange range{.may_have_null = !bounds->HasNullCount() || bounds->null_count() > 0};
+  std::shared_ptr<arrow::Scalar> lowest;
+  std::shared_ptr<arrow::Scalar> highest;
+  if (!bounds->HasMinMax() || !parquet::arrow::StatisticsAsScalars(*bounds, &lowest, &highest).ok() ||
+      !lowest->type->Equals(*column.type())) {
+    return range;
+  }
+  EncodeValue(*Unwrap(arrow::MakeArrayFromScalar(*lowest, 1)), 0, range.lowest.emplace());
+  EncodeValue(*Unwrap(arrow::MakeArrayFromScalar(*highest, 1)), 0, range.highest.emplace());
+  return range;
+}
+
+void ParquetReader::KeepToGroup(int group) { Start(group, group + 1); }
+
+void ParquetReader::ChooseLeaves() {
   const auto& fields = file_->manifest().schema_fields;
-  std::vector<int> leaves;
+  std::vector<int>& leaves = leaves_.emplace();
   if (wanted_) {
     std::map<std::string, const parquet::arrow::SchemaField*> by_name;
     for (const auto& field : fields) by_name[Lower(field.field->name())] = &field;
@@ -133,15 +160,20 @@ void ParquetReader::Start() {
   } else {
     for (const auto& field : fields) CollectLeaves(field, leaves);
   }
-  std::vector<int> groups(file_->num_row_groups());
-  std::ranges::iota(groups, 0);
   file_->set_use_threads(leaves.size() > 2);
   file_->set_batch_size(RowsPerBatch(*file_->parquet_reader()->metadata(), leaves));
-  batches_ = Unwrap(file_->GetRecordBatchReader(groups, leaves), fault_, name_);
+}
+
+void ParquetReader::Start(int first_group, int end_group) {
+  if (!leaves_) ChooseLeaves();
+  const auto groups = std::views::iota(first_group, end_group) | std::ranges::to<std::vector>();
+  batches_ = Unwrap(file_->GetRecordBatchReader(groups, *leaves_), fault_, name_);
+  next_row_ = group_starts_[first_group];
+  end_row_ = group_starts_[end_group];
 }
 
 BatchPtr ParquetReader::Shape(const arrow::RecordBatch& batch) const {
-  const Origin origin = [this](int64_t row) { return std::format("{}, row {}", name_, rows_read_ + row + 1); };
+  const Origin origin = [this](int64_t row) { return std::format("{}, row {}", name_, next_row_ + row + 1); };
   arrow::ArrayVector columns;
   for (int index = 0; index < wanted_->num_fields(); ++index) {
     const ArrayPtr column =
@@ -152,10 +184,10 @@ BatchPtr ParquetReader::Shape(const arrow::RecordBatch& batch) const {
 }
 
 BatchPtr ParquetReader::Next() {
-  if (!batches_) Start();
+  if (!batches_) Start(0, file_->num_row_groups());
   BatchPtr batch = Unwrap(batches_->Next(), fault_, name_);
   if (!batch) {
-    if (rows_read_ != rows()) Fail(fault_, "{} is damaged: it holds {} of its {} rows", name_, rows_read_, rows());
+    if (next_row_ != end_row_) Fail(fault_, "{} is damaged: it holds {} of its {} rows", name_, next_row_, rows());
     return nullptr;
   }
   for (const std::string& name : instants_) {
@@ -165,7 +197,7 @@ BatchPtr ParquetReader::Next() {
                                     Unwrap(batch->column(index)->View(TimestampType()))));
   }
   if (wanted_) batch = Shape(*batch);
-  rows_read_ += batch->num_rows();
+  next_row_ += batch->num_rows();
   return batch;
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "columnar/statistics.h"
 #include "model/types.h"
 
 namespace parquet::arrow {
@@ -36,11 +37,19 @@ class ParquetReader {
   // Call it before Next.
   void ReadAs(SchemaPtr wanted);
 
+  // The first row of each row group, and then the number of all rows.
+  const std::vector<int64_t>& group_starts() const { return group_starts_; }
+  ColumnRange RangeOf(int group, const arrow::Field& column) const;
+  // Next then reads just this row group, from its start.
+  void KeepToGroup(int group);
+
   // Null at the end.
   BatchPtr Next();
+  int64_t next_row() const { return next_row_; }
 
  private:
-  void Start();
+  void ChooseLeaves();
+  void Start(int first_group, int end_group);
   BatchPtr Shape(const arrow::RecordBatch& batch) const;
 
   std::string name_;
@@ -51,7 +60,10 @@ class ParquetReader {
   Names instants_;  // The INT96 columns.
   SchemaPtr wanted_;
   std::vector<int> wanted_at_;  // Each wanted column's place in a batch as it is read, or -1.
-  int64_t rows_read_ = 0;
+  std::optional<std::vector<int>> leaves_;
+  std::vector<int64_t> group_starts_ = {0};
+  int64_t next_row_ = 0;
+  int64_t end_row_ = 0;
 };
 
 }  // namespace lakeload

@@ -136,23 +136,4 @@ Snapshot Log::At(int64_t version) const {
   return std::move(*snapshot);
 }
 
-ParquetReader Log::OpenData(const AddFile& file) const {
-  const std::string path = folder_ + "/" + file.path();
-  std::shared_ptr<arrow::io::RandomAccessFile> opened = store_.Open(path);
-  if (!opened || Unwrap(opened->GetSize(), ErrorKind::kStorage, path) != file.action().at("size").get<int64_t>()) {
-    Fail(ErrorKind::kCorrupt, "the data file {} is {}. Restore it from a backup", store_.Locate(path),
-         opened ? "not the size that was recorded" : "gone");
-  }
-  return {std::move(opened), store_.Locate(path), ErrorKind::kCorrupt};
-}
-
-int64_t Log::CountRows(const Files& files) const {
-  int64_t rows = 0;
-  for (const AddFile& file : files) {
-    const auto recorded = MemberOr<int64_t>(file.Statistics(), "numRecords", -1);
-    rows += recorded >= 0 ? recorded : OpenData(file).rows();
-  }
-  return rows;
-}
-
 }  // namespace lakeload::delta

@@ -5,13 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "columnar/parquet_reader.h"
 #include "delta/snapshot.h"
 #include "store/store.h"
 
 namespace lakeload::delta {
 
-// Reads the table in one folder of a store: its log, and the files that the log names.
+// Reads the log of the table in one folder of a store.
 class Log {
  public:
   Log(Store& store, std::string folder) : store_(store), folder_(std::move(folder)) {}
@@ -33,10 +32,6 @@ class Log {
 
   // A commit's actions. Nothing when it is yet to come, or has been cleaned up.
   std::optional<std::vector<Json>> ReadCommit(int64_t version) const;
-
-  // Safe from any thread. These throw if the file is gone or is not the size that was recorded.
-  ParquetReader OpenData(const AddFile& file) const;
-  int64_t CountRows(const Files& files) const;
 
  private:
   std::optional<Snapshot> Load(std::optional<int64_t> version) const;

@@ -2,11 +2,18 @@
 
 #include <algorithm>
 
+#include "columnar/row_encoding.h"
+
 namespace lakeload {
 
-FileSkipper::FileSkipper(const std::vector<Json>& statistics, const arrow::Field& column) {
-  for (const Json& file : statistics) {
-    const ColumnRange& range = ranges_.emplace_back(RangeOf(file, column));
+std::vector<ColumnRange> RangesOf(const delta::DataFiles& data, const delta::Files& files, const FieldPtr& column) {
+  std::vector<ColumnRange> ranges;
+  for (const delta::AddFile& file : files) ranges.push_back(data.RangeOf(file, column));
+  return ranges;
+}
+
+FileSkipper::FileSkipper(std::vector<ColumnRange> ranges) : ranges_(std::move(ranges)) {
+  for (const ColumnRange& range : ranges_) {
     if (range.lowest) bounds_.push_back(*range.lowest);
     if (range.highest) bounds_.push_back(*range.highest);
   }
@@ -22,6 +29,15 @@ size_t FileSkipper::SlotOf(std::string_view value) const {
 void FileSkipper::See(std::string_view value) {
   std::atomic<bool>& seen = value[0] == '\0' ? seen_null_ : seen_slots_[SlotOf(value)];
   if (!seen.load(std::memory_order_relaxed)) seen = true;
+}
+
+void FileSkipper::See(const arrow::Array& values) {
+  std::string encoded;
+  for (int64_t row = 0; row < values.length(); ++row) {
+    encoded.clear();
+    EncodeValue(values, row, encoded);
+    See(encoded);
+  }
 }
 
 void FileSkipper::RuleOut(std::vector<bool>& may_match) const {

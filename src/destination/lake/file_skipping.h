@@ -9,15 +9,15 @@
 
 namespace lakeload {
 
-// Rules out stored files by one key column's statistics. It weighs each staged value, not just their span, so one old
+// Rules out stored files, or row groups, by one key column's statistics. It weighs each staged value, not just their span, so one old
 // key among recent ones does not drag in all the files between.
 class FileSkipper {
  public:
-  // `statistics` has an entry for each stored file.
-  FileSkipper(const std::vector<Json>& statistics, const arrow::Field& column);
+  explicit FileSkipper(std::vector<ColumnRange> ranges);
 
   // Notes a staged value, in the form of EncodeValue. Safe from any thread.
   void See(std::string_view value);
+  void See(const arrow::Array& values);
 
   // Once all values are seen, clears the flags of the files that can hold none of them.
   void RuleOut(std::vector<bool>& may_match) const;
@@ -31,5 +31,7 @@ class FileSkipper {
   std::vector<std::atomic<bool>> seen_slots_;
   std::atomic<bool> seen_null_ = false;
 };
+
+std::vector<ColumnRange> RangesOf(const delta::DataFiles& data, const delta::Files& files, const FieldPtr& column);
 
 }  // namespace lakeload

@@ -28,14 +28,14 @@ class Folder {
         verdicts_(verdicts),
         schema_(GroupSchema(*job.table_schema)) {}
 
-  void Run(const std::function<Stager&()>& new_series, Stager& hidden) {
+  void Run(const std::function<delta::DataWriter&()>& new_series, Stager& hidden) {
     Route();
     Buckets groups(CountGroups(), job_.memory_bytes / 8);
-    Stager& rows = new_series();
+    delta::DataWriter& rows = new_series();
     ParallelFor(job_.staged.size(), job_.width(), [&](size_t file) {
       const RowMask landing = IsAdopted(file) ? RowMask() : std::exchange(verdicts_.landing[file], {});
       // Many rows keep to a file of their own, which then has their span of keys.
-      Stager* own = landing.Count() >= kRowsWorthAFile ? &new_series() : nullptr;
+      delta::DataWriter* own = landing.Count() >= kRowsWorthAFile ? &new_series() : nullptr;
       Gather(Place::kStaged, file, groups, landing, [&](const BatchPtr& batch) {
         if (own != nullptr) return own->Write(batch);
         const std::scoped_lock lock(mutex_);
@@ -77,7 +77,7 @@ class Folder {
     whole_.resize(job_.staged.size());
     ParallelFor(whole_.size(), job_.width(), [&](size_t file) { whole_[file] = WholeRows(file); });
     const bool reads_all = load_.sweeps() || job_.stored.empty();
-    KeyGroups keys(job_, reads_all ? std::vector(job_.stored.size(), true) : SurveyKeys(job_).may_match, load_.sweeps(),
+    KeyGroups keys(job_, reads_all ? KeySurvey::OfEverything(job_) : SurveyKeys(job_), load_.sweeps(),
                    verdicts_);
     for (const RowMask& mask : verdicts_.landing) folding_staged_.emplace_back(mask.rows());
     for (const RowMask& mask : verdicts_.leaving) folding_stored_.emplace_back(mask.rows());
@@ -124,7 +124,7 @@ class Folder {
          {std::pair(&job_.staged, &folding_staged_), std::pair(&job_.stored, &folding_stored_)}) {
       for (const auto& [file, mask] : std::views::zip(*files, *masks)) {
         rows += mask.Count();
-        bytes += (file.action().at("size").get<int64_t>() / std::max<int64_t>(mask.rows(), 1) + 1) * mask.Count();
+        bytes += (file.bytes() / std::max<int64_t>(mask.rows(), 1) + 1) * mask.Count();
       }
     }
     const int64_t by_bytes = bytes * kBytesPerStoredByte / (job_.memory_bytes / 32);
@@ -140,7 +140,7 @@ class Folder {
     arrow::FieldVector fields(schema_->fields().begin(), schema_->fields().end() - 2);
     fields.push_back(arrow::field(kSealedAtColumn, arrow::int64()));
     const delta::AddFile& source = (place == Place::kStaged ? job_.staged : job_.stored)[file];
-    job_.Read(source, arrow::schema(fields), [&](const arrow::RecordBatch& batch, int64_t first_row) {
+    const auto gather = [&](const arrow::RecordBatch& batch, int64_t first_row) {
       const arrow::ArrayVector key = ColumnsOf(batch, job_.rule.key);
       const arrow::Int64Array loads(batch.GetColumnByName(kLoadNumberColumn)->data());
       const arrow::Int64Array sealed(batch.GetColumnByName(kSealedAtColumn)->data());
@@ -168,15 +168,18 @@ class Folder {
         columns.push_back(NumbersOf<arrow::Int64Array>(std::move(refs)));
         groups.Add(group, SerializeBatch(*arrow::RecordBatch::Make(schema_, std::ssize(rows), std::move(columns))));
       }
+    };
+    job_.Read(source, arrow::schema(fields), gather, [&](const delta::RowGroup& group) {
+      return wanted.HasAny(group.first_row, group.end_row) || landing.HasAny(group.first_row, group.end_row);
     });
   }
 
-  void Fold(BatchPtr batch, Stager& rows, Stager& hidden) {
+  void Fold(BatchPtr batch, delta::DataWriter& rows, Stager& hidden) {
     FoldGroup group(load_, std::move(batch));
     const auto rule = load_.rule.fold->is_history() ? FoldHistory : FoldUpsert;
     group.ForEachKey([&](FoldGroup::Events& events) { rule(group, events); });
     const FoldResult result = group.Finish();
-    const std::string table = job_.log.store().Locate(job_.log.folder());
+    const std::string table = job_.data.log().store().Locate(job_.data.log().folder());
     for (const auto& [field, column] : std::views::zip(job_.table_schema->fields(), result.rows->columns())) {
       if (field->nullable() || column->null_count() == 0) continue;
       Fail(ErrorKind::kBadInput, "{}: column {} is NOT NULL, but a change has no value for it and none to keep", table,
@@ -207,7 +210,7 @@ class Folder {
 }  // namespace
 
 void FoldChanges(const MergeJob& job, const Manifest& load, size_t first_hidden, MergeVerdicts& verdicts,
-                 const std::function<Stager&()>& new_series, Stager& hidden) {
+                 const std::function<delta::DataWriter&()>& new_series, Stager& hidden) {
   Folder(job, load, first_hidden, verdicts).Run(new_series, hidden);
 }
 

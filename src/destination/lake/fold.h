@@ -1,5 +1,6 @@
 #pragma once
 
+#include "delta/data_writer.h"
 #include "destination/lake/merge_job.h"
 #include "model/destination.h"
 
@@ -10,6 +11,6 @@ namespace lakeload {
 // leave, and with the staged files that land whole; every other new row is written to the series that `new_series`
 // gives. The job's stored files are the table's, and then from `first_hidden` on those of its hidden changes.
 void FoldChanges(const MergeJob& job, const Manifest& load, size_t first_hidden, MergeVerdicts& verdicts,
-                 const std::function<Stager&()>& new_series, Stager& hidden);
+                 const std::function<delta::DataWriter&()>& new_series, Stager& hidden);
 
 }  // namespace lakeload

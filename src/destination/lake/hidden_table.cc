@@ -54,7 +54,7 @@ delta::Files HiddenTable::files() const {
     for (const delta::AddFile& file : *some) {
       Json action = file.action();
       action["path"] = PercentEncode(prefix_ + file.path(), "/");
-      files.emplace_back(std::move(action));
+      files.emplace_back(std::move(action), /*is_plain=*/true);
     }
   }
   return files;
@@ -70,16 +70,17 @@ void HiddenTable::Add(std::unique_ptr<Stager> written) {
 // Joins the small files of earlier loads.
 void HiddenTable::Tidy() {
   const auto is_small = [](const delta::AddFile& file) {
-    return file.action().at("size").get<int64_t>() < kSmallFileBytes;
+    return file.bytes() < kSmallFileBytes;
   };
   if (std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
   delta::Files small;
   MoveFilesWhere(kept_, small, is_small);
   std::unique_ptr<Stager> joined = NewFiles();
   const SchemaPtr columns = Columns();
+  const delta::DataFiles data(log_, log_.latest().value().metadata);
   for (const delta::AddFile& file : small) {
-    ParquetReader reader = log_.OpenData(file);
-    reader.ReadAs(columns);
+    delta::RowReader reader = data.Open(file);
+    reader.Select(columns);
     while (const BatchPtr batch = reader.Next()) {
       const arrow::Int64Array sealed(batch->GetColumnByName(kSealedAtColumn)->data());
       std::vector<int32_t> alive;

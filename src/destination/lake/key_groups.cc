@@ -1,11 +1,8 @@
 #include "destination/lake/key_groups.h"
 
-#include <deque>
-
 #include <xxhash.h>
 
 #include "columnar/row_encoding.h"
-#include "destination/lake/file_skipping.h"
 
 namespace lakeload {
 namespace {
@@ -29,63 +26,56 @@ struct KeyedRow {
   int32_t same_key = -1;  // The row before it with this key.
 };
 
-bool IsAscendingBigint(const arrow::ArrayVector& key) {
-  if (key.size() != 1 || key[0]->type_id() != arrow::Type::INT64 || key[0]->null_count() > 0) return false;
-  const std::span values(key[0]->data()->GetValues<int64_t>(1), key[0]->length());
-  return std::ranges::adjacent_find(values, std::greater_equal()) == values.end();
+uint64_t HashOfInteger(uint64_t value) {
+  value = (value ^ (value >> 32)) * 0x9E3779B97F4A7C15;
+  value = (value ^ (value >> 29)) * 0xBF58476D1CE4E5B9;
+  return value ^ (value >> 32);
+}
+
+// Most stored keys are only hashed and then dropped, so the usual kinds are not encoded first.
+void HashKeys(std::span<const ArrayPtr> key, std::vector<uint64_t>& hashes) {
+  const arrow::Array& first = *key[0];
+  hashes.resize(first.length());
+  const auto hash_each = [&](const auto& hash_of) {
+    const bool has_nulls = key.size() == 1 && first.null_count() > 0;
+    for (int64_t row = 0; row < first.length(); ++row) hashes[row] = has_nulls && first.IsNull(row) ? 0 : hash_of(row);
+  };
+  switch (key.size() == 1 ? first.type_id() : arrow::Type::STRUCT) {
+    case arrow::Type::INT64:
+      return hash_each([values = first.data()->GetValues<int64_t>(1)](int64_t row) { return HashOfInteger(values[row]); });
+    case arrow::Type::INT32:
+      return hash_each([values = first.data()->GetValues<int32_t>(1)](int64_t row) { return HashOfInteger(values[row]); });
+    case arrow::Type::STRING:
+      return hash_each([&](int64_t row) {
+        const std::string_view text = static_cast<const arrow::StringArray&>(first).GetView(row);
+        return XXH3_64bits(text.data(), text.size());
+      });
+    default:
+      std::string bytes;
+      return hash_each([&](int64_t row) {
+        bytes.clear();
+        EncodeRow(key, row, bytes);
+        return XXH3_64bits(bytes.data(), bytes.size());
+      });
+  }
 }
 
 }  // namespace
 
-KeySurvey SurveyKeys(const MergeJob& job) {
-  const SchemaPtr key_columns = job.ColumnsNamed(job.rule.key);
-  std::vector<Json> statistics;
-  for (const delta::AddFile& file : job.stored) statistics.push_back(file.Statistics());
-  std::deque<FileSkipper> skippers;
-  for (const FieldPtr& column : key_columns->fields()) skippers.emplace_back(statistics, *column);
-
-  std::atomic<bool> ascend = true;
-  std::vector<std::string> ends(2 * job.staged.size());  // Each file's first and last key.
-  ParallelFor(job.staged.size(), job.width(), [&](size_t file) {
-    std::string key;
-    std::string previous;
-    job.Read(job.staged[file], key_columns, [&](const arrow::RecordBatch& batch, int64_t first_row) {
-      const arrow::ArrayVector& columns = batch.columns();
-      // With no file to rule out, the ends of a batch that is known to ascend speak for all of it.
-      const bool ends_suffice = statistics.empty() && (!ascend || IsAscendingBigint(columns));
-      const int64_t step = ends_suffice ? std::max<int64_t>(batch.num_rows() - 1, 1) : 1;
-      for (int64_t row = 0; row < batch.num_rows(); row += step) {
-        key.clear();
-        for (size_t column = 0; column < columns.size(); ++column) {
-          const size_t start = key.size();
-          EncodeValue(*columns[column], row, key);
-          if (!statistics.empty()) skippers[column].See(std::string_view(key).substr(start));
-        }
-        if (first_row + row == 0) ends[2 * file] = key;
-        if (key <= previous && ascend.load(std::memory_order_relaxed)) ascend = false;
-        key.swap(previous);
-      }
-    });
-    ends[2 * file + 1] = previous;
-  });
-
-  KeySurvey survey{.keys_ascend = ascend, .may_match = std::vector<bool>(job.stored.size(), true)};
-  for (size_t last = 1; last + 1 < ends.size(); last += 2) survey.keys_ascend &= ends[last] < ends[last + 1];
-  for (const FileSkipper& skipper : skippers) skipper.RuleOut(survey.may_match);
-  return survey;
-}
-
-KeyGroups::KeyGroups(const MergeJob& job, const std::vector<bool>& stored_files, bool keeps_absent,
+KeyGroups::KeyGroups(const MergeJob& job, const KeySurvey& survey, bool keeps_absent,
                      MergeVerdicts& verdicts)
     : job_(job),
       keeps_absent_(keeps_absent),
-      rows_(job.log.CountRows(job.staged) + (keeps_absent ? job.log.CountRows(job.stored) : 0)),
+      rows_(job.data.CountRows(job.staged) + (keeps_absent ? job.data.CountRows(job.stored) : 0)),
       staged_hashes_(
-          static_cast<int64_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(rows_ * 16, 64, job.memory_bytes / 4)))),
+          static_cast<int64_t>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(rows_ * 32, 64, job.memory_bytes / 4)))),
       buckets_(std::clamp<int64_t>(rows_ / kRowsPerGroup, 1, kMaxGroups), job.memory_bytes / 8) {
   ParallelFor(job.staged.size(), job.width(), [&](size_t file) { verdicts.landing[file] = RowMask(Add(file, false)); });
   ParallelFor(job.stored.size(), job.width(), [&](size_t file) {
-    if (stored_files[file]) verdicts.leaving[file] = RowMask(Add(file, true));
+    const auto wants = [&](const delta::RowGroup& group) {
+      return survey.groups.empty() || survey.groups[file][group.index];
+    };
+    if (survey.may_match[file]) verdicts.leaving[file] = RowMask(Add(file, true, wants));
   });
 }
 
@@ -119,24 +109,26 @@ void KeyGroups::ForEachKey(size_t group, const std::function<void(std::span<cons
   }
 }
 
-int64_t KeyGroups::Add(size_t file, bool is_stored) {
+int64_t KeyGroups::Add(size_t file, bool is_stored, delta::GroupFilter wants) {
   // A column may be in both the key and the order, and can be read only once.
   Names names = job_.rule.key;
   std::ranges::copy_if(job_.rule.order_by, std::back_inserter(names),
                        [&](const std::string& name) { return !std::ranges::contains(job_.rule.key, name); });
   BucketWriter writer(buckets_);
   std::string bytes;
+  std::vector<uint64_t> hashes;
   const auto add_batch = [&](const arrow::RecordBatch& batch, int64_t first_row) {
     const std::span<const ArrayPtr> key = std::span(batch.columns()).first(job_.rule.key.size());
     const std::span<const ArrayPtr> position = std::span(batch.columns()).subspan(key.size());
-    for (int64_t row = 0; row < batch.num_rows(); ++row) {
-      bytes.resize(sizeof(KeyRecord));
-      EncodeRow(key, row, bytes);
-      const size_t key_bytes = bytes.size() - sizeof(KeyRecord);
-      const uint64_t hash = XXH3_64bits(bytes.data() + sizeof(KeyRecord), key_bytes);
+    HashKeys(key, hashes);
+    for (int64_t row = 0; row < std::ssize(hashes); ++row) {
+      const uint64_t hash = hashes[row];
       const uint64_t bit = (hash >> 16) & (staged_hashes_.rows() - 1);
       if (!is_stored && !job_.stored.empty()) staged_hashes_.Set(bit);
       if (is_stored && !keeps_absent_ && !staged_hashes_.Has(bit)) continue;
+      bytes.resize(sizeof(KeyRecord));
+      EncodeRow(key, row, bytes);
+      const size_t key_bytes = bytes.size() - sizeof(KeyRecord);
       EncodeRow(position, row, bytes);
       const KeyRecord record{static_cast<uint32_t>(hash), static_cast<uint32_t>(key_bytes),
                              static_cast<uint32_t>(bytes.size() - sizeof(KeyRecord) - key_bytes), is_stored,
@@ -145,7 +137,7 @@ int64_t KeyGroups::Add(size_t file, bool is_stored) {
       writer.Add(((hash >> 32) * buckets_.size()) >> 32, bytes);
     }
   };
-  const int64_t rows = job_.Read((is_stored ? job_.stored : job_.staged)[file], job_.ColumnsNamed(names), add_batch);
+  const int64_t rows = job_.Read((is_stored ? job_.stored : job_.staged)[file], job_.ColumnsNamed(names), add_batch, std::move(wants));
   writer.Flush();
   return rows;
 }

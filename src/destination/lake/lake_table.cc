@@ -5,20 +5,20 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "columnar/row_encoding.h"
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
 #include "delta/features.h"
+#include "destination/lake/change_feed.h"
 #include "destination/lake/file_skipping.h"
 #include "destination/lake/hidden_table.h"
 #include "destination/lake/purge.h"
 #include "destination/lake/replacement.h"
 #include "destination/lake/table_edit.h"
+#include "destination/lake/table_setup.h"
 
 namespace lakeload {
 namespace {
 
-constexpr const char* kMadeByProperty = "lakeload.created";
 constexpr const char* kAbandonOperation = "ABANDON LOAD";
 
 delta::Change ChangeOf(const WriteRule& rule) {
@@ -27,11 +27,11 @@ delta::Change ChangeOf(const WriteRule& rule) {
 }
 
 delta::Files FilesNotIn(const delta::Files& files, const delta::Files& others) {
-  std::set<std::string> paths;
-  for (const delta::AddFile& file : others) paths.insert(file.path());
+  std::set<std::string> keys;
+  for (const delta::AddFile& file : others) keys.insert(file.key());
   delta::Files rest;
   std::ranges::copy_if(files, std::back_inserter(rest),
-                       [&](const delta::AddFile& file) { return !paths.contains(file.path()); });
+                       [&](const delta::AddFile& file) { return !keys.contains(file.key()); });
   return rest;
 }
 
@@ -39,6 +39,22 @@ delta::Files FilesNotIn(const delta::Files& files, const delta::Files& others) {
 // is harmless: either the table is still the same, or a later load has recorded its own number.
 bool IsCaptured(const Manifest& load) {
   return load.checkpoint && load.checkpoint->source.starts_with(kCapturePrefix) && !load.load_id_is_explicit;
+}
+
+// The columns that stay the same when a row is updated.
+Names RowIdentity(const WriteRule& rule) {
+  Names names = rule.key;
+  if (rule.fold && rule.fold->is_history()) names.push_back(rule.fold->meta.valid_from);
+  return names;
+}
+
+void NoteCopying(const std::string& table, int64_t copied_rows, const Counts& counts) {
+  constexpr int64_t kRowsWorthNoting = 500'000;
+  constexpr int64_t kCopiesPerChange = 20;
+  const int64_t changed = counts.inserted + counts.updated + counts.deleted + counts.purged;
+  if (copied_rows < std::max(kRowsWorthNoting, kCopiesPerChange * changed)) return;
+  LogLine(std::format("{}: wrote {} again to change {}. With --deletion-vectors a merge writes only what changed",
+                      table, Counted(copied_rows, "unchanged row"), WithCommas(changed)));
 }
 
 // An earlier load as a replacement applies it again. What it hides then belongs to the replacement.
@@ -57,7 +73,7 @@ class LakeTable : public Table {
     log_.Refresh();
     if (!log_.latest()) return std::nullopt;
     return TableState{.id = snapshot().id(),
-                      .schema = SchemaOf(snapshot()),
+                      .schema = DataOf(snapshot().metadata).schema(),
                       .version = snapshot().version,
                       .last_applied = snapshot().TransactionVersion(app_id()),
                       .made_by_lakeload = snapshot().IsEnabled(kMadeByProperty)};
@@ -67,16 +83,20 @@ class LakeTable : public Table {
 
   PurgeOutlook Foresee(const VersionPurge& purge) override {
     const delta::Snapshot table = Readable(std::nullopt);
-    const SchemaPtr schema = SchemaOf(table);
+    const delta::DataFiles data = DataOf(table.metadata);
     std::atomic<int64_t> live = 0;
     int64_t taken = 0;
-    for (const delta::AddFile& file : table.LiveFiles()) taken += FindPurged(log_, file, *schema, purge, live).Count();
+    for (const delta::AddFile& file : table.LiveFiles()) taken += FindPurged(data, file, purge, live).Count();
     return {taken, live - taken};
   }
 
   void CheckWritable(const WriteRule& rule, const arrow::Schema& columns) override {
-    if (!log_.latest()) return;
+    if (!log_.latest()) {
+      if (columns.num_fields() > 0) NewTable(name_, columns, rule);
+      return;
+    }
     delta::CheckWritable(snapshot(), name_, ChangeOf(rule), columns);
+    CheckPartitions(name_, DataOf(snapshot().metadata).layout(), rule);
     if (!UpgradeFor(columns.fields()).is_null() && !snapshot().IsEnabled(kMadeByProperty)) {
       Fail(ErrorKind::kRefused,
            "{} would need the Delta feature timestampNtz for a new column of times with no zone, and that can lock out "
@@ -92,11 +112,8 @@ class LakeTable : public Table {
     if (!swaps_files) CheckRebuildable(log_, app_id(), replacement);
   }
 
-  void Create(const arrow::Schema& schema, const WriteRule& /*rule*/) override {
-    delta::Commit(log_, -1,
-                  {.operation = "CREATE TABLE",
-                   .protocol = delta::ProtocolFor(schema),
-                   .metadata = delta::NewMetadata(schema, {{kMadeByProperty, "true"}})});
+  void Create(const arrow::Schema& schema, const WriteRule& rule) override {
+    delta::Commit(log_, -1, NewTable(name_, schema, rule));
   }
 
   LedgerPlace ledger_place() override {
@@ -104,7 +121,7 @@ class LakeTable : public Table {
   }
 
   std::unique_ptr<Stager> NewStager(const std::string& /*load_id*/, const WriteRule& rule) override {
-    return NewDataFiles(log_, rule.key, /*is_staging=*/true);
+    return NewDataFiles(log_, IndexedColumns(rule), /*is_staging=*/true);
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> OpenStaged(const StagedFile& file) override {
@@ -114,21 +131,30 @@ class LakeTable : public Table {
   void FindRows(const BatchPtr& keys, const SchemaPtr& columns,
                 const std::function<void(const BatchPtr&)>& take) override {
     const delta::Files files = snapshot().LiveFiles();
-    std::vector<Json> statistics;
-    for (const delta::AddFile& file : files) statistics.push_back(file.Statistics());
-    FileSkipper skipper(statistics, *keys->schema()->field(0));
-    for (int64_t row = 0; row < keys->num_rows(); ++row)
-      skipper.See(EncodedRow(std::span(keys->columns()).first(1), row));
+    const delta::DataFiles data = DataOf(snapshot().metadata);
+    FileSkipper skipper(RangesOf(data, files, keys->schema()->field(0)));
+    skipper.See(*keys->column(0));
     std::vector<bool> may_match(files.size(), true);
     skipper.RuleOut(may_match);
     for (size_t file = 0; file < files.size(); ++file) {
-      if (may_match[file]) ReadFile(files[file], columns, take);
+      if (may_match[file]) data.Read(files[file], columns, [&](const BatchPtr& rows, int64_t) { take(rows); });
     }
   }
 
   void ReadColumns(const SchemaPtr& columns, const std::function<void(const BatchPtr&)>& take) override {
     const delta::Snapshot read = Readable(std::nullopt);
-    for (const delta::AddFile& file : read.LiveFiles()) ReadFile(file, columns, take);
+    const delta::DataFiles data = DataOf(read.metadata);
+    for (const delta::AddFile& file : read.LiveFiles())
+      data.Read(file, columns, [&](const BatchPtr& rows, int64_t) { take(rows); });
+  }
+
+  void BeforeSeal(const Manifest& load) override {
+    CheckPartitionValues(name_, DataOf(snapshot().metadata), load);
+    while (load.rule.deletion_vectors && !TakesDeletionVectors(snapshot())) {
+      if (delta::Commit(log_, snapshot().version, EnablingDeletionVectors(snapshot())))
+        Warn("{} now lists the Delta feature deletionVectors, which some readers lack", name_);
+      RefreshFor(load);
+    }
   }
 
   Outcome Apply(const Manifest& load, const std::optional<Replacement>& replacement) override {
@@ -150,13 +176,13 @@ class LakeTable : public Table {
   void Scan(std::optional<int64_t> version, std::optional<int64_t> limit,
             const std::function<void(const BatchPtr&)>& take) override {
     const delta::Snapshot read = Readable(version);
-    const SchemaPtr schema = SchemaOf(read);
-    take(Unwrap(arrow::RecordBatch::MakeEmpty(schema)));
+    const delta::DataFiles data = DataOf(read.metadata);
+    take(Unwrap(arrow::RecordBatch::MakeEmpty(data.schema())));
     int64_t rows_left = limit.value_or(std::numeric_limits<int64_t>::max());
     for (const delta::AddFile& file : read.LiveFiles()) {
       if (rows_left <= 0) return;
-      ParquetReader reader = log_.OpenData(file);
-      reader.ReadAs(schema);
+      delta::RowReader reader = data.Open(file);
+      reader.Select(data.schema());
       for (BatchPtr batch; rows_left > 0 && (batch = reader.Next()); rows_left -= batch->num_rows())
         take(batch->Slice(0, rows_left));
     }
@@ -164,7 +190,10 @@ class LakeTable : public Table {
 
   void Maintain(const Upkeep&, UpkeepReport&) override { Fail(ErrorKind::kInternal, "this part is not built yet"); }
 
-  int64_t CountRows(std::optional<int64_t> version) override { return log_.CountRows(Readable(version).LiveFiles()); }
+  int64_t CountRows(std::optional<int64_t> version) override {
+    const delta::Snapshot read = Readable(version);
+    return DataOf(read.metadata).CountRows(read.LiveFiles());
+  }
 
  private:
   const delta::Snapshot& snapshot() const { return log_.latest().value(); }
@@ -173,9 +202,9 @@ class LakeTable : public Table {
   std::string app_id() const { return "lakeload:" + snapshot().id(); }
   std::string abandoned_app_id() const { return app_id() + ":abandoned"; }
 
-  SchemaPtr SchemaOf(const delta::Snapshot& version) const {
+  delta::DataFiles DataOf(const Json& metadata) const {
     try {
-      return SchemaFromJson(version.SchemaJson());
+      return {log_, metadata};
     } catch (const std::exception& error) {
       Fail(ErrorKind::kRefused, "{}: {}", name_, error.what());
     }
@@ -187,11 +216,16 @@ class LakeTable : public Table {
     return read;
   }
 
-  void ReadFile(const delta::AddFile& file, const SchemaPtr& columns,
-                const std::function<void(const BatchPtr&)>& take) {
-    ParquetReader reader = log_.OpenData(file);
-    reader.ReadAs(columns);
-    while (const BatchPtr batch = reader.Next()) take(batch);
+  void RefreshFor(const Manifest& load) {
+    log_.Refresh();
+    if (!log_.latest() || snapshot().id() != load.table_id)
+      Fail(ErrorKind::kRetry, "{} was dropped during the load. Run again to load it afresh", name_);
+  }
+
+  Names IndexedColumns(const WriteRule& rule) const {
+    Names names = log_.latest() ? delta::ClusteringColumns(snapshot()) : rule.cluster_by.value_or(Names());
+    names.insert(names.end(), rule.key.begin(), rule.key.end());
+    return names;
   }
 
   // The protocol that these columns call for, or null if the table's will do.
@@ -207,10 +241,7 @@ class LakeTable : public Table {
   Outcome Settle(const Manifest& load, const std::function<std::optional<Outcome>()>& attempt) {
     Backoff backoff(40, std::chrono::milliseconds(10), std::chrono::seconds(2));
     do {
-      log_.Refresh();
-      if (!log_.latest() || snapshot().id() != load.table_id) {
-        Fail(ErrorKind::kRetry, "{} was dropped during the load. Run again to load it afresh", name_);
-      }
+      RefreshFor(load);
       if (snapshot().TransactionVersion(app_id()) >= load.number) return ReadBack(load);
       if (const std::optional<Outcome> outcome = attempt()) {
         delta::CheckpointIfDue(log_, outcome->version.value());
@@ -253,10 +284,9 @@ class LakeTable : public Table {
   std::optional<Outcome> TryToApply(const Manifest& load, const std::optional<Replacement>& replacement) {
     CheckWritable(load.purge ? WriteRule{.mode = Mode::kUpsert} : load.rule, *load.columns);
     if (replacement) CheckReplaceable(*replacement);
-    const SchemaPtr stored_schema = SchemaOf(snapshot());
-    const arrow::FieldVector added = ColumnsToAdd(load, *stored_schema);
-    arrow::FieldVector fields = stored_schema->fields();
-    fields.insert(fields.end(), added.begin(), added.end());
+    const arrow::FieldVector added = ColumnsToAdd(load, *DataOf(snapshot().metadata).schema());
+    const Json metadata = added.empty() ? snapshot().metadata : delta::WithColumns(snapshot(), added);
+    const delta::DataFiles data = DataOf(metadata);
 
     // An append has no need of the files that are there.
     const bool reads_table = load.rule.mode != Mode::kAppend || replacement || load.purge;
@@ -264,35 +294,45 @@ class LakeTable : public Table {
     const Rebuild rebuild = replacement ? PlanRebuild(log_, *replacement) : Rebuild{before, {&load}};
     std::optional<HiddenTable> hidden;
     if (load.rule.fold && load.rule.fold->has_hidden) hidden.emplace(log_, ledger_place().folder + "/hidden", load);
-    TableEdit edit(log_, arrow::schema(fields), rebuild.start, hidden ? &*hidden : nullptr, memory_bytes_);
+    delta::Drafts drafts(log_);
+    TableEdit edit(data, drafts, rebuild.start,
+                   {.hidden = hidden ? &*hidden : nullptr,
+                    .memory_bytes = memory_bytes_,
+                    .marks_rows = TakesDeletionVectors(snapshot()),
+                    .indexed = IndexedColumns(load.rule)});
     Counts counts;
     for (const Manifest* step : rebuild.loads) {
       const Counts step_counts = edit.Apply(step->number == load.number ? load : AsPartOf(load, *step));
       if (step->number == load.number) counts = step_counts;
     }
     if (load.purge) counts.purged += edit.Purge(load);
-    if (replacement && !load.rule.fold) {
-      counts.purged = std::max<int64_t>(log_.CountRows(before) + counts.inserted - log_.CountRows(edit.files()), 0);
-    }
+    const delta::Files& after = edit.Finish();
+    if (replacement && !load.rule.fold)
+      counts.purged = std::max<int64_t>(data.CountRows(before) + counts.inserted - data.CountRows(after), 0);
     if (!counts.Balances()) Fail(ErrorKind::kInternal, "{}: the counts do not balance ({})", name_, counts.ToString());
 
-    const delta::Transaction transaction{
+    delta::Transaction transaction{
         .operation = load.rule.merges() ? "MERGE" : "WRITE",
         .parameters = load.rule.merges() ? Json{{"key", Join(load.rule.key, ",")}}
                                          : Json{{"mode", load.rule.mode == Mode::kAppend ? "Append" : "Overwrite"}},
         .note = NoteOf(load, counts),
         .read_table = reads_table,
         .protocol = UpgradeFor(added),
-        .metadata = added.empty() ? Json() : delta::WithColumns(snapshot(), added),
+        .metadata = added.empty() ? Json() : metadata,
         .app_versions = {{app_id(), load.number}},
-        .removed = FilesNotIn(before, edit.files()),
-        .added = FilesNotIn(edit.files(), before)};
+        .removed = FilesNotIn(before, after),
+        .added = FilesNotIn(after, before)};
+    // Readers work out the changes themselves where whole files come and go.
+    if (snapshot().IsEnabled("delta.enableChangeDataFeed") && !transaction.removed.empty() &&
+        load.rule.mode != Mode::kOverwrite) {
+      const MergeJob job{data, load.rule, data.schema(), data.schema(), transaction.added, transaction.removed, memory_bytes_};
+      transaction.change_files = WriteChangeFeed(job, RowIdentity(load.rule), drafts);
+    }
     if (hidden && !hidden->Commit()) return std::nullopt;
     const bool changes_table = !(transaction.removed.empty() && transaction.added.empty() && added.empty());
     if (!changes_table && IsCaptured(load)) return Outcome{.counts = counts, .version = snapshot().version};
-    edit.SetKept(true);
-    const std::optional<int64_t> version = delta::Commit(log_, snapshot().version, transaction);
-    edit.SetKept(version.has_value());
+    const std::optional<int64_t> version = drafts.Commit(snapshot().version, transaction);
+    if (version) NoteCopying(name_, edit.copied_rows(), counts);
     if (version && !transaction.protocol.is_null()) {
       Warn("{} now lists the Delta feature timestampNtz, which readers from before 2023 lack", name_);
     }

@@ -58,12 +58,12 @@ void MatchKeys(const MergeJob& job, MergeVerdicts& verdicts) {
   const KeySurvey survey = SurveyKeys(job);
   if (survey.keys_ascend && !std::ranges::contains(survey.may_match, true)) {
     for (size_t file = 0; file < job.staged.size(); ++file) {
-      verdicts.landing[file] = RowMask(job.log.CountRows({job.staged[file]}), /*all=*/true);
+      verdicts.landing[file] = RowMask(job.data.CountRows({job.staged[file]}), /*all=*/true);
       verdicts.counts.inserted += verdicts.landing[file].rows();
     }
     return;
   }
-  KeyGroups groups(job, survey.may_match, /*keeps_absent=*/false, verdicts);
+  KeyGroups groups(job, survey, /*keeps_absent=*/false, verdicts);
   std::mutex counts_mutex;
   ParallelFor(groups.size(), job.width(), [&](size_t group) {
     VerdictWriter writer(job, verdicts);
@@ -75,7 +75,7 @@ void MatchKeys(const MergeJob& job, MergeVerdicts& verdicts) {
 }
 
 void MatchAbsentKeys(const MergeJob& job, MergeVerdicts& verdicts) {
-  KeyGroups groups(job, std::vector<bool>(job.stored.size(), true), /*keeps_absent=*/true, verdicts);
+  KeyGroups groups(job, KeySurvey::OfEverything(job), /*keeps_absent=*/true, verdicts);
   ParallelFor(groups.size(), job.width(), [&](size_t group) {
     groups.ForEachKey(group, [&](std::span<const Contender> rows) {
       if (!std::ranges::all_of(rows, &Contender::is_stored)) return;

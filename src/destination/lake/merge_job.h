@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
-#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -10,15 +8,17 @@
 
 #include "base/threads.h"
 #include "columnar/buckets.h"
-#include "delta/log.h"
+#include "delta/data_files.h"
+#include "destination/lake/row_mask.h"
 #include "model/manifest.h"
 
 // What the parts of a merge share. A merge never changes a row in place: it decides which staged rows land and which
-// stored rows go, and then writes again just the files that lose some of their rows.
+// stored rows go, and then marks those in deletion vectors, or writes again just the files that lose some.
+// Rows are numbered among the live rows of their file.
 namespace lakeload {
 
 struct MergeJob {
-  const delta::Log& log;
+  const delta::DataFiles& data;
   const WriteRule& rule;
   SchemaPtr table_schema;
   SchemaPtr staged_schema;     // All the staged files have these columns.
@@ -35,16 +35,16 @@ struct MergeJob {
     return arrow::schema(std::move(fields));
   }
 
-  // Calls `take(batch, first_row)` for each batch of a file's rows, and returns their number.
-  int64_t Read(const delta::AddFile& file, const SchemaPtr& columns, const auto& take) const {
-    ParquetReader reader = log.OpenData(file);
-    reader.ReadAs(columns);
-    int64_t first_row = 0;
-    while (const BatchPtr batch = reader.Next()) {
-      take(*batch, first_row);
-      first_row += batch->num_rows();
-    }
-    return first_row;
+  // Calls `take(batch, first_row)` for each batch of the row groups that are wanted, and returns the file's rows.
+  int64_t Read(const delta::AddFile& file, const SchemaPtr& columns, const auto& take,
+               delta::GroupFilter wants = nullptr) const {
+    return data.Read(
+        file, columns, [&](const BatchPtr& batch, int64_t first_row) { take(*batch, first_row); }, std::move(wants));
+  }
+  // Likewise for the row groups that hold any of `rows`.
+  void ReadSome(const delta::AddFile& file, const SchemaPtr& columns, const RowMask& rows, const auto& take) const {
+    if (!rows.HasAny(0, rows.rows())) return;
+    Read(file, columns, take, [&](const delta::RowGroup& group) { return rows.HasAny(group.first_row, group.end_row); });
   }
 };
 
@@ -58,31 +58,6 @@ struct RowRef {
 struct RowPair {
   RowRef staged;
   RowRef stored;
-};
-
-// A bit for each row of a file. Different threads may set bits at once.
-class RowMask {
- public:
-  RowMask() = default;
-  explicit RowMask(int64_t rows, bool all = false) : rows_(rows), words_((rows + 63) / 64, all ? ~uint64_t{0} : 0) {
-    if (all && rows % 64 != 0) words_.back() >>= 64 - rows % 64;
-  }
-
-  void Set(uint64_t row) { std::atomic_ref(words_[row / 64]).fetch_or(Bit(row), std::memory_order_relaxed); }
-  void Clear(uint64_t row) { std::atomic_ref(words_[row / 64]).fetch_and(~Bit(row), std::memory_order_relaxed); }
-  bool Has(uint64_t row) const { return (words_[row / 64] & Bit(row)) != 0; }
-
-  int64_t rows() const { return rows_; }
-  int64_t Count() const {
-    return std::ranges::fold_left(words_, int64_t{0},
-                                  [](int64_t sum, uint64_t word) { return sum + std::popcount(word); });
-  }
-
- private:
-  static uint64_t Bit(uint64_t row) { return uint64_t{1} << (row % 64); }
-
-  int64_t rows_ = 0;
-  std::vector<uint64_t> words_;
 };
 
 // What is to become of each row.

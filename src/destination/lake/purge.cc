@@ -1,19 +1,16 @@
 #include "destination/lake/purge.h"
 
-#include <arrow/array/concatenate.h>
-
 #include "columnar/arrays.h"
 
 namespace lakeload {
 
-RowMask FindPurged(const delta::Log& log, const delta::AddFile& file, const arrow::Schema& table,
-                   const VersionPurge& purge, std::atomic<int64_t>& live) {
+RowMask FindPurged(const delta::DataFiles& data, const delta::AddFile& file, const VersionPurge& purge, std::atomic<int64_t>& live) {
   arrow::FieldVector fields;
   for (const std::string& name : {purge.column, purge.deleted, purge.deleted_at}) {
-    if (!name.empty()) fields.push_back(table.GetFieldByName(name));
+    if (!name.empty()) fields.push_back(data.schema()->GetFieldByName(name));
   }
-  ParquetReader reader = log.OpenData(file);
-  reader.ReadAs(arrow::schema(std::move(fields)));
+  delta::RowReader reader = data.Open(file);
+  reader.Select(arrow::schema(std::move(fields)));
   RowMask purged(reader.rows());
   const auto older = purge.OlderVersions();
   int64_t first_row = 0;
@@ -36,22 +33,14 @@ RowMask FindPurged(const delta::Log& log, const delta::AddFile& file, const arro
   return purged;
 }
 
-BatchPtr MarkPurged(const arrow::RecordBatch& batch, int64_t first_row, const RowMask& purged,
-                    const VersionPurge& purge) {
-  // Each mark is put after its column's last row, and taken from there.
-  const auto count = static_cast<int32_t>(batch.num_rows());
-  std::vector<int32_t> sources(count);
-  for (int32_t row = 0; row < count; ++row) sources[row] = purged.Has(first_row + row) ? count : row;
-  arrow::ArrayVector columns = batch.columns();
+BatchPtr MarkPurged(const arrow::RecordBatch& rows, const VersionPurge& purge) {
+  arrow::ArrayVector columns = rows.columns();
   for (const auto& [name, mark] :
        {std::pair(purge.deleted, std::string("true")), std::pair(purge.deleted_at, purge.time)}) {
-    if (const int index = batch.schema()->GetFieldIndex(name); index >= 0) {
-      const ArrayPtr with_mark =
-          Unwrap(arrow::Concatenate({columns[index], ValueOfText(mark, *batch.schema()->field(index))}));
-      columns[index] = TakeRows(*with_mark, sources);
-    }
+    if (const int index = rows.schema()->GetFieldIndex(name); index >= 0)
+      columns[index] = Repeated(*Unwrap(ValueOfText(mark, *rows.schema()->field(index))->GetScalar(0)), rows.num_rows());
   }
-  return arrow::RecordBatch::Make(batch.schema(), count, std::move(columns));
+  return arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns));
 }
 
 }  // namespace lakeload

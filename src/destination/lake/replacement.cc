@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "delta/deletion_vector.h"
 
 namespace lakeload {
 namespace {
@@ -43,7 +44,10 @@ void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Re
     }
   }
   Names needed;
-  for (const delta::AddFile& file : log.At(BaseVersion(replacement)).LiveFiles()) needed.push_back(file.path());
+  for (const delta::AddFile& file : log.At(BaseVersion(replacement)).LiveFiles()) {
+    needed.push_back(file.path());
+    if (auto vector = delta::DeletionVectorPath(log, file.deletion_vector())) needed.push_back(std::move(*vector));
+  }
   for (const Manifest& load : replacement.loads) {
     for (const StagedFile& file : load.files) needed.push_back(file.path);
   }

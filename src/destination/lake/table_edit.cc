@@ -1,12 +1,13 @@
 #include "destination/lake/table_edit.h"
 
+#include <deque>
+#include <mutex>
 #include <ranges>
 
 #include <arrow/compute/api_vector.h>
 #include <arrow/util/bitmap_generate.h>
 
 #include "base/error.h"
-#include "base/ids.h"
 #include "columnar/arrays.h"
 #include "columnar/file_series.h"
 #include "columnar/statistics.h"
@@ -38,46 +39,55 @@ BatchPtr RowsWhere(const arrow::RecordBatch& batch, int64_t first_row, const Row
 }  // namespace
 
 std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key, bool is_staging) {
-  const auto new_name = [part = 0]() mutable { return std::format("part-{:05}-{}.parquet", part++, NewUuid()); };
+  const auto new_name = [part = 0]() mutable { return delta::NewPartName(part++); };
   return std::make_unique<FileSeries>(log.store(),
                                       FileSeries::Settings{log.folder(), new_name, key, Codec::kSnappy, is_staging});
 }
 
-void TableEdit::SetKept(bool kept) {
-  for (const std::unique_ptr<Stager>& series : written_) series->SetKept(kept);
-}
-
 MergeJob TableEdit::JobFor(const WriteRule& rule, const Names& columns, const delta::Files& staged) const {
-  MergeJob job{log_, rule, schema_, nullptr, staged, files_, memory_bytes_};
+  MergeJob job{data_, rule, data_.schema(), nullptr, staged, files_, settings_.memory_bytes};
   job.staged_schema = job.ColumnsNamed(columns);
   return job;
 }
 
-delta::Files TableEdit::CopyRows(const MergeJob& job, const delta::AddFile& file, const SchemaPtr& columns,
-                                 const auto& select) {
-  std::unique_ptr<Stager> series = NewDataFiles(log_, job.rule.key);
-  job.Read(file, columns,
-           [&](const arrow::RecordBatch& batch, int64_t first_row) { series->Write(select(batch, first_row)); });
-  return Keep(std::move(series));
+delta::DataWriter TableEdit::NewWriter(bool is_plain) const {
+  using enum delta::DataWriter::Form;
+  return {data_, drafts_, {settings_.indexed, settings_.memory_bytes / 4, is_plain ? kPlain : kData}};
 }
 
-delta::Files TableEdit::Keep(std::unique_ptr<Stager> series) {
-  delta::Files files = AsAddFiles(series->Finish());
-  const std::scoped_lock lock(mutex_);
-  written_.push_back(std::move(series));
-  return files;
+delta::Files TableEdit::CopyRows(const MergeJob& job, const delta::AddFile& file, const SchemaPtr& columns,
+                                 const auto& select) {
+  delta::DataWriter writer = NewWriter(file.is_plain());
+  job.Read(file, columns,
+           [&](const arrow::RecordBatch& batch, int64_t first_row) { writer.Write(select(batch, first_row)); });
+  return writer.Finish();
+}
+
+delta::Files TableEdit::Without(const MergeJob& job, const delta::AddFile& file, const RowMask& leaving) {
+  const int64_t count = leaving.Count();
+  if (count == 0) return {file};
+  if (count == leaving.rows()) return {};
+  if (!settings_.marks_rows) {
+    copied_rows_ += leaving.rows() - count;
+    return CopyRows(job, file, job.table_schema, [&](const arrow::RecordBatch& batch, int64_t first_row) {
+      return RowsWhere(batch, first_row, leaving, false);
+    });
+  }
+  const int64_t all_rows = leaving.rows() + file.deleted_rows();
+  const delta::DeletedRows before = delta::ReadDeletionVector(data_.log(), file, all_rows);
+  delta::DeletedRows after;
+  size_t passed = 0;
+  leaving.ForEach([&](uint64_t row) {
+    for (; passed < before.size() && before[passed] <= row + passed; ++passed) after.push_back(before[passed]);
+    after.push_back(row + passed);
+  });
+  std::ranges::copy(before | std::views::drop(passed), std::back_inserter(after));
+  return {file.WithDeletionVector(vectors_->Add(after), all_rows)};
 }
 
 void TableEdit::Write(const MergeJob& job, MergeVerdicts& verdicts) {
   Inheritance inheritance(job, verdicts);
-  const auto survivors = [&](size_t file) -> delta::Files {
-    const RowMask& leaving = verdicts.leaving[file];
-    if (leaving.Count() == 0) return {job.stored[file]};
-    if (leaving.Count() == leaving.rows()) return {};
-    return CopyRows(job, job.stored[file], job.table_schema, [&](const arrow::RecordBatch& batch, int64_t first_row) {
-      return RowsWhere(batch, first_row, leaving, false);
-    });
-  };
+  const auto survivors = [&](size_t file) { return Without(job, job.stored[file], verdicts.leaving[file]); };
   const auto arrivals = [&](size_t file) -> delta::Files {
     const RowMask& landing = verdicts.landing[file];
     if (landing.Count() == 0) return {};
@@ -94,25 +104,28 @@ void TableEdit::Write(const MergeJob& job, MergeVerdicts& verdicts) {
 
 void TableEdit::Rewrite(const MergeJob& job, size_t count, const std::function<delta::Files(size_t)>& rewrite) {
   std::vector<delta::Files> results(count);
+  vectors_.emplace();
   ParallelFor(count, job.width(), [&](size_t index) { results[index] = rewrite(index); });
+  vectors_->Write(data_.log(), drafts_);
   files_ = results | std::views::join | std::views::as_rvalue | std::ranges::to<delta::Files>();
 }
 
 // Rows from before the table had the flag get the value that their other bookkeeping implies.
 void TableEdit::FillFlag(const MergeJob& job) {
   const FoldRule& fold = *job.rule.fold;
-  const int index = schema_->GetFieldIndex(fold.meta.flag());
+  const SchemaPtr& schema = job.table_schema;
+  const int index = schema->GetFieldIndex(fold.meta.flag());
   const auto fill = [&](const arrow::RecordBatch& batch, int64_t /*first_row*/) {
     const arrow::BooleanArray known(batch.column_data(index));
     const ArrayPtr ends = batch.GetColumnByName(fold.is_history() ? fold.meta.valid_to : fold.meta.deleted_at);
     std::vector<bool> flags(batch.num_rows());
     for (int64_t row = 0; row < batch.num_rows(); ++row)
       flags[row] = known.IsValid(row) ? known.Value(row) : (ends && ends->IsValid(row)) != fold.is_history();
-    return Unwrap(batch.SetColumn(index, schema_->field(index), BooleansOf(flags)));
+    return Unwrap(batch.SetColumn(index, schema->field(index), BooleansOf(flags)));
   };
   Rewrite(job, files_.size(), [&](size_t file) {
-    const bool has_nulls = RangeOf(files_[file].Statistics(), *schema_->field(index)).may_have_null;
-    return has_nulls ? CopyRows(job, files_[file], schema_, fill) : delta::Files{files_[file]};
+    const bool has_nulls = data_.RangeOf(files_[file], schema->field(index)).may_have_null;
+    return has_nulls ? CopyRows(job, files_[file], schema, fill) : delta::Files{files_[file]};
   });
 }
 
@@ -124,40 +137,43 @@ int64_t TableEdit::Purge(const Manifest& load) {
   std::atomic<int64_t> live = 0;
   std::atomic<int64_t> taken = 0;
   Rewrite(job, files_.size(), [&](size_t file) {
-    RowMask purged = FindPurged(log_, files_[file], *schema_, *load.purge, live);
+    RowMask purged = FindPurged(data_, files_[file], *load.purge, live);
     for (int64_t row = 0; row < absent.leaving[file].rows(); ++row) {
       if (!absent.leaving[file].Has(row)) purged.Clear(row);
     }
     taken += purged.Count();
-    if (purged.Count() == 0) return delta::Files{files_[file]};
-    if (purged.Count() == purged.rows() && !load.purge->is_soft()) return delta::Files();
-    return CopyRows(job, files_[file], schema_, [&](const arrow::RecordBatch& batch, int64_t first_row) {
-      return load.purge->is_soft() ? MarkPurged(batch, first_row, purged, *load.purge)
-                                   : RowsWhere(batch, first_row, purged, false);
-    });
+    delta::Files files = Without(job, files_[file], purged);
+    if (purged.Count() == 0 || !load.purge->is_soft()) return files;
+    const auto mark = [&](const arrow::RecordBatch& batch, int64_t first_row) {
+      return MarkPurged(*RowsWhere(batch, first_row, purged, true), *load.purge);
+    };
+    std::ranges::move(CopyRows(job, files_[file], job.table_schema, mark), std::back_inserter(files));
+    return files;
   });
   return taken;
 }
 
 Counts TableEdit::Fold(const Manifest& load, const delta::Files& staged) {
   delta::Files stored;
-  MergeJob job{log_, load.rule, schema_, schema_, staged, stored, memory_bytes_};
+  MergeJob job{data_, load.rule, data_.schema(), data_.schema(), staged, stored, settings_.memory_bytes};
+  HiddenTable* const hidden_table = settings_.hidden;
   if (load.rule.fold->fills_flag) FillFlag(job);
   if (staged.empty() && !load.sweeps()) return {};
   stored = files_;
-  if (hidden_ != nullptr) std::ranges::move(hidden_->files(), std::back_inserter(stored));
-  std::vector<std::unique_ptr<Stager>> series;
-  const auto new_series = [&]() -> Stager& {
-    const std::scoped_lock lock(mutex_);
-    return *series.emplace_back(NewDataFiles(log_, load.rule.key));
+  if (hidden_table != nullptr) std::ranges::move(hidden_table->files(), std::back_inserter(stored));
+  std::deque<delta::DataWriter> series;
+  std::mutex mutex;
+  const auto new_series = [&]() -> delta::DataWriter& {
+    const std::scoped_lock lock(mutex);
+    return series.emplace_back(NewWriter(/*is_plain=*/true));
   };
   // Without a place for them, nothing is hidden, so nothing is written to it.
-  std::unique_ptr<Stager> hidden = hidden_ != nullptr ? hidden_->NewFiles() : NewDataFiles(log_, {});
+  std::unique_ptr<Stager> hidden = hidden_table != nullptr ? hidden_table->NewFiles() : NewDataFiles(data_.log(), {});
   MergeVerdicts verdicts(job);
   FoldChanges(job, load, files_.size(), verdicts, new_series, *hidden);
-  if (hidden_ != nullptr) hidden_->Add(std::move(hidden));
+  if (hidden_table != nullptr) hidden_table->Add(std::move(hidden));
   Write(job, verdicts);
-  for (std::unique_ptr<Stager>& rows : series) std::ranges::move(Keep(std::move(rows)), std::back_inserter(files_));
+  for (delta::DataWriter& rows : series) std::ranges::copy(rows.Finish(), std::back_inserter(files_));
   return verdicts.counts;
 }
 
@@ -165,14 +181,14 @@ Counts TableEdit::Apply(const Manifest& load) {
   Counts counts{.read = load.rows};
   const delta::Files staged = AsAddFiles(load.files);
   // A file that was vacuumed since it was staged must not be adopted.
-  for (const delta::AddFile& file : staged) log_.OpenData(file);
+  for (const delta::AddFile& file : staged) data_.Open(file);
 
   if (load.rule.mode == Mode::kOverwrite || (load.rule.purges_absent_keys && staged.empty() && !load.rule.fold)) {
-    counts.purged = log_.CountRows(std::exchange(files_, {}));
+    counts.purged = data_.CountRows(std::exchange(files_, {}));
   }
   if (load.rule.fold) return counts += Fold(load, staged);
   if (load.rule.key.empty()) {
-    counts.inserted = log_.CountRows(staged);
+    counts.inserted = data_.CountRows(staged);
     files_.insert(files_.end(), staged.begin(), staged.end());
     return counts;
   }
@@ -197,6 +213,16 @@ Counts TableEdit::Apply(const Manifest& load) {
     counts += verdicts.counts;
   }
   return counts;
+}
+
+const delta::Files& TableEdit::Finish() {
+  if (data_.layout().is_plain()) return files_;
+  delta::DataWriter writer = NewWriter(/*is_plain=*/false);
+  for (const delta::AddFile& file : files_ | std::views::filter(&delta::AddFile::is_plain))
+    data_.Read(file, data_.schema(), [&](const BatchPtr& batch, int64_t /*first_row*/) { writer.Write(batch); });
+  std::erase_if(files_, std::mem_fn(&delta::AddFile::is_plain));
+  std::ranges::copy(writer.Finish(), std::back_inserter(files_));
+  return files_;
 }
 
 }  // namespace lakeload

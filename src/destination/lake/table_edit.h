@@ -1,33 +1,42 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
-#include "delta/log.h"
+#include "delta/data_writer.h"
+#include "delta/deletion_vector.h"
 #include "destination/lake/hidden_table.h"
 #include "destination/lake/merge_job.h"
 #include "model/destination.h"
 
 namespace lakeload {
 
-// Writes files into a table's folder, where a commit can adopt them as they are.
+// Writes plain files into a table's folder, where a commit can adopt them as they are.
 std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key, bool is_staging = false);
 
-// Turns a set of live files into the set that applying loads to it gives. It commits nothing, and the files that it
-// writes go when it does, unless they are kept.
+// Turns a set of live files into the set that applying loads to it gives. It commits nothing.
 class TableEdit {
  public:
-  // `schema` has every column of the table and of the loads. `hidden` is null if they hide no changes.
-  TableEdit(const delta::Log& log, SchemaPtr schema, delta::Files files, HiddenTable* hidden, int64_t memory_bytes)
-      : log_(log), schema_(std::move(schema)), files_(std::move(files)), hidden_(hidden), memory_bytes_(memory_bytes) {}
+  struct Settings {
+    HiddenTable* hidden = nullptr;  // Null if the loads hide no changes.
+    int64_t memory_bytes = 0;
+    bool marks_rows = false;  // Rows leave by deletion vectors, and their files stay.
+    Names indexed;            // Columns that need statistics.
+  };
+
+  // `data` has every column of the table and of the loads. The references must outlive it.
+  TableEdit(const delta::DataFiles& data, delta::Drafts& drafts, delta::Files files, Settings settings)
+      : data_(data), drafts_(drafts), files_(std::move(files)), settings_(std::move(settings)) {}
 
   Counts Apply(const Manifest& load);
   // For a load that has a purge, after Apply. Returns the rows that it took.
   int64_t Purge(const Manifest& load);
+  // The last step. New rows are in plain files until then.
+  const delta::Files& Finish();
 
-  const delta::Files& files() const { return files_; }
-  void SetKept(bool kept);
+  // Unchanged rows that were written again because others left their files.
+  int64_t copied_rows() const { return copied_rows_; }
 
  private:
   MergeJob JobFor(const WriteRule& rule, const Names& columns, const delta::Files& staged) const;
@@ -35,17 +44,18 @@ class TableEdit {
   void FillFlag(const MergeJob& job);
   // Puts in the place of each of `count` files what `rewrite` gives for its number.
   void Rewrite(const MergeJob& job, size_t count, const std::function<delta::Files(size_t)>& rewrite);
-  delta::Files Keep(std::unique_ptr<Stager> series);
   void Write(const MergeJob& job, MergeVerdicts& verdicts);
+  // Only within Rewrite.
+  delta::Files Without(const MergeJob& job, const delta::AddFile& file, const RowMask& leaving);
   delta::Files CopyRows(const MergeJob& job, const delta::AddFile& file, const SchemaPtr& columns, const auto& select);
+  delta::DataWriter NewWriter(bool is_plain) const;
 
-  const delta::Log& log_;
-  SchemaPtr schema_;
+  const delta::DataFiles& data_;
+  delta::Drafts& drafts_;
   delta::Files files_;
-  HiddenTable* hidden_;
-  int64_t memory_bytes_;
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Stager>> written_;
+  Settings settings_;
+  std::optional<delta::DeletionVectorFile> vectors_;
+  std::atomic<int64_t> copied_rows_ = 0;
 };
 
 }  // namespace lakeload

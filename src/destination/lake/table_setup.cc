@@ -1,0 +1,104 @@
+#include "destination/lake/table_setup.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "columnar/arrays.h"
+#include "columnar/row_encoding.h"
+#include "delta/features.h"
+
+namespace lakeload {
+namespace {
+
+constexpr const char* kVectorsFeature = "deletionVectors";
+constexpr const char* kVectorsProperty = "delta.enableDeletionVectors";
+
+// The columns as the schema spells them.
+Names LayoutColumns(const std::string& table, const arrow::Schema& schema, const Names& asked, const char* option) {
+  Names names;
+  for (const std::string& name : asked) {
+    const FieldPtr field = FindField(schema.fields(), name);
+    if (!field) {
+      Fail(ErrorKind::kUsage, "{}: {} names {}, but the columns are {}", table, option, name,
+           Join(schema.field_names()));
+    }
+    if (arrow::is_nested(field->type()->id()) || field->type()->id() == arrow::Type::BINARY) {
+      Fail(ErrorKind::kUsage, "{}: {} cannot use column {}, whose type is {}", table, option, name,
+           TypeName(*field->type()));
+    }
+    if (std::ranges::contains(names, field->name()))
+      Fail(ErrorKind::kUsage, "{}: {} names {} twice", table, option, name);
+    names.push_back(field->name());
+  }
+  return names;
+}
+
+}  // namespace
+
+delta::Transaction NewTable(const std::string& table, const arrow::Schema& schema, const WriteRule& rule) {
+  const Names partitions = LayoutColumns(table, schema, rule.partition_by, "--partition-by");
+  if (!partitions.empty() && std::ssize(partitions) == schema.num_fields())
+    Fail(ErrorKind::kUsage, "{}: --partition-by names every column, which leaves none for the files", table);
+  Json protocol = delta::ProtocolFor(schema);
+  Json properties = {{kMadeByProperty, "true"}};
+  // Delta's own clustering would keep delta-rs from writing to the table.
+  if (const Names clustering = LayoutColumns(table, schema, rule.cluster_by.value_or(Names()), "--cluster-by");
+      !clustering.empty()) {
+    properties["lakeload.clusterBy"] = Dump(clustering);
+  }
+  if (rule.deletion_vectors) {
+    protocol = delta::WithFeature(protocol, kVectorsFeature);
+    properties[kVectorsProperty] = "true";
+  }
+  return {.operation = "CREATE TABLE",
+          .protocol = std::move(protocol),
+          .metadata = delta::NewMetadata(schema, std::move(properties), partitions)};
+}
+
+void CheckPartitions(const std::string& table, const delta::FileLayout& layout, const WriteRule& rule) {
+  const Names has = arrow::Schema(layout.partition_columns()).field_names();
+  if (!rule.partition_by.empty() && !std::ranges::equal(has, rule.partition_by, EqualsIgnoringCase)) {
+    Fail(ErrorKind::kUsage, "{} is {}, and --partition-by cannot change that. Leave it out, or load a new table", table,
+         has.empty() ? "not partitioned" : "partitioned by " + Join(has));
+  }
+  for (const FieldPtr& column : layout.partition_columns()) {
+    if (column->type()->id() != arrow::Type::BINARY) continue;
+    Fail(ErrorKind::kRefused, "{} is partitioned by the binary column {}, which lakeload cannot write. Use another table",
+         table, column->name());
+  }
+}
+
+void CheckPartitionValues(const std::string& table, const delta::DataFiles& data, const Manifest& load) {
+  const ArrayPtr empty = Repeated(arrow::StringScalar(""), 1);
+  for (const FieldPtr& column : data.layout().partition_columns()) {
+    if (column->type()->id() != arrow::Type::STRING) continue;
+    for (const StagedFile& staged : load.files) {
+      const delta::AddFile file = delta::AddFile::For(staged);
+      if (data.RangeOf(file, column).lowest > EncodedRow({&empty, 1}, 0)) continue;
+      data.Read(file, arrow::schema({column->WithNullable(true)}), [&](const BatchPtr& batch, int64_t /*first_row*/) {
+        const arrow::StringArray values(batch->column_data(0));
+        for (int64_t row = 0; row < values.length(); ++row) {
+          if (values.IsNull(row) || values.value_length(row) > 0) continue;
+          Fail(ErrorKind::kBadInput,
+               "{}: partition column {} has an empty string, which Delta would turn into NULL. Nothing was written; "
+               "give those rows a value or NULL, as a stream map can",
+               table, column->name());
+        }
+      });
+    }
+  }
+}
+
+bool TakesDeletionVectors(const delta::Snapshot& table) {
+  return table.Lists(kVectorsFeature) && table.IsEnabled(kVectorsProperty);
+}
+
+delta::Transaction EnablingDeletionVectors(const delta::Snapshot& table) {
+  Json metadata = table.metadata;
+  metadata["configuration"][kVectorsProperty] = "true";
+  return {.operation = "SET TBLPROPERTIES",
+          .parameters = {{"properties", Dump({{kVectorsProperty, "true"}})}},
+          .protocol = delta::WithFeature(table.protocol, kVectorsFeature),
+          .metadata = std::move(metadata)};
+}
+
+}  // namespace lakeload
