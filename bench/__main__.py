@@ -7,7 +7,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import order_events, orders
+from bench import merges, order_events, orders
 from bench.measure import Contender, print_rates, print_table, race
 from bench.workspace import LAKELOAD, WORK, input_file, run_apart
 
@@ -106,7 +106,7 @@ def debezium_load(events: int, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
-        "--only", choices=["singer", "target", "debezium", *DATABASE_CASES], help="run one workload alone"
+        "--only", choices=["singer", "target", "debezium", "merge", *DATABASE_CASES], help="run one workload alone"
     )
     parser.add_argument("--rows", type=int, default=1_000_000, help="size of the main case (default: %(default)s)")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each contender (default: %(default)s)")
@@ -123,6 +123,8 @@ def main() -> None:
             singer_target(case, arguments.rows, arguments.rounds, with_sdk=not arguments.quick)
     if arguments.only in (None, "debezium"):
         debezium_load(arguments.rows, arguments.rounds)
+    if arguments.only in (None, "merge"):
+        merges.measure(arguments.rows, arguments.rounds, arguments.quick)
     if cases := [case for case in DATABASE_CASES if arguments.only in (None, case)]:
         from bench import captures  # Its imports would add to the peak memory of the contenders above.
 

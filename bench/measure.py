@@ -44,7 +44,7 @@ class Contender:
     def run(self) -> None:
         shutil.rmtree(self.output, ignore_errors=True)
         if self.start_from:
-            shutil.copytree(self.start_from, self.output)
+            shutil.copytree(self.start_from, self.output, copy_function=os.link)  # A table's files never change.
         self.output.mkdir(parents=True, exist_ok=True)
         if self.prepare:
             self.prepare()

@@ -10,9 +10,9 @@ _ROWS_PER_STATE = 10_000
 _FIRST_ORDER = datetime(2026, 1, 1, tzinfo=UTC)
 _FIRST_EXTRACTION = datetime(2026, 6, 1, tzinfo=UTC)
 _WORD = (1 << 64) - 1
-_STATUSES = ("new", "paid", "packed", "shipped", "delivered", "returned")
-_CITIES = ("Lisbon", "Zürich", "Osaka", "São Paulo", "Nairobi", "Denver", "Kraków", "Perth")
-_NOTE_WORDS = ("leave", "at", "door", "ring", "twice", "fragile", "gift", '"urgent"', "café", "C:\\dock")
+STATUSES = ("new", "paid", "packed", "shipped", "delivered", "returned")
+CITIES = ("Lisbon", "Zürich", "Osaka", "São Paulo", "Nairobi", "Denver", "Kraków", "Perth")
+NOTE_WORDS = ("leave", "at", "door", "ring", "twice", "fragile", "gift", '"urgent"', "café", "C:\\dock")
 
 
 def _optional(kind: str, **keywords: Any) -> dict[str, Any]:
@@ -56,16 +56,16 @@ def row(key: int, revision: int = 0) -> dict[str, Any]:
     return {
         "order_id": key,
         "customer_id": customer,
-        "status": _STATUSES[draw(20, 6)],
+        "status": STATUSES[draw(20, 6)],
         "amount": draw(8, 1_000_000) / 100,
         "quantity": 1 + draw(30, 20),
         "discount": draw(12, 1000) / 4000 if draw(0, 3) == 0 else None,
         "is_gift": draw(0, 11) == 0,
         "email": f"user{customer}@example.com",
-        "note": None if draw(0, 4) else " ".join(_NOTE_WORDS[draw(8 + 6 * word, 10)] for word in range(6)),
+        "note": None if draw(0, 4) else " ".join(NOTE_WORDS[draw(8 + 6 * word, 10)] for word in range(6)),
         "order_date": str(placed.date()),
         "source_updated_at": (placed + timedelta(revision, 0, draw(0, 1_000_000))).isoformat(),
-        "shipping": {"city": _CITIES[draw(40, 8)], "zip": str(draw(0, 99_991)).zfill(5)},
+        "shipping": {"city": CITIES[draw(40, 8)], "zip": str(draw(0, 99_991)).zfill(5)},
     }
 
 

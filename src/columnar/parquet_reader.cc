@@ -129,7 +129,8 @@ ColumnRange ParquetReader::RangeOf(int group, const arrow::Field& column) const 
   if (index < 0 || arrow::is_floating(column.type()->id())) return {};
   const parquet::arrow::SchemaField& field = file_->manifest().schema_fields[index];
   if (!field.is_leaf() || !field.field->type()->Equals(*column.type())) return {};
-  const auto bounds = file_->parquet_reader()->metadata()->RowGroup(group)->ColumnChunk(field.column_index)->statistics();
+  const auto bounds =
+      file_->parquet_reader()->metadata()->RowGroup(group)->ColumnChunk(field.column_index)->statistics();
   if (!bounds) return {};
   ColumnRange range{.may_have_null = !bounds->HasNullCount() || bounds->null_count() > 0};
   std::shared_ptr<arrow::Scalar> lowest;

@@ -44,7 +44,8 @@ DataWriter::DataWriter(const DataFiles& data, Drafts& drafts, Settings settings)
     columns_.push_back(column);
     stored.push_back(data.layout().Stored(column));
   }
-  if (settings_.form == Form::kChanges) stored.push_back(columns_.emplace_back(arrow::field(kChangeTypeColumn, arrow::utf8())));
+  if (settings_.form == Form::kChanges)
+    stored.push_back(columns_.emplace_back(arrow::field(kChangeTypeColumn, arrow::utf8())));
   stored_schema_ = arrow::schema(std::move(stored));
   for (std::string& name : settings_.key) name = data.layout().Stored(arrow::field(name, arrow::null()))->name();
 }

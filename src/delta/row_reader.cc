@@ -68,7 +68,8 @@ BatchPtr RowReader::WithoutDeleted(const BatchPtr& batch) const {
   if (batch->num_columns() == 0) return batch->Slice(std::ssize(gone));
   const std::shared_ptr<arrow::Buffer> bits = Unwrap(arrow::AllocateBitmap(batch->num_rows()));
   std::ranges::fill(bits->mutable_span_as<uint8_t>(), 0xFF);
-  for (const uint64_t place : gone) arrow::bit_util::ClearBit(bits->mutable_data(), static_cast<int64_t>(place - start));
+  for (const uint64_t place : gone)
+    arrow::bit_util::ClearBit(bits->mutable_data(), static_cast<int64_t>(place - start));
   return Unwrap(arrow::compute::Filter(batch, arrow::BooleanArray(batch->num_rows(), bits))).record_batch();
 }
 
@@ -76,7 +77,8 @@ BatchPtr RowReader::AsSelected(const arrow::RecordBatch& batch) const {
   arrow::ArrayVector columns;
   for (int read = 0; const FieldPtr& column : columns_->fields()) {
     const std::shared_ptr<arrow::Scalar>& constant = constants_[columns.size()];
-    columns.push_back(constant ? Repeated(*constant, batch.num_rows()) : Renamed(*batch.column(read++), column->type()));
+    columns.push_back(constant ? Repeated(*constant, batch.num_rows())
+                               : Renamed(*batch.column(read++), column->type()));
   }
   return arrow::RecordBatch::Make(columns_, batch.num_rows(), std::move(columns));
 }

@@ -145,10 +145,8 @@ class Loader::Run : public LoadSink {
                ? stream.naming_advice
                : "Load them apart, or leave out --table and --schema");
     }
-    if (!loader_.destination_.speaks_sql() &&
-        !(options.landing_table.empty() && options.cluster_by.value_or(Names()).empty()))
-      Fail(ErrorKind::kUsage,
-           "stream {}: --landing-table and --cluster-by are for Databricks, but the destination is a folder",
+    if (!loader_.destination_.speaks_sql() && !options.landing_table.empty())
+      Fail(ErrorKind::kUsage, "stream {}: --landing-table is for Databricks, but the destination is a folder",
            stream.name);
     const std::optional<TableName> landing = LandingTableOf(name, options);
     if (landing && (Lower(landing->ToString()) == Lower(name.ToString()) ||

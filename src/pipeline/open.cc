@@ -25,7 +25,6 @@ std::unique_ptr<Destination> OpenDestination(const Options& options, const Store
   }
   for (const auto& [flag, is_given] :
        {std::pair("--landing-table", !options.table.landing_table.empty()),
-        std::pair("--cluster-by", !options.table.cluster_by.value_or(Names()).empty()),
         std::pair("--staging", !options.databricks.staging.empty()),
         std::pair("--warehouse", !options.databricks.warehouse.empty()),
         std::pair("--profile", !options.databricks.profile.empty()),

@@ -249,11 +249,11 @@ def differences(records, model, traffic):
     return key, {kind: [row for row in rows if row[0] == key] for kind, rows in wrong.items() if rows}
 
 
-def check_random_loads(dest, mode, traffic_name, seed, keys, loads, repeat=True):
+def check_random_loads(dest, mode, traffic_name, seed, keys, loads, repeat=True, more_flags=()):
     """Compares the rows and the counts with the model's after each load. Then all the changes are sent again."""
     chance = random.Random(f"{mode} {traffic_name} {seed}")
     traffic, model = TRAFFIC[traffic_name], new_model(mode)
-    flags = (*MODES[mode], *["--unchanged-marker", MARKER] * traffic.markers)
+    flags = (*MODES[mode], *["--unchanged-marker", MARKER] * traffic.markers, *more_flags)
     # The spec leaves open how a truncation's own row counts, and what in a history is a repeat if positions tie.
     counts_are_known = not traffic.truncations and (
         isinstance(model, Upserts) or (traffic.ordered and not traffic.ties)

@@ -13,12 +13,10 @@ Json Spanning(const Json& lowest, const Json& highest, int nulls = 0) {
 }
 
 Flags MayMatch(const std::vector<Json>& files, const ArrayPtr& keys) {
-  FileSkipper skipper(files, arrow::Field("k", keys->type()));
-  for (int64_t row = 0; row < keys->length(); ++row) {
-    std::string key;
-    EncodeValue(*keys, row, key);
-    skipper.See(key);
-  }
+  std::vector<ColumnRange> ranges;
+  for (const Json& file : files) ranges.push_back(RangeOf(file, arrow::Field("k", keys->type())));
+  FileSkipper skipper(ranges);
+  skipper.See(*keys);
   Flags flags(files.size(), true);
   skipper.RuleOut(flags);
   return flags;

@@ -72,7 +72,8 @@ class ChangeFeed {
   void FindCandidates(size_t file) {
     const delta::Files& others = Goes(file) ? job_.staged : job_.stored;
     const auto path_of = [](const delta::AddFile& each) -> const Json& { return each.action().at("path"); };
-    const auto twin = std::ranges::find_if(others, [&](const auto& other) { return path_of(other) == path_of(*files_[file]); });
+    const auto twin =
+        std::ranges::find_if(others, [&](const auto& other) { return path_of(other) == path_of(*files_[file]); });
     const delta::RowReader reader = job_.data.Open(*files_[file]);
     changed_[file] = RowMask(reader.rows(), /*all=*/twin == others.end());
     updated_[file] = RowMask(reader.rows());
@@ -80,22 +81,24 @@ class ChangeFeed {
     const delta::RowReader other = job_.data.Open(*twin);
     for (const uint64_t place : other.deleted()) {
       const auto next = std::ranges::lower_bound(reader.deleted(), place);
-      if (next == reader.deleted().end() || *next != place) changed_[file].Set(place - (next - reader.deleted().begin()));
+      if (next == reader.deleted().end() || *next != place)
+        changed_[file].Set(place - (next - reader.deleted().begin()));
     }
   }
 
   void AddImages(size_t file, Buckets& groups) const {
     BucketWriter writer(groups);
     std::string bytes;
-    job_.ReadSome(*files_[file], job_.table_schema, changed_[file], [&](const arrow::RecordBatch& batch, int64_t first_row) {
-      const arrow::ArrayVector identity = identity_.empty() ? batch.columns() : ColumnsOf(batch, identity_);
-      for (int64_t row = 0; row < batch.num_rows(); ++row) {
-        if (!changed_[file].Has(first_row + row)) continue;
-        const Image image{DigestRow(identity, row, bytes), DigestRow(batch.columns(), row, bytes),
-                          RowRef{static_cast<uint32_t>(file), static_cast<uint32_t>(first_row + row)}};
-        writer.Add(image.identity[0] % groups.size(), BytesOf(image));
-      }
-    });
+    job_.ReadSome(
+        *files_[file], job_.table_schema, changed_[file], [&](const arrow::RecordBatch& batch, int64_t first_row) {
+          const arrow::ArrayVector identity = identity_.empty() ? batch.columns() : ColumnsOf(batch, identity_);
+          for (int64_t row = 0; row < batch.num_rows(); ++row) {
+            if (!changed_[file].Has(first_row + row)) continue;
+            const Image image{DigestRow(identity, row, bytes), DigestRow(batch.columns(), row, bytes),
+                              RowRef{static_cast<uint32_t>(file), static_cast<uint32_t>(first_row + row)}};
+            writer.Add(image.identity[0] % groups.size(), BytesOf(image));
+          }
+        });
     writer.Flush();
   }
 
@@ -120,18 +123,20 @@ class ChangeFeed {
 
   void CopyChanges(size_t file, delta::DataWriter& writer) const {
     const FieldPtr type_column = arrow::field(delta::kChangeTypeColumn, arrow::utf8());
-    job_.ReadSome(*files_[file], job_.table_schema, changed_[file], [&](const arrow::RecordBatch& batch, int64_t first_row) {
-      std::vector<int32_t> rows;
-      arrow::StringBuilder types;
-      for (int32_t row = 0; row < batch.num_rows(); ++row) {
-        if (!changed_[file].Has(first_row + row)) continue;
-        rows.push_back(row);
-        const std::string_view update = Goes(file) ? "update_preimage" : "update_postimage";
-        const std::string_view otherwise = Goes(file) ? "delete" : "insert";
-        Check(types.Append(updated_[file].Has(first_row + row) ? update : otherwise));
-      }
-      writer.Write(Unwrap(TakeRows(batch, rows)->AddColumn(batch.num_columns(), type_column, Unwrap(types.Finish()))));
-    });
+    job_.ReadSome(
+        *files_[file], job_.table_schema, changed_[file], [&](const arrow::RecordBatch& batch, int64_t first_row) {
+          std::vector<int32_t> rows;
+          arrow::StringBuilder types;
+          for (int32_t row = 0; row < batch.num_rows(); ++row) {
+            if (!changed_[file].Has(first_row + row)) continue;
+            rows.push_back(row);
+            const std::string_view update = Goes(file) ? "update_preimage" : "update_postimage";
+            const std::string_view otherwise = Goes(file) ? "delete" : "insert";
+            Check(types.Append(updated_[file].Has(first_row + row) ? update : otherwise));
+          }
+          writer.Write(
+              Unwrap(TakeRows(batch, rows)->AddColumn(batch.num_columns(), type_column, Unwrap(types.Finish()))));
+        });
   }
 
   const MergeJob& job_;

@@ -9,8 +9,8 @@
 
 namespace lakeload {
 
-// Rules out stored files, or row groups, by one key column's statistics. It weighs each staged value, not just their span, so one old
-// key among recent ones does not drag in all the files between.
+// Rules out stored files, or row groups, by one key column's statistics. It weighs each staged value, not just their
+// span, so one old key among recent ones does not drag in all the files between.
 class FileSkipper {
  public:
   explicit FileSkipper(std::vector<ColumnRange> ranges);

@@ -77,8 +77,7 @@ class Folder {
     whole_.resize(job_.staged.size());
     ParallelFor(whole_.size(), job_.width(), [&](size_t file) { whole_[file] = WholeRows(file); });
     const bool reads_all = load_.sweeps() || job_.stored.empty();
-    KeyGroups keys(job_, reads_all ? KeySurvey::OfEverything(job_) : SurveyKeys(job_), load_.sweeps(),
-                   verdicts_);
+    KeyGroups keys(job_, reads_all ? KeySurvey::OfEverything(job_) : SurveyKeys(job_), load_.sweeps(), verdicts_);
     for (const RowMask& mask : verdicts_.landing) folding_staged_.emplace_back(mask.rows());
     for (const RowMask& mask : verdicts_.leaving) folding_stored_.emplace_back(mask.rows());
     const std::vector<Truncation>& truncations = load_.fold_state.truncations;

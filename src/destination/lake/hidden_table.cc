@@ -69,9 +69,7 @@ void HiddenTable::Add(std::unique_ptr<Stager> written) {
 
 // Joins the small files of earlier loads.
 void HiddenTable::Tidy() {
-  const auto is_small = [](const delta::AddFile& file) {
-    return file.bytes() < kSmallFileBytes;
-  };
+  const auto is_small = [](const delta::AddFile& file) { return file.bytes() < kSmallFileBytes; };
   if (std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
   delta::Files small;
   MoveFilesWhere(kept_, small, is_small);

@@ -29,11 +29,12 @@ Inheritance::Inheritance(const MergeJob& job, MergeVerdicts& verdicts)
     std::vector<RowPair> pairs = TakeSorted<RowPair>(verdicts.heirs, file, row_of);
     std::erase_if(pairs, [&](const RowPair& pair) { return !verdicts.leaving[file].Has(pair.stored.row); });
     if (pairs.empty()) return;
-    job.ReadSome(job.stored[file], columns_, verdicts.leaving[file], [&](const arrow::RecordBatch& batch, int64_t first_row) {
-      Collect(batch, first_row,
-              {std::ranges::lower_bound(pairs, first_row, {}, row_of),
-               std::ranges::lower_bound(pairs, first_row + batch.num_rows(), {}, row_of)});
-    });
+    job.ReadSome(job.stored[file], columns_, verdicts.leaving[file],
+                 [&](const arrow::RecordBatch& batch, int64_t first_row) {
+                   Collect(batch, first_row,
+                           {std::ranges::lower_bound(pairs, first_row, {}, row_of),
+                            std::ranges::lower_bound(pairs, first_row + batch.num_rows(), {}, row_of)});
+                 });
   });
 }
 

@@ -42,9 +42,11 @@ void HashKeys(std::span<const ArrayPtr> key, std::vector<uint64_t>& hashes) {
   };
   switch (key.size() == 1 ? first.type_id() : arrow::Type::STRUCT) {
     case arrow::Type::INT64:
-      return hash_each([values = first.data()->GetValues<int64_t>(1)](int64_t row) { return HashOfInteger(values[row]); });
+      return hash_each(
+          [values = first.data()->GetValues<int64_t>(1)](int64_t row) { return HashOfInteger(values[row]); });
     case arrow::Type::INT32:
-      return hash_each([values = first.data()->GetValues<int32_t>(1)](int64_t row) { return HashOfInteger(values[row]); });
+      return hash_each(
+          [values = first.data()->GetValues<int32_t>(1)](int64_t row) { return HashOfInteger(values[row]); });
     case arrow::Type::STRING:
       return hash_each([&](int64_t row) {
         const std::string_view text = static_cast<const arrow::StringArray&>(first).GetView(row);
@@ -62,8 +64,7 @@ void HashKeys(std::span<const ArrayPtr> key, std::vector<uint64_t>& hashes) {
 
 }  // namespace
 
-KeyGroups::KeyGroups(const MergeJob& job, const KeySurvey& survey, bool keeps_absent,
-                     MergeVerdicts& verdicts)
+KeyGroups::KeyGroups(const MergeJob& job, const KeySurvey& survey, bool keeps_absent, MergeVerdicts& verdicts)
     : job_(job),
       keeps_absent_(keeps_absent),
       rows_(job.data.CountRows(job.staged) + (keeps_absent ? job.data.CountRows(job.stored) : 0)),
@@ -137,7 +138,8 @@ int64_t KeyGroups::Add(size_t file, bool is_stored, delta::GroupFilter wants) {
       writer.Add(((hash >> 32) * buckets_.size()) >> 32, bytes);
     }
   };
-  const int64_t rows = job_.Read((is_stored ? job_.stored : job_.staged)[file], job_.ColumnsNamed(names), add_batch, std::move(wants));
+  const int64_t rows =
+      job_.Read((is_stored ? job_.stored : job_.staged)[file], job_.ColumnsNamed(names), add_batch, std::move(wants));
   writer.Flush();
   return rows;
 }

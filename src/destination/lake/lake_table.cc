@@ -325,7 +325,8 @@ class LakeTable : public Table {
     // Readers work out the changes themselves where whole files come and go.
     if (snapshot().IsEnabled("delta.enableChangeDataFeed") && !transaction.removed.empty() &&
         load.rule.mode != Mode::kOverwrite) {
-      const MergeJob job{data, load.rule, data.schema(), data.schema(), transaction.added, transaction.removed, memory_bytes_};
+      const MergeJob job{data,         load.rule, data.schema(), data.schema(), transaction.added, transaction.removed,
+                         memory_bytes_};
       transaction.change_files = WriteChangeFeed(job, RowIdentity(load.rule), drafts);
     }
     if (hidden && !hidden->Commit()) return std::nullopt;

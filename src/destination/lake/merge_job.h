@@ -44,7 +44,8 @@ struct MergeJob {
   // Likewise for the row groups that hold any of `rows`.
   void ReadSome(const delta::AddFile& file, const SchemaPtr& columns, const RowMask& rows, const auto& take) const {
     if (!rows.HasAny(0, rows.rows())) return;
-    Read(file, columns, take, [&](const delta::RowGroup& group) { return rows.HasAny(group.first_row, group.end_row); });
+    Read(file, columns, take,
+         [&](const delta::RowGroup& group) { return rows.HasAny(group.first_row, group.end_row); });
   }
 };
 

@@ -4,7 +4,8 @@
 
 namespace lakeload {
 
-RowMask FindPurged(const delta::DataFiles& data, const delta::AddFile& file, const VersionPurge& purge, std::atomic<int64_t>& live) {
+RowMask FindPurged(const delta::DataFiles& data, const delta::AddFile& file, const VersionPurge& purge,
+                   std::atomic<int64_t>& live) {
   arrow::FieldVector fields;
   for (const std::string& name : {purge.column, purge.deleted, purge.deleted_at}) {
     if (!name.empty()) fields.push_back(data.schema()->GetFieldByName(name));
@@ -38,7 +39,8 @@ BatchPtr MarkPurged(const arrow::RecordBatch& rows, const VersionPurge& purge) {
   for (const auto& [name, mark] :
        {std::pair(purge.deleted, std::string("true")), std::pair(purge.deleted_at, purge.time)}) {
     if (const int index = rows.schema()->GetFieldIndex(name); index >= 0)
-      columns[index] = Repeated(*Unwrap(ValueOfText(mark, *rows.schema()->field(index))->GetScalar(0)), rows.num_rows());
+      columns[index] =
+          Repeated(*Unwrap(ValueOfText(mark, *rows.schema()->field(index))->GetScalar(0)), rows.num_rows());
   }
   return arrow::RecordBatch::Make(rows.schema(), rows.num_rows(), std::move(columns));
 }

@@ -7,7 +7,8 @@ namespace lakeload {
 
 // The rows of a file that a purge takes, which are live and of an older version. Adds to `live` all its live rows that
 // have a version.
-RowMask FindPurged(const delta::DataFiles& data, const delta::AddFile& file, const VersionPurge& purge, std::atomic<int64_t>& live);
+RowMask FindPurged(const delta::DataFiles& data, const delta::AddFile& file, const VersionPurge& purge,
+                   std::atomic<int64_t>& live);
 
 // The rows, which have all the table's columns, marked as deleted.
 BatchPtr MarkPurged(const arrow::RecordBatch& rows, const VersionPurge& purge);

@@ -62,8 +62,9 @@ void CheckPartitions(const std::string& table, const delta::FileLayout& layout, 
   }
   for (const FieldPtr& column : layout.partition_columns()) {
     if (column->type()->id() != arrow::Type::BINARY) continue;
-    Fail(ErrorKind::kRefused, "{} is partitioned by the binary column {}, which lakeload cannot write. Use another table",
-         table, column->name());
+    Fail(ErrorKind::kRefused,
+         "{} is partitioned by the binary column {}, which lakeload cannot write. Use another table", table,
+         column->name());
   }
 }
 

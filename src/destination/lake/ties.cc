@@ -76,7 +76,8 @@ void AddTies(std::span<const RowPair> pairs, Buckets& ties) {
 // Some ties between one stored and one staged file, in the stored file's order.
 std::vector<RowPair> SampleTies(Buckets& ties) {
   std::vector<RowPair> sample;
-  for (size_t file = 0; file < ties.size() && sample.empty(); ++file) sample = TakeSorted<RowPair>(ties, file, StoredRow);
+  for (size_t file = 0; file < ties.size() && sample.empty(); ++file)
+    sample = TakeSorted<RowPair>(ties, file, StoredRow);
   AddTies(sample, ties);
   if (sample.empty()) return sample;
   std::erase_if(sample, [file = sample[0].staged.file](const RowPair& pair) { return pair.staged.file != file; });
