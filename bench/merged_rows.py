@@ -1,4 +1,4 @@
-"""Fails unless each result is the orders with the changes merged in: `python -m bench.merged_rows ORDERS CHANGES RESULT...`.
+"""Fails unless each result has the changes merged in: `python -m bench.merged_rows ORDERS CHANGES RESULT...`.
 
 A result is a Delta table or a folder of Parquet files. They are compared by their number of rows and a sum of hashes.
 """
