@@ -34,7 +34,8 @@ Json AddFile::Statistics() const {
 
 AddFile AddFile::WithDeletionVector(Json descriptor, int64_t rows) const {
   // The statistics are edited as text, since parsing would round the bounds of decimals.
-  static const RE2 tight(R"(([{,]\s*"tightBounds"\s*:\s*)true(\s*(?:\}\s*$|,\s*"(?:numRecords|m..Values|nullCount)")))");
+  static const RE2 tight(
+      R"re(([{,]\s*"tightBounds"\s*:\s*)true(\s*(?:\}\s*$|,\s*"(?:numRecords|m..Values|nullCount)")))re");
   auto text = MemberOr<std::string>(action_, "stats", "");
   if (const Json known = Statistics(); MemberOr<int64_t>(known, "numRecords", -1) == rows) {
     if (known.contains("tightBounds")) {
