@@ -1,6 +1,7 @@
 """--capture trigger on PostgreSQL and SQLite. Most of the tests are in harness/trigger_cases.py."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -196,6 +197,18 @@ class TestSqlite(EveryDatabase):
         lake.load(*shop.arguments(table="kinds"))
         rows = live(lake, "kinds", ("name", "ratio", "raw", "loose", "twice"))
         assert rows == [("A", 2.0, b"\0\xff", "007", 4.0), ("B", 1.0, None, None, 2.0)]
+
+    def test_a_write_searches_the_unique_indexes_and_does_not_scan_the_table(self, shop, lake):
+        numbers = "WITH RECURSIVE n(i) AS (SELECT 10 UNION ALL SELECT i + 1 FROM n WHERE i < 2000)"
+        shop.sql(f"{numbers} INSERT INTO orders SELECT i, i, 0 FROM n")
+        lake.load(*shop.arguments("--install"))
+        instructions = []
+        with closing(shop.database.connect()) as connection:
+            connection.execute("SELECT 1 FROM orders LIMIT 1")
+            connection.set_progress_handler(lambda: instructions.append(1), 1)
+            connection.execute(CHANGES[0])
+            connection.execute(CHANGES[4])
+        assert 0 < len(instructions) < 2000
 
     def test_an_index_that_triggers_cannot_search_is_warned_of(self, shop, lake):
         shop.sql("CREATE UNIQUE INDEX by_lower ON orders (lower(code))")

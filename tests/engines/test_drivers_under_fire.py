@@ -31,7 +31,7 @@ class MysqlTable(BusyTable):
         return connection
 
 
-@pytest.mark.parametrize(("seed", "capture"), list(enumerate(CAPTURES, SEED)))
+@pytest.mark.parametrize(("seed", "capture"), list(enumerate([*CAPTURES, "trigger"], SEED)))
 def test_mysql_ends_equal_after_kills_amid_long_and_rolled_back_transactions(lake, mysql, capture, seed):
     capture_under_fire(MysqlTable(mysql), lake, capture, seed)
 

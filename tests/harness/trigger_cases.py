@@ -308,6 +308,7 @@ class EveryServer:
             undone("BEGIN", "INSERT INTO orders VALUES (5, 'e', 50)")
             shop.sql("INSERT INTO orders VALUES (6, 'f', 60)")
             assert lake.load(*shop.arguments()).counts["read"] == 1
+            assert shop.count("_changes") == 0, "a purge waits for no writer"
             lake.load(*shop.arguments("--table", "late"))
             slow("COMMIT")
             undone("ROLLBACK")

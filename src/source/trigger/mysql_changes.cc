@@ -63,6 +63,11 @@ SELECT 2 * lakeload_seq AS lakeload_minor, lakeload_op,
 FROM {1} FORCE INDEX (PRIMARY)
 WHERE {2} AND lakeload_seq >= (SELECT MIN(lakeload_seq + 0) FROM {1} WHERE {2}) ORDER BY lakeload_seq)";
 
+// Given a list of keys, a DELETE may scan the table all the same, whatever index it is told to use.
+constexpr const char* kMysqlPurge = R"(
+DELETE {0} FROM JSON_TABLE('[{1}]', '$[*]' COLUMNS (seq BIGINT PATH '$')) page
+STRAIGHT_JOIN {0} FORCE INDEX (PRIMARY) ON lakeload_seq = page.seq)";
+
 // A trigger keeps the mode that it was made in, and this one refuses no value that the table holds. Writers queue
 // behind a statement that waits for the table.
 constexpr const char* kMysqlSettings =
@@ -154,7 +159,11 @@ class MysqlChanges final : public ChangeTable {
       database().Run(std::format("UPDATE {} SET batch = batch + 1", Own("state")));
       view.mark = Value("SELECT batch FROM " + Own("state"));
       ForEachPage([&](const std::string& sql) { return view.snapshot->Run(sql); }, "lakeload_batch IS NULL",
-                  std::format("UPDATE {} FORCE INDEX (PRIMARY) SET lakeload_batch = {}", changes(), Text(view.mark)));
+                  [&](const std::string& page) {
+                    return std::format(
+                        "UPDATE {} FORCE INDEX (PRIMARY) SET lakeload_batch = {} WHERE lakeload_seq IN ({})", changes(),
+                        Text(view.mark), page);
+                  });
     });
     return view;
   }
@@ -173,7 +182,7 @@ class MysqlChanges final : public ChangeTable {
                               "WHERE lakeload_batch <= (SELECT MIN(COALESCE(mark, 0)) FROM {})",
                               changes(), subscribers()))) {
         ForEachPage([&](const std::string& sql) { return database().Run(sql); }, "lakeload_batch = " + batch,
-                    std::format("DELETE {0} FROM {0} FORCE INDEX (PRIMARY)", changes()));
+                    [&](const std::string& page) { return std::format(kMysqlPurge, changes(), page); });
       }
     });
   }
@@ -210,7 +219,7 @@ class MysqlChanges final : public ChangeTable {
   // Rows are named one by one, as a statement over a range would wait for the application's open transactions, and keep
   // others from writing.
   void ForEachPage(const std::function<capture::TextRows(const std::string&)>& read, const std::string& condition,
-                   const std::string& statement) const {
+                   const std::function<std::string(const std::string& page)>& statement_for) const {
     for (std::string last = "0";;) {
       Names page;
       for (const auto& row : read(std::format("SELECT lakeload_seq FROM {} FORCE INDEX (lakeload_batch) WHERE {} AND "
@@ -218,7 +227,7 @@ class MysqlChanges final : public ChangeTable {
                                               changes(), condition, last, kMysqlPageRows)))
         page.push_back(*row[0]);
       if (page.empty()) return;
-      database().Run(std::format("{} WHERE lakeload_seq IN ({})", statement, Join(page, ",")));
+      database().Run(statement_for(Join(page, ",")));
       if (page.size() < kMysqlPageRows) return;
       last = page.back();
     }

@@ -162,8 +162,8 @@ class SqliteChanges final : public ChangeTable {
     return indexes | std::views::values | std::ranges::to<std::vector>();
   }
 
-  // Finds the rows that the new one conflicts with.
-  std::string Conflicts(const std::vector<Index>& indexes, bool is_update) const {
+  // Conditions that find the rows that the new one conflicts with. Joined by OR, they would scan the table.
+  Names Conflicts(const std::vector<Index>& indexes, bool is_update) const {
     Names conflicts;
     for (const Index& index : indexes) {
       Names terms;
@@ -173,9 +173,9 @@ class SqliteChanges final : public ChangeTable {
       for (const std::string& column : Quoted(index.columns))
         moves.push_back(std::format("NEW.{0} IS NOT OLD.{0}", column));
       if (is_update) terms.push_back(std::format("({})", Join(moves, " OR ")));
-      conflicts.push_back(std::format("({})", Join(terms, " AND ")));
+      conflicts.push_back(Join(terms, " AND "));
     }
-    return conflicts.empty() ? "0" : Join(conflicts, "\n    OR ");
+    return conflicts.empty() ? Names{"0"} : conflicts;
   }
 
   // In the very words that SQLite stores.
@@ -188,8 +188,12 @@ class SqliteChanges final : public ChangeTable {
       return std::format("'{}', {}", std::to_underlying(event), Join(Quoted(columns, row)));
     };
     const auto in_the_way = [&](bool is_update) {
-      return std::format("SELECT {} FROM {} AS lakeload_row\n  WHERE {}", image(Event::kInTheWay, "lakeload_row."),
-                         source_table(), Conflicts(indexes, is_update));
+      Names searches;
+      for (const std::string& conflict : Conflicts(indexes, is_update)) {
+        searches.push_back(std::format("SELECT {} FROM {} AS lakeload_row\n  WHERE {}",
+                                       image(Event::kInTheWay, "lakeload_row."), source_table(), conflict));
+      }
+      return Join(searches, "\n  UNION ALL ");
     };
     return {trigger("insert", "AFTER INSERT", std::format("VALUES ({})", image(Event::kInsert, "NEW."))),
             trigger("update", "AFTER UPDATE",
