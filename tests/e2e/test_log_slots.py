@@ -251,6 +251,18 @@ def test_a_gap_stops_the_run_and_a_refresh_mends_it(lake, shop, slot, damage, co
     assert live(lake) == [(2, "a"), (3, "c")]
 
 
+def test_a_table_whose_schema_was_out_of_the_publication_has_a_gap(lake, shop):
+    shop.sql("CREATE PUBLICATION theirs FOR TABLES IN SCHEMA public")
+    lake.load(*from_log(shop, "--publication", "theirs"))
+    shop.sql("DELETE FROM t WHERE id = 1")
+    assert lake.load(*from_log(shop)).counts == {"read": 1, "deleted": 1}
+    shop.sql("ALTER PUBLICATION theirs DROP TABLES IN SCHEMA public")
+    shop.sql("DELETE FROM t")
+    shop.sql("ALTER PUBLICATION theirs ADD TABLES IN SCHEMA public")
+
+    assert "has not been in the publication" in lake.load(*from_log(shop), code=1).stderr
+
+
 def test_a_table_from_a_backup_has_a_gap(lake, shop):
     lake.load(*from_log(shop))
     backup = copy_of(lake)

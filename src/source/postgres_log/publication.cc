@@ -5,7 +5,13 @@ namespace {
 
 constexpr const char* kPublications = "SELECT *, obj_description(oid, 'pg_publication') AS comment FROM pg_publication";
 constexpr const char* kRollsMember = "lakeload_slots";
+constexpr int kFirstToPublishSchemas = 150000;
 constexpr int kFirstToLogGenerated = 180000;
+
+// The entry that the publication p has for a table's schema.
+constexpr const char* kSchemaEntry = R"(
+(SELECT n.oid FROM pg_publication_namespace n JOIN pg_class c ON relnamespace = pnnspid
+ WHERE pnpubid = p.oid AND c.oid = {}))";
 
 // For a publication's oid, the tables that it may keep, and those that it must have.
 constexpr const char* kTableChanges = R"(
@@ -166,10 +172,12 @@ Findings Publication::Check(const SourceTable& table, const Names& columns) cons
 }
 
 std::string Publication::Membership(Oid table) const {
+  const std::string of_schema =
+      PQserverVersion(connection_.get()) >= kFirstToPublishSchemas ? std::format(kSchemaEntry, table) : "NULL";
   return connection_
-      .Run(std::format("SELECT max(concat(p.oid, '/', r.oid)) FROM pg_publication p "
+      .Run(std::format("SELECT max(concat(p.oid, '/', coalesce(r.oid, {}))) FROM pg_publication p "
                        "LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = {} WHERE pubname = {}",
-                       table, Connection::QuoteText(name_)))[0][0]
+                       of_schema, table, Connection::QuoteText(name_)))[0][0]
       .value_or("");
 }
 
