@@ -122,11 +122,11 @@ YamlValue ReadYamlFile(const std::string& path) {
     documents = YAML::LoadAll(text);
   } catch (const YAML::Exception& error) {
     // What follows a colon in the library's message is from the file.
-    Fail(
-        ErrorKind::kUsage,
-        "{}: this is not YAML ({}). Indent with spaces, close each quote, and put in quotes a value that starts with * "
-        "or a quote, holds \": \", or has a ${{VARIABLE}} inside braces or brackets",
-        reader.PlaceOf(error.mark), error.msg.substr(0, error.msg.find(':')));
+    Fail(ErrorKind::kUsage,
+         "{}: this is not YAML ({}). Indent with spaces, retype any no-break space, close each quote, and put in "
+         "quotes a value that starts with * "
+         "or a quote, holds \": \", or has a ${{VARIABLE}} inside braces or brackets",
+         reader.PlaceOf(error.mark), error.msg.substr(0, error.msg.find(':')));
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.empty()) Fail(ErrorKind::kUsage, "{} is empty. A pipeline has a source, a dest and tables", path);

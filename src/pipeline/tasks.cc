@@ -62,6 +62,7 @@ std::vector<Task> TaskPlanner::PlanDatabase(const SourceEntries& source) const {
   capture::Plan plan = capture::PlanWhatCanBe(url, source.entries, *OpenDatabase(url, source.entries.front()),
                                               destination_.default_schema());
   std::vector<Task> tasks;
+  tasks.reserve(plan.unplanned.size() + plan.jobs.size());
   for (const auto& [entry, table, error] : plan.unplanned)
     tasks.push_back({.sources = {url}, .tables = {table}, .failure = AtPlace(source.places[entry], error)});
   for (capture::Job& job : plan.jobs) tasks.push_back(TaskOf(std::move(job)));
