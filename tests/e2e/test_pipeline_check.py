@@ -80,8 +80,10 @@ def test_a_wrong_password_is_a_problem_and_the_destination_is_still_tried(databa
 def test_the_statements_that_it_prints_are_enough_for_the_load(lake, database, stranger, check, flags):
     database.sql("CREATE SCHEMA s;" + numbered("s.a"))
     arguments = [stranger.url, "--source-table", "s.a", *flags]
-    for statement in check(*arguments, code=1)["statements"]:
-        database.sql(statement)
+    # What triggers lack cannot be seen until their schema may be used.
+    for _ in range(2 if "trigger" in flags else 1):
+        for statement in check(*arguments, code=1)["statements"]:
+            database.sql(statement)
     assert check(*arguments)["problem"] == []
     lake.load(*arguments)
     assert lake.rows("a", "id", "v") == [(1, "s.a")]

@@ -149,7 +149,7 @@ def test_a_file_saved_on_windows_reads_the_same(lake, run, encoding):
         ("tables:\n  - table: 'x\n  - b\n", 7, "close each quote"),
         ("tables:\n  - !a\n", 4, "tags are not read"),
         ("tables:\n  - a\n\t- b\n", 5, "Indent with spaces"),
-        ("memory:\u00a01GiB\ntables: [a]\n", 3, "no-break space"),
+        ("memory:\u00a01GiB\ntables: [a]\n", 4, "no-break space"),
         ("tables: [a]\n---\ntables: [b]\n", 5, "a second YAML document"),
         ("tables: &loop [*loop]\n", 3, "may nest 32 deep"),
         ("tables:\n  - source: '-'\n", 4, "cannot read standard input"),
