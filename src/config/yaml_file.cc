@@ -124,8 +124,8 @@ YamlValue ReadYamlFile(const std::string& path) {
     // What follows a colon in the library's message is from the file.
     Fail(ErrorKind::kUsage,
          "{}: this is not YAML ({}). Indent with spaces, retype any no-break space, close each quote, and put in "
-         "quotes a value that starts with * "
-         "or a quote, holds \": \", or has a ${{VARIABLE}} inside braces or brackets",
+         "quotes a value that starts with * or a quote, holds \": \", or has a ${{VARIABLE}} inside braces or "
+         "brackets",
          reader.PlaceOf(error.mark), error.msg.substr(0, error.msg.find(':')));
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
