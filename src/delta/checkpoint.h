@@ -1,17 +1,13 @@
 #pragma once
 
-#include <string>
+#include <cstdint>
 
 #include "delta/log.h"
-#include "delta/snapshot.h"
-#include "store/store.h"
 
 namespace lakeload::delta {
 
-// Replays a classic checkpoint, or one part of it.
-void ReadCheckpoint(Store& store, const std::string& path, Snapshot& snapshot);
-
-// Refreshes the log and publishes a classic single-file checkpoint of its latest version, whole or not at all.
+// Refreshes the log and publishes a classic single-file checkpoint of its latest version, whole or not at all, unless
+// that version has a checkpoint.
 void WriteCheckpoint(Log& log);
 
 // Writes one if the table's settings ask for it at `version`, which has just been committed on top of the log's latest.

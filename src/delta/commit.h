@@ -16,8 +16,8 @@ struct Transaction {
   Json note;  // Kept in commitInfo under "lakeload".
   // Whether the plan depended on the table's rows. One that did not is a blind append.
   bool read_table = false;
-  // False when the rows only move between files. Then nothing conflicts but a new protocol or metadata, and the
-  // removal of a file that this removes too.
+  // False when the rows only move between files. Then nothing conflicts but a new protocol, metadata or clustering, and
+  // the removal of a file that this removes too.
   bool changes_data = true;
   Json protocol;  // These two are null when they do not change.
   Json metadata;

@@ -10,14 +10,23 @@ namespace {
 
 constexpr int kFeatureReaderVersion = 3;
 constexpr int kFeatureWriterVersion = 7;
-constexpr const char* kClusteringDomain = "delta.clustering";
 
 // Features whose use, where it matters, is looked for below.
-const Names kKnownReaderFeatures = {
-    "columnMapping",       "deletionVectors", "timestampNtz",        "typeWidening",     "typeWidening-preview",
-    "vacuumProtocolCheck", "variantType",     "variantType-preview", "variantShredding", "variantShredding-preview"};
-const Names kKnownWriterFeatures = {"allowColumnDefaults", "appendOnly",      "changeDataFeed",    "checkConstraints",
-                                    "generatedColumns",    "identityColumns", "inCommitTimestamp", "invariants"};
+const Names kKnownReaderFeatures = {"columnMapping",
+                                    "deletionVectors",
+                                    "timestampNtz",
+                                    "typeWidening",
+                                    "typeWidening-preview",
+                                    "v2Checkpoint",
+                                    "vacuumProtocolCheck",
+                                    "variantType",
+                                    "variantType-preview",
+                                    "variantShredding",
+                                    "variantShredding-preview"};
+const Names kKnownWriterFeatures = {"allowColumnDefaults",  "appendOnly",      "changeDataFeed",  "checkConstraints",
+                                    "checkpointProtection", "clustering",      "domainMetadata",  "generatedColumns",
+                                    "identityColumns",      "icebergCompatV1", "icebergCompatV2", "icebergCompatV3",
+                                    "inCommitTimestamp",    "invariants",      "rowTracking"};
 
 [[noreturn]] void RefuseFeature(const std::string& table, std::string_view feature, std::string_view detail = "") {
   Fail(ErrorKind::kRefused,
@@ -93,8 +102,14 @@ void CheckReadable(const Snapshot& snapshot, const std::string& table) {
       mode != "none" && mode != "name" && mode != "id") {
     RefuseFeature(table, "columnMapping", std::format(" (in mode {})", mode));
   }
+  // The newest commits are then with the coordinator.
+  if (snapshot.Property("delta.coordinatedCommits.commitCoordinator-preview"))
+    RefuseFeature(table, "coordinatedCommits-preview");
   for (const auto& [key, file] : snapshot.files) {
-    if (key.starts_with('/') || key.contains(":/")) RefuseFeature(table, "absolute file paths", " (a shallow clone)");
+    const std::string_view path = file.action().at("path").get_ref<const std::string&>();
+    const std::string_view first_step = path.substr(0, path.find('/'));
+    if (first_step.empty() || (first_step.ends_with(':') && !first_step.contains('=')))
+      RefuseFeature(table, "absolute file paths", " (a shallow clone)");
   }
 }
 
@@ -102,11 +117,25 @@ void CheckWritable(const Snapshot& snapshot, const std::string& table, Change ch
   const int version = snapshot.protocol.at("minWriterVersion").get<int>();
   if (version > kFeatureWriterVersion) RefuseFeature(table, std::format("writer version {}", version));
   RefuseUnknown(table, Listed(snapshot.protocol, "writerFeatures"), /*for_writing=*/true);
-  if (snapshot.IsEnabled("delta.enableInCommitTimestamps")) RefuseFeature(table, "inCommitTimestamp");
+  for (const int edition : {1, 2, 3}) {
+    if (snapshot.IsEnabled(std::format("delta.enableIcebergCompatV{}", edition).c_str()))
+      RefuseFeature(table, std::format("icebergCompatV{}", edition));
+  }
   if (change == Change::kNone) return;
 
   CheckReadable(snapshot, table);
   CheckRowRules(snapshot, table, supplied);
+  // Statistics, which clustering demands, are written for top-level columns only.
+  for (const Names& path : ClusteringPaths(snapshot)) {
+    if (path.size() > 1) RefuseFeature(table, "clustering", std::format(" (by the nested column {})", Join(path, ".")));
+  }
+  for (const char* reserved : {"_change_type", "_commit_version", "_commit_timestamp"}) {
+    if (snapshot.IsEnabled("delta.enableChangeDataFeed") && FindField(supplied.fields(), reserved)) {
+      Fail(ErrorKind::kRefused,
+           "{} uses the Delta feature changeDataFeed, which keeps the column name {} for itself. Use --rename {}=NAME",
+           table, reserved, reserved);
+    }
+  }
   if (change != Change::kAppend && snapshot.IsEnabled("delta.appendOnly")) {
     Fail(ErrorKind::kRefused, "{} uses the Delta feature appendOnly, so its rows cannot be changed. Use --mode append",
          table);

@@ -27,6 +27,7 @@ Json ProtocolFor(const arrow::Schema& schema);
 Json WithFeature(const Json& protocol, const std::string& feature);
 inline Json WithTimestampNtz(const Json& protocol) { return WithFeature(protocol, "timestampNtz"); }
 
+inline constexpr const char* kClusteringDomain = "delta.clustering";
 // A JSON array of column names, for a table whose protocol has no clustering.
 inline constexpr const char* kClusterByProperty = "lakeload.clusterBy";
 

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "delta/checkpoint_reader.h"
+#include "delta/log_listing.h"
 #include "delta/snapshot.h"
 #include "store/store.h"
 
@@ -27,6 +31,13 @@ class Log {
   // Whether the log that `latest` was read from is gone, with or without another in its place.
   bool WasDropped() const;
 
+  // The newest checkpoint that the last Refresh knew of. Below zero when there is none.
+  int64_t checkpoint_version() const { return position_.checkpoint_version; }
+
+  // The `remove` actions that the log still holds, for files that are not live in `latest`, by path and deletion
+  // vector. They are read afresh, since opening a table skips them.
+  std::map<std::string, Json> Tombstones() const;
+
   // Throws if the log does not reach back, or forward, that far.
   Snapshot At(int64_t version) const;
 
@@ -34,13 +45,24 @@ class Log {
   std::optional<std::vector<Json>> ReadCommit(int64_t version) const;
 
  private:
-  std::optional<Snapshot> Load(std::optional<int64_t> version) const;
-  void ReplayCommits(Snapshot& snapshot, int64_t last_version) const;
+  struct Position {
+    int64_t version = -1;
+    int64_t checkpoint_version = -1;
+    std::optional<std::string> digest;  // Of the version's commit. It shows whether the table is still the same one.
+  };
+
+  // Gives `take` the actions that make a version. Calls `restart` when those given so far are void.
+  std::optional<Position> Replay(int64_t version, CheckpointRows rows, const std::function<void()>& restart,
+                                 const TakeAction& take) const;
+  Position ReplayListed(const LogListing& listing, int64_t version, CheckpointRows rows, const TakeAction& take) const;
+  std::optional<Snapshot> Load(int64_t version, Position& position) const;
+  bool TryToCatchUp(Snapshot& snapshot);
+  std::optional<std::string> CommitDigest(int64_t version) const;
 
   Store& store_;
   std::string folder_;
   std::optional<Snapshot> latest_;
-  std::optional<std::string> latest_commit_;  // Its bytes, which show whether the table is still the same one.
+  Position position_;  // Of `latest`.
 };
 
 }  // namespace lakeload::delta

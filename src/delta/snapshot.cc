@@ -8,40 +8,38 @@
 
 namespace lakeload::delta {
 
-void Snapshot::Replay(Json action) {
-  for (auto& [kind, body] : action.get_ref<Json::object_t&>()) {
-    if (body.is_null()) continue;
-    if (kind == "add") {
-      const std::string key = LogicalFileKey(body);
-      tombstones.erase(key);
-      files.insert_or_assign(key, AddFile(std::move(body)));
-    } else if (kind == "remove") {
-      const std::string key = LogicalFileKey(body);
-      files.erase(key);
-      tombstones[key] = std::move(body);
-    } else if (kind == "txn") {
-      const auto app_id = body.at("appId").get<std::string>();
-      transactions[app_id] = std::move(body);
-    } else if (kind == "domainMetadata") {
-      const auto domain = body.at("domain").get<std::string>();
-      if (MemberOr(body, "removed", false)) {
-        domains.erase(domain);
-      } else {
-        domains[domain] = std::move(body);
-      }
-    } else if (kind == "metaData") {
-      metadata = std::move(body);
-    } else if (kind == "protocol") {
-      protocol = std::move(body);
+void Snapshot::Replay(const std::string& kind, Json body) {
+  if (kind == "add") {
+    std::string key = LogicalFileKey(body);
+    // A checkpoint that was written here is in this order.
+    files.insert_or_assign(files.end(), std::move(key), AddFile(std::move(body)));
+  } else if (kind == "remove") {
+    files.erase(LogicalFileKey(body));
+  } else if (kind == "txn") {
+    const auto app_id = body.at("appId").get<std::string>();
+    transactions[app_id] = std::move(body);
+  } else if (kind == "domainMetadata") {
+    const auto domain = body.at("domain").get<std::string>();
+    if (MemberOr(body, "removed", false)) {
+      domains.erase(domain);
+    } else {
+      domains[domain] = std::move(body);
     }
+  } else if (kind == "metaData") {
+    metadata = std::move(body);
+  } else if (kind == "protocol") {
+    protocol = std::move(body);
   }
 }
 
 Files Snapshot::LiveFiles() const {
+  std::vector<std::pair<int64_t, const AddFile*>> dated;
+  for (const auto& [key, file] : files)
+    dated.emplace_back(MemberOr<int64_t>(file.action(), "modificationTime", 0), &file);
+  std::ranges::stable_sort(dated, {}, [](const auto& entry) { return entry.first; });
   Files live;
-  for (const auto& [key, file] : files) live.push_back(file);
-  std::ranges::stable_sort(live, {},
-                           [](const AddFile& file) { return MemberOr<int64_t>(file.action(), "modificationTime", 0); });
+  live.reserve(dated.size());
+  for (const auto& [time, file] : dated) live.push_back(*file);
   return live;
 }
 

@@ -20,13 +20,12 @@ struct Snapshot {
   int64_t version = -1;
   Json protocol;
   Json metadata;
-  std::map<std::string, AddFile> files;  // These two by path and deletion vector.
-  std::map<std::string, Json> tombstones;
+  std::map<std::string, AddFile> files;      // By path and deletion vector.
   std::map<std::string, Json> transactions;  // By appId.
   std::map<std::string, Json> domains;       // The live ones, by name.
 
-  // Takes one line of a commit, or one row of a checkpoint.
-  void Replay(Json action);
+  // Takes one action of a commit or a checkpoint.
+  void Replay(const std::string& kind, Json body);
 
   // Oldest first.
   Files LiveFiles() const;
