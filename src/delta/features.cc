@@ -124,11 +124,13 @@ void CheckWritable(const Snapshot& snapshot, const std::string& table, Change ch
   if (change == Change::kNone) return;
 
   CheckReadable(snapshot, table);
-  CheckRowRules(snapshot, table, supplied);
   // Statistics, which clustering demands, are written for top-level columns only.
   for (const Names& path : ClusteringPaths(snapshot)) {
     if (path.size() > 1) RefuseFeature(table, "clustering", std::format(" (by the nested column {})", Join(path, ".")));
   }
+  if (change == Change::kMoveRows) return;
+
+  CheckRowRules(snapshot, table, supplied);
   for (const char* reserved : {"_change_type", "_commit_version", "_commit_timestamp"}) {
     if (snapshot.IsEnabled("delta.enableChangeDataFeed") && FindField(supplied.fields(), reserved)) {
       Fail(ErrorKind::kRefused,

@@ -10,7 +10,8 @@
 namespace lakeload::delta {
 
 enum class Change : uint8_t {
-  kNone,  // A commit with no rows.
+  kNone,      // A commit with no rows.
+  kMoveRows,  // Compaction.
   kAppend,
   kReplaceFiles,  // Whole files go, and no row is copied.
   kMerge,

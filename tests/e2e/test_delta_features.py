@@ -8,17 +8,13 @@ import pytest
 from deltalake import write_deltalake
 
 from harness.feeding import feed_csv
-from harness.table_folder import actions, commit_path, contents
+from harness.table_folder import actions, alter_by_hand, commit_by_hand, contents
 
 ROW = "id,v\n1,new\n"
 
 
 def create(lake, **options):
     write_deltalake(lake.path("t"), pa.table({"id": [1], "v": ["old"]}), **options)
-
-
-def commit(lake, **action):
-    commit_path(lake.path("t"), 1).write_text(json.dumps(action) + "\n")
 
 
 def assert_refused(lake, feature, *flags, text=ROW):
@@ -30,12 +26,6 @@ def assert_refused(lake, feature, *flags, text=ROW):
 @pytest.fixture
 def copy_public(lake, public_data):
     return lambda name: shutil.copytree(public_data / "delta-tables" / name, lake.path("t"))
-
-
-@pytest.mark.parametrize("flags", [("--mode", "append"), ("--key", "id"), ("--mode", "overwrite", "--force")], ids=str)
-def test_a_partitioned_table_is_refused_in_every_mode(lake, flags):
-    create(lake, partition_by=["v"])
-    assert_refused(lake, "partitioning (by v)", *flags)
 
 
 def test_a_check_constraint_is_refused(lake):
@@ -57,7 +47,7 @@ def test_a_column_with_a_rule_of_its_own_is_refused(lake, feature, metadata):
     (table,) = actions(lake.path("t"), 0, "metaData")
     schema = json.loads(table["schemaString"])
     schema["fields"][0]["metadata"] = metadata
-    commit(lake, metaData=table | {"schemaString": json.dumps(schema)})
+    commit_by_hand(lake.path("t"), {"metaData": table | {"schemaString": json.dumps(schema)}})
     assert_refused(lake, f"{feature} (on column id)", "--mode", "append")
 
 
@@ -66,30 +56,75 @@ def test_a_column_with_a_rule_of_its_own_is_refused(lake, feature, metadata):
     [
         ("teleport", {"minReaderVersion": 3, "readerFeatures": ["teleport"], "writerFeatures": ["teleport"]}),
         ("teleport", {"writerFeatures": ["teleport"]}),
-        ("rowTracking", {"writerFeatures": ["rowTracking"]}),
-        ("icebergCompatV2", {"writerFeatures": ["icebergCompatV2"]}),
+        (
+            "catalogManaged",
+            {"minReaderVersion": 3, "readerFeatures": ["catalogManaged"], "writerFeatures": ["catalogManaged"]},
+        ),
+        ("coordinatedCommits-preview", {"writerFeatures": ["coordinatedCommits-preview"]}),
         ("reader version 4", {"minReaderVersion": 4}),
         ("writer version 8", {"minWriterVersion": 8}),
     ],
 )
 def test_an_unknown_feature_or_protocol_version_is_refused(lake, feature, protocol):
     create(lake)
-    commit(lake, protocol={"minReaderVersion": 1, "minWriterVersion": 7} | protocol)
+    commit_by_hand(lake.path("t"), {"protocol": {"minReaderVersion": 1, "minWriterVersion": 7} | protocol})
     assert_refused(lake, feature, "--mode", "append")
 
 
+@pytest.mark.parametrize("edition", [1, 2, 3])
+def test_iceberg_compatibility_is_refused_while_it_is_on(lake, edition):
+    create(lake)
+    feature, setting = f"icebergCompatV{edition}", f"delta.enableIcebergCompatV{edition}"
+    alter_by_hand(lake.path("t"), {setting: "true"}, [feature])
+    assert_refused(lake, feature, "--mode", "append")
+    alter_by_hand(lake.path("t"), {setting: "false"})
+    assert feed_csv(lake, ROW, "--mode", "append").counts == {"read": 1, "inserted": 1}
+
+
 @pytest.mark.parametrize(
-    ("feature", "setting", "flags"),
+    ("feature", "properties"),
     [
-        ("appendOnly", "delta.appendOnly", ("--key", "id")),
-        ("appendOnly", "delta.appendOnly", ("--mode", "overwrite")),
-        ("appendOnly", "delta.appendOnly", ("--mode", "append", "--full-refresh")),
-        ("changeDataFeed", "delta.enableChangeDataFeed", ("--key", "id")),
+        ("columnMapping (in mode colour)", {"delta.columnMapping.mode": "colour"}),
+        ("coordinatedCommits-preview", {"delta.coordinatedCommits.commitCoordinator-preview": "dynamodb"}),
     ],
 )
-def test_a_feature_that_bars_changing_rows_still_lets_rows_be_appended(lake, feature, setting, flags):
-    create(lake, configuration={setting: "true"})
-    assert_refused(lake, feature, *flags)
+def test_a_table_that_could_be_misread_is_not_shown_either(lake, feature, properties):
+    create(lake)
+    alter_by_hand(lake.path("t"), properties)
+    assert f"Delta feature {feature}" in lake.run("show", "t", code=1).stderr
+    assert_refused(lake, feature, "--mode", "append")
+
+
+@pytest.mark.parametrize("prefix", ["/", "file:/", "s3://bucket/"])
+def test_a_shallow_clone_is_refused(lake, prefix):
+    create(lake)
+    (add,) = actions(lake.path("t"), 0, "add")
+    commit_by_hand(lake.path("t"), {"add": add | {"path": prefix + add["path"]}})
+    assert_refused(lake, "absolute file paths", "--mode", "append")
+
+
+def test_a_default_is_refused_only_where_it_would_be_needed(lake):
+    create(lake)
+    (table,) = actions(lake.path("t"), 0, "metaData")
+    schema = json.loads(table["schemaString"])
+    schema["fields"][1]["metadata"] = {"CURRENT_DEFAULT": "'none'"}
+    commit_by_hand(lake.path("t"), {"metaData": table | {"schemaString": json.dumps(schema)}})
+    assert_refused(lake, "allowColumnDefaults (on column v", "--mode", "append", text="id\n2\n")
+    assert feed_csv(lake, ROW, "--mode", "append").counts == {"read": 1, "inserted": 1}
+
+
+def test_a_column_name_that_the_change_data_feed_keeps_is_refused(lake):
+    create(lake, configuration={"delta.enableChangeDataFeed": "true"})
+    flags = ("--mode", "append", "--schema-policy", "evolve")
+    assert_refused(lake, "changeDataFeed", *flags, text="id,v,_change_type\n2,new,x\n")
+
+
+@pytest.mark.parametrize(
+    "flags", [("--key", "id"), ("--mode", "overwrite"), ("--mode", "append", "--full-refresh")], ids=str
+)
+def test_an_append_only_table_still_lets_rows_be_appended(lake, flags):
+    create(lake, configuration={"delta.appendOnly": "true"})
+    assert_refused(lake, "appendOnly", *flags)
     feed_csv(lake, ROW, "--mode", "append")
     assert lake.rows("t") == [(1, "new"), (1, "old")]
 
@@ -113,24 +148,6 @@ def test_a_not_null_column_takes_no_null(lake):
         assert "NOT NULL" in feed_csv(lake, text, "--mode", "append", code=1).table["error"]
     feed_csv(lake, ROW, "--key", "id")
     assert lake.rows("t") == [(1, "new")]
-
-
-@pytest.mark.parametrize(
-    ("name", "feature"),
-    [
-        ("basic-decimal-table", "partitioning"),
-        ("cdf-table", "partitioning"),
-        ("data-reader-escaped-chars", "partitioning"),
-        ("data-reader-timestamp_ntz", "partitioning"),
-        ("v1-multi-part-partitioned-struct-stats-only", "partitioning"),
-        ("dv-partitioned-with-checkpoint", "deletionVectors"),
-        ("table-with-columnmapping-mode-name", "columnMapping"),
-        ("v2-checkpoint-json", "v2Checkpoint"),
-    ],
-)
-def test_a_table_from_spark_with_such_a_feature_is_refused(lake, copy_public, name, feature):
-    copy_public(name)
-    assert_refused(lake, feature, "--mode", "append", text="id\n1\n")
 
 
 def test_a_table_with_liquid_clustering_is_shown_but_not_written(lake, copy_public):

@@ -25,3 +25,23 @@ def delete_commits_before(table, version):
     """What a log cleanup does once that version has a checkpoint."""
     for earlier in range(version):
         commit_path(table, earlier).unlink(missing_ok=True)
+
+
+def last_version(table):
+    return max(int(path.name[:20]) for path in table.glob(f"_delta_log/{'?' * 20}.json"))
+
+
+def commit_by_hand(table, *lines):
+    """Plays another writer. Returns the new version."""
+    version = last_version(table) + 1
+    commit_path(table, version).write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return version
+
+
+def alter_by_hand(table, properties, features=(), first=()):
+    """Commits the table's first metadata with these properties, and these writer features if there are any."""
+    (metadata,) = actions(table, 0, "metaData")
+    lines = [*first, {"metaData": metadata | {"configuration": metadata["configuration"] | properties}}]
+    if features:
+        lines.append({"protocol": {"minReaderVersion": 1, "minWriterVersion": 7, "writerFeatures": list(features)}})
+    return commit_by_hand(table, *lines)

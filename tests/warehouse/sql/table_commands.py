@@ -13,6 +13,8 @@ from warehouse.unity import Securable
 
 def modify(context: Context, cursor: Cursor) -> Result:
     """MERGE, UPDATE, DELETE, ALTER TABLE and the like, whose result from Spark is the warehouse's too."""
+    if path := path_table(context, Cursor(cursor.rest()).dotted_name()):
+        return _run(context, cursor, path)
     return _run_on_table(context, cursor, _writable_table(context, cursor))
 
 
