@@ -26,17 +26,17 @@ AddFile AddFile::For(const StagedFile& file) {
                  /*is_plain=*/true);
 }
 
-std::string AddFile::path() const { return PercentDecode(action_.at("path").get<std::string>()); }
+std::string AddFile::path() const { return PercentDecode(action_->at("path").get<std::string>()); }
 
 Json AddFile::Statistics() const {
-  return Json::parse(MemberOr<std::string>(action_, "stats", ""), nullptr, /*allow_exceptions=*/false);
+  return Json::parse(MemberOr<std::string>(*action_, "stats", ""), nullptr, /*allow_exceptions=*/false);
 }
 
 AddFile AddFile::WithDeletionVector(Json descriptor, int64_t rows) const {
   // The statistics are edited as text, since parsing would round the bounds of decimals.
   static const RE2 tight(
       R"re(([{,]\s*"tightBounds"\s*:\s*)true(\s*(?:\}\s*$|,\s*"(?:numRecords|m..Values|nullCount)")))re");
-  auto text = MemberOr<std::string>(action_, "stats", "");
+  auto text = MemberOr<std::string>(*action_, "stats", "");
   if (const Json known = Statistics(); MemberOr<int64_t>(known, "numRecords", -1) == rows) {
     if (known.contains("tightBounds")) {
       RE2::Replace(&text, tight, R"(\1false\2)");
@@ -47,7 +47,7 @@ AddFile AddFile::WithDeletionVector(Json descriptor, int64_t rows) const {
   if (MemberOr(Json::parse(text, nullptr, /*allow_exceptions=*/false), "tightBounds", true))
     text = Dump({{"numRecords", rows}, {"tightBounds", false}});
 
-  Json action = action_;
+  Json action = *action_;
   action["deletionVector"] = std::move(descriptor);
   action["stats"] = text;
   action["dataChange"] = true;
@@ -55,14 +55,14 @@ AddFile AddFile::WithDeletionVector(Json descriptor, int64_t rows) const {
 }
 
 Json AddFile::Removal() const {
-  Json removal = {{"path", action_.at("path")},
+  Json removal = {{"path", action_->at("path")},
                   {"deletionTimestamp", NowMillis()},
                   {"dataChange", true},
                   {"extendedFileMetadata", true},
-                  {"partitionValues", MemberOr(action_, "partitionValues", Json::object())},
+                  {"partitionValues", MemberOr(*action_, "partitionValues", Json::object())},
                   {"size", bytes()}};
   for (const char* field : {"deletionVector", "baseRowId", "defaultRowCommitVersion"}) {
-    if (Json value = MemberOr(action_, field, Json()); !value.is_null()) removal[field] = std::move(value);
+    if (Json value = MemberOr(*action_, field, Json()); !value.is_null()) removal[field] = std::move(value);
   }
   return removal;
 }

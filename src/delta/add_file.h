@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,16 +17,17 @@ std::string LogicalFileKey(const Json& action);
 class AddFile {
  public:
   // A plain file holds all its columns under their own names, whatever its table's partitions and column mapping.
-  explicit AddFile(Json action, bool is_plain = false) : action_(std::move(action)), is_plain_(is_plain) {}
+  explicit AddFile(Json action, bool is_plain = false)
+      : action_(std::make_shared<const Json>(std::move(action))), is_plain_(is_plain) {}
   // For a plain file written here, whose path is relative to the table's folder.
   static AddFile For(const StagedFile& file);
 
-  const Json& action() const { return action_; }
+  const Json& action() const { return *action_; }
   bool is_plain() const { return is_plain_; }
-  std::string key() const { return LogicalFileKey(action_); }
+  std::string key() const { return LogicalFileKey(*action_); }
   std::string path() const;  // Decoded.
-  int64_t bytes() const { return action_.at("size").get<int64_t>(); }
-  Json deletion_vector() const { return MemberOr(action_, "deletionVector", Json()); }  // Null when it has none.
+  int64_t bytes() const { return action_->at("size").get<int64_t>(); }
+  Json deletion_vector() const { return MemberOr(*action_, "deletionVector", Json()); }  // Null when it has none.
   int64_t deleted_rows() const { return MemberOr<int64_t>(deletion_vector(), "cardinality", 0); }
   Json Statistics() const;  // Not an object when there are none to use.
 
@@ -36,7 +38,7 @@ class AddFile {
   Json Removal() const;
 
  private:
-  Json action_;
+  std::shared_ptr<const Json> action_;  // Lists of files are copied often.
   bool is_plain_;
 };
 

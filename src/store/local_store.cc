@@ -91,12 +91,15 @@ class LocalStore : public Store {
     return Unwrap(arrow::io::ReadableFile::Open(root_ / path), ErrorKind::kStorage, Locate(path));
   }
 
-  Names List(const std::string& folder) override {
+  Names List(const std::string& folder) override { return ListAfter(folder, ""); }
+
+  Names ListAfter(const std::string& folder, const std::string& name) override {
     Names names;
     std::error_code error;
     for (fs::directory_iterator entry(root_ / folder, error); entry != fs::directory_iterator();
          entry.increment(error)) {
-      names.push_back(entry->path().filename());
+      const std::string_view path = entry->path().native();
+      if (const std::string_view last = path.substr(path.rfind('/') + 1); last > name) names.emplace_back(last);
     }
     if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
       Fail(ErrorKind::kStorage, "cannot list {}: {}", Locate(folder), error.message());

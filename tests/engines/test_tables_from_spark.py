@@ -1,4 +1,4 @@
-"""Spark makes a table with some feature, lakeload appends to it and merges into it, and Spark reads and continues it."""
+"""Spark makes a table with some feature, lakeload appends and merges, and Spark reads and continues it."""
 
 import json
 import shutil
