@@ -151,7 +151,8 @@ class Committer {
     const bool was_dropped = log_.WasDropped();
     if (!was_dropped && !IsStranded(version)) return version;
     log_.store().Delete(log_.CommitPath(version));
-    if (was_dropped) return std::nullopt;
+    // A change of settings alone, once planned again, shows whether it is still needed.
+    if (was_dropped || (transaction_.added.empty() && transaction_.app_versions.empty())) return std::nullopt;
     // The cleanup came either before the claim, which is then void, or after it, and the checkpoint holds the commit.
     Log now(log_.store(), log_.folder());
     now.Refresh();
