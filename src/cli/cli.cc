@@ -16,6 +16,7 @@
 #include "cli/abandon_command.h"
 #include "cli/check_command.h"
 #include "cli/load_command.h"
+#include "cli/maintain_command.h"
 #include "cli/reconcile_command.h"
 #include "cli/show_command.h"
 #include "cli/singer_about.h"
@@ -133,6 +134,7 @@ class CommandLine {
 
     abandon_->add_option("table", abandoned_table_, "SCHEMA.NAME")->required();
     AddSettings(*abandon_, /*destination_only=*/true);
+    AddMaintainOptions();
   }
 
   int Run(int argc, char** argv, const StoreWrapper& wrap_store) {
@@ -162,6 +164,7 @@ class CommandLine {
       const auto read = [this] { return PipelineOf(load_request_.sources, GivenFlags()); };
       return RunReconcile(reconcile_options_, load_request_.json, read, wrap_store);
     }
+    if (maintain_->parsed()) return RunMaintain(maintain_request_, Settings(), wrap_store);
     if (state_->parsed()) {
       RunState(state_request_, Settings(), wrap_store);
     } else if (singer_->parsed() && singer_about_) {
@@ -184,10 +187,33 @@ class CommandLine {
   }
 
  private:
-  void AddSettings(CLI::App& command, bool destination_only) {
+  void AddMaintainOptions() {
+    Upkeep& upkeep = maintain_request_.upkeep;
+    const auto add_age = [&](const std::string& flag, auto& age_ms, const std::string& help) {
+      const auto set = [flag, &age_ms](const std::string& value) {
+        try {
+          age_ms = ParseAgeMillis(value);
+        } catch (const Error& error) {
+          throw CLI::ValidationError(flag, error.what());
+        }
+      };
+      maintain_->add_option_function<std::string>(flag, set, help)->option_text("TIME");
+    };
+    maintain_->add_option("table", maintain_request_.tables, "SCHEMA.NAME (default: all that lakeload has loaded)");
+    maintain_->add_option("--schema", maintain_request_.schema, "The schema of the tables")->option_text("NAME");
+    add_age("--retain", upkeep.retention_ms, "Keep earlier versions this long (default: the table's setting, or 7d)");
+    add_age("--retain-changes", upkeep.changes_ms, "Keep the changes that loads have staged this long (default: 7d)");
+    add_age("--abandoned-after", upkeep.abandoned_ms, "Delete files that nothing names at this age (default: 7d)");
+    maintain_->add_flag("--force", upkeep.force, "Allow a --retain or an --abandoned-after below its default");
+    maintain_->add_flag("--dry-run", upkeep.dry_run, "Print what would be done; write nothing");
+    AddSettings(*maintain_, /*destination_only=*/true, /*also=*/"memory");
+    maintain_->add_flag("--json", maintain_request_.json, "Print one line of JSON")->group("Output");
+  }
+
+  void AddSettings(CLI::App& command, bool destination_only, std::string_view also = "") {
     static const Names headings = {"Destination", "Source", "Table", "Run"};
     for (const OptionSpec& spec : OptionTable()) {
-      if (destination_only && spec.group != OptionSpec::Group::kDestination) continue;
+      if (destination_only && spec.group != OptionSpec::Group::kDestination && spec.name != also) continue;
       CLI::Option* option =
           spec.placeholder.empty() ? command.add_flag("--" + spec.name) : command.add_option("--" + spec.name);
       option->description(spec.help)->group(headings[std::to_underlying(spec.group)]);
@@ -218,6 +244,7 @@ class CommandLine {
   CLI::App* reconcile_ = app_.add_subcommand("reconcile", "Compare tables with their source, and repair them");
   CLI::App* state_ = app_.add_subcommand("state", "Show, reset or drop a table's checkpoints");
   CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
+  CLI::App* maintain_ = app_.add_subcommand("maintain", "Compact tables, and delete the files that nothing needs");
   CLI::App* abandon_ = app_.add_subcommand("abandon", "Give up a table's sealed load that cannot be applied");
   std::vector<std::pair<const OptionSpec*, const CLI::Option*>> given_;
   LoadRequest load_request_;
@@ -229,6 +256,7 @@ class CommandLine {
   ops::ReconcileOptions reconcile_options_;
   StateRequest state_request_;
   ShowRequest show_request_;
+  MaintainRequest maintain_request_;
   std::string abandoned_table_;
 };
 

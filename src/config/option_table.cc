@@ -274,6 +274,10 @@ const std::vector<OptionSpec>& OptionTable() {
   return table;
 }
 
+int64_t ParseAgeMillis(const std::string& value) {
+  return std::ranges::contains(Names{"0", "0s", "0m", "0h", "0d"}, value) ? 0 : ParseSeconds(value, "nor 0") * 1000;
+}
+
 void SetFlags(const Flags& flags, Options& options) {
   for (const auto& [spec, values] : flags) {
     try {

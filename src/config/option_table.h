@@ -25,6 +25,9 @@ struct OptionSpec {
 
 const std::vector<OptionSpec>& OptionTable();
 
+// A time such as 7d, or 0. Throws a usage error.
+int64_t ParseAgeMillis(const std::string& value);
+
 // An option that the command line has.
 struct Flag {
   const OptionSpec* spec;

@@ -108,6 +108,19 @@ class LocalStore : public Store {
     return names;
   }
 
+  std::vector<Object> Walk(const std::string& folder) override {
+    std::vector<Object> objects;
+    for (const std::string& name : List(folder)) {
+      const std::string path = folder.empty() ? name : std::format("{}/{}", folder, name);
+      struct stat status{};
+      if (lstat((root_ / path).c_str(), &status) != 0 && errno != ENOENT) FailFromErrno("read", Locate(path));
+      if (S_ISDIR(status.st_mode)) std::ranges::move(Walk(path), std::back_inserter(objects));
+      if (S_ISREG(status.st_mode))
+        objects.push_back({path, status.st_size, status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000});
+    }
+    return objects;
+  }
+
   std::unique_ptr<ObjectWriter> Create(const std::string& path) override {
     return std::make_unique<LocalWriter>(Prepare(path));
   }

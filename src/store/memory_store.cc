@@ -7,6 +7,8 @@
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 
+#include "base/clock.h"
+
 namespace lakeload {
 namespace {
 
@@ -17,7 +19,7 @@ class MemoryStore : public Store {
   std::optional<std::string> Get(const std::string& path) override {
     const std::scoped_lock lock(mutex_);
     const auto object = objects_.find(path);
-    return object == objects_.end() ? std::nullopt : std::optional(object->second);
+    return object == objects_.end() ? std::nullopt : std::optional(object->second.bytes);
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& path) override {
@@ -29,11 +31,21 @@ class MemoryStore : public Store {
     const std::string prefix = folder.empty() ? "" : folder + "/";
     const std::scoped_lock lock(mutex_);
     std::set<std::string> names;
-    for (const auto& [path, bytes] : objects_) {
+    for (const auto& [path, object] : objects_) {
       if (path.starts_with(prefix))
         names.insert(path.substr(prefix.size(), path.find('/', prefix.size()) - prefix.size()));
     }
     return {names.begin(), names.end()};
+  }
+
+  std::vector<Object> Walk(const std::string& folder) override {
+    const std::scoped_lock lock(mutex_);
+    std::vector<Object> found;
+    for (const auto& [path, object] : objects_) {
+      if (folder.empty() || path.starts_with(folder + "/"))
+        found.push_back({path, std::ssize(object.bytes), object.modified_ms});
+    }
+    return found;
   }
 
   std::unique_ptr<ObjectWriter> Create(const std::string& path) override {
@@ -42,12 +54,12 @@ class MemoryStore : public Store {
 
   void Put(const std::string& path, std::string_view bytes) override {
     const std::scoped_lock lock(mutex_);
-    objects_[path] = bytes;
+    objects_[path] = {std::string(bytes), NowMillis()};
   }
 
   PutOutcome PutIfAbsent(const std::string& path, std::string_view bytes) override {
     const std::scoped_lock lock(mutex_);
-    return objects_.emplace(path, bytes).second ? PutOutcome::kCreated : PutOutcome::kAlreadyExists;
+    return objects_.try_emplace(path, std::string(bytes), NowMillis()).second ? PutOutcome::kCreated : PutOutcome::kAlreadyExists;
   }
 
   void Sync(const std::string& /*folder*/) override {}
@@ -58,6 +70,11 @@ class MemoryStore : public Store {
   }
 
  private:
+  struct Held {
+    std::string bytes;
+    int64_t modified_ms = 0;
+  };
+
   class Writer : public ObjectWriter {
    public:
     Writer(Store& store, std::string path) : store_(store), path_(std::move(path)) {}
@@ -71,7 +88,7 @@ class MemoryStore : public Store {
   };
 
   std::mutex mutex_;
-  std::map<std::string, std::string> objects_;
+  std::map<std::string, Held> objects_;
 };
 
 }  // namespace

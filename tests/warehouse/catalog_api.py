@@ -70,6 +70,9 @@ class CatalogApi:
                 data_source_format="DELTA",
                 properties=metadata["configuration"],
             )
+            for column in description["columns"]:
+                if column["name"] in metadata["partitionColumns"]:
+                    column["partition_index"] = metadata["partitionColumns"].index(column["name"])
         elif context.location(table):
             description.update(table_type="MANAGED", data_source_format="PARQUET")
         return json_response(description)

@@ -85,14 +85,17 @@ std::optional<TableInfo> Catalog::Describe(const Names& path) {
   std::vector<Json> columns = MemberOr(*table, "columns", std::vector<Json>());
   std::ranges::stable_sort(columns, {}, [](const Json& column) { return MemberOr(column, "position", 0); });
   arrow::FieldVector fields;
+  std::map<int, std::string> partitions;
   for (const Json& column : columns) {
     info.columns.push_back(column.at("name").get<std::string>());
+    if (const int index = MemberOr(column, "partition_index", -1); index >= 0) partitions[index] = info.columns.back();
     if (FieldPtr field = FieldOf(column)) {
       fields.push_back(std::move(field));
     } else {
       info.other_types[Lower(info.columns.back())] = MemberOr<std::string>(column, "type_text", "");
     }
   }
+  info.partitions = partitions | std::views::values | std::ranges::to<Names>();
   info.schema = arrow::schema(std::move(fields));
   return info;
 }

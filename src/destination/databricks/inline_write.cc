@@ -114,7 +114,7 @@ class InlineWriter {
   Counts ReplaceThroughScratch() {
     const Names path = {path_[0], path_[1], "lakeload_scratch_" + NewUuid().substr(0, 8)};
     const std::string table = QuotePath(path);
-    catalog_.Create(CreateTableStatement(path, arrow::Schema(LandingFields(load_)), {}, Names(), {}), path);
+    catalog_.Create(CreateTableStatement(path, arrow::Schema(LandingFields(load_))), path);
     const auto drop = [&] {
       if (StopWasRequested() || !catalog_.warehouse().Try("DROP TABLE IF EXISTS " + table).succeeded())
         Warn("the scratch table {} is left behind", Join(path, "."));

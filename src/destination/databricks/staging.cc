@@ -26,15 +26,28 @@ std::string PathLabel(std::string_view text) {
   return label;
 }
 
+void RefuseEmptyPartitionValues(const arrow::RecordBatch& rows, const std::string& column) {
+  const auto values = std::dynamic_pointer_cast<arrow::BinaryArray>(rows.GetColumnByName(column));
+  for (int64_t row = 0; values && row < values->length(); ++row) {
+    if (values->IsNull(row) || values->value_length(row) > 0) continue;
+    Fail(ErrorKind::kBadInput,
+         "the partition column {} has an empty value, which Delta would store as NULL. Send NULL or another value, or "
+         "load a table that is not partitioned by it",
+         column);
+  }
+}
+
 class FolderStager : public Stager {
  public:
-  FolderStager(Store& store, std::string folder, const Names& key)
+  FolderStager(Store& store, std::string folder, const Names& key, Names partitions)
       : folder_(std::move(folder)),
+        partitions_(std::move(partitions)),
         files_(store, {folder_, [number = size_t{0}]() mutable { return StagedFileName(number++); }, key, Codec::kZstd,
                        /*folds_here=*/false, kStagedFileBytes}) {}
 
   void Write(const BatchPtr& rows) override {
     if (rows->num_rows() == 0) return;
+    for (const std::string& name : partitions_) RefuseEmptyPartitionValues(*rows, name);
     if (!schema_ || !rows->schema()->Equals(*schema_)) ++part_;
     schema_ = rows->schema();
     std::vector<int64_t> numbers(rows->num_rows());
@@ -64,6 +77,7 @@ class FolderStager : public Stager {
 
  private:
   std::string folder_;
+  Names partitions_;
   FileSeries files_;
   SchemaPtr schema_;
   int32_t part_ = -1;
@@ -131,13 +145,13 @@ void OpenHome(Catalog& catalog, const Names& table, const std::string& home, boo
 }
 
 std::string NewLoadFolder(const std::string& home, const std::string& load_id) {
-  return std::format("{}/staged/load-{}-{}", home, PathLabel(load_id), NewUuid());
+  return std::format("{}/load-{}-{}", StagedFolder(home), PathLabel(load_id), NewUuid());
 }
 
 std::string StagedFileName(size_t number) { return std::format("part-{:05}.parquet", number); }
 
-std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const Names& key) {
-  return std::make_unique<FolderStager>(store, folder, key);
+std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const Names& key, Names partitions) {
+  return std::make_unique<FolderStager>(store, folder, key, std::move(partitions));
 }
 
 }  // namespace lakeload::databricks

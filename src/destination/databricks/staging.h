@@ -26,11 +26,13 @@ void OpenHome(Catalog& catalog, const Names& table, const std::string& home, boo
 // Throws if a home that a table names has been removed.
 void RequireHome(Catalog& catalog, const Names& table, const std::string& home);
 
+inline std::string StagedFolder(const std::string& home) { return home + "/staged"; }
 // A new folder for one load's files.
 std::string NewLoadFolder(const std::string& home, const std::string& load_id);
 std::string StagedFileName(size_t number);
-// The files get the bookkeeping columns of changes.h, and are described by their whole paths.
-std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const Names& key);
+// The files get the bookkeeping columns of changes.h, and are described by their whole paths. Rows that
+// the table's `partitions` would not store as they are, are refused.
+std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const Names& key, Names partitions);
 
 // Whether a warehouse takes the path literally, and not as a pattern or a URL.
 bool IsLiteralPath(std::string_view path);

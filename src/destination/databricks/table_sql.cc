@@ -10,6 +10,7 @@ namespace {
 constexpr size_t kMaxClusterColumns = 4;
 constexpr int kColumnsWithStatistics = 32;
 constexpr const char* kMappingProperty = "delta.columnMapping.mode";
+constexpr const char* kDeletionVectorsProperty = "delta.enableDeletionVectors";
 
 std::string Definitions(const arrow::FieldVector& fields) {
   return Listed(fields, [](const FieldPtr& field) { return QuoteName(field->name()) + " " + SqlType(*field->type()); });
@@ -41,6 +42,21 @@ Names ClusterColumns(const Names& path, const arrow::Schema& schema, const Names
   return columns;
 }
 
+Names PartitionColumns(const Names& path, const arrow::Schema& schema, const Names& asked) {
+  Names columns;
+  for (const std::string& name : asked) {
+    const FieldPtr field = FindField(schema.fields(), name);
+    if (!field || arrow::is_nested(field->type()->id()) || std::ranges::contains(columns, field->name()) ||
+        std::ssize(columns) + 1 == schema.num_fields()) {
+      Fail(ErrorKind::kUsage,
+           "{} cannot be partitioned by {}. --partition-by takes some of its columns, each once, and none that is nested",
+           Join(path, "."), name);
+    }
+    columns.push_back(field->name());
+  }
+  return columns;
+}
+
 // Names from a Parquet file's structs are not conformed.
 bool NeedsColumnMapping(const arrow::FieldVector& fields) {
   return std::ranges::any_of(fields, [](const FieldPtr& field) {
@@ -51,12 +67,19 @@ bool NeedsColumnMapping(const arrow::FieldVector& fields) {
 
 }  // namespace
 
-std::string CreateTableStatement(const Names& path, const arrow::Schema& schema, const Names& key,
-                                 const std::optional<Names>& cluster_by,
+std::string CreateTableStatement(const Names& path, const arrow::Schema& schema, const WriteRule& rule,
                                  std::map<std::string, std::string> properties) {
   std::string sql =
       std::format("CREATE TABLE IF NOT EXISTS {} ({})\nUSING DELTA", QuotePath(path), Definitions(schema.fields()));
-  const Names clustering = ClusterColumns(path, schema, key, cluster_by);
+  const Names partitions = PartitionColumns(path, schema, rule.partition_by);
+  const Names clustering =
+      ClusterColumns(path, schema, rule.merges() && partitions.empty() ? rule.key : Names(), rule.cluster_by);
+  if (!partitions.empty() && !clustering.empty()) {
+    Fail(ErrorKind::kUsage, "{} cannot be both partitioned and clustered. Leave out --partition-by or --cluster-by",
+         Join(path, "."));
+  }
+  if (!partitions.empty()) sql += std::format("\nPARTITIONED BY ({})", Listed(partitions, QuoteName));
+  if (rule.deletion_vectors) properties[kDeletionVectorsProperty] = "true";
   if (!clustering.empty()) sql += std::format("\nCLUSTER BY ({})", Listed(clustering, QuoteName));
   // Delta counts the fields of structs too, so any struct may push a column past those that get statistics.
   const bool has_structs = std::ranges::any_of(
@@ -76,6 +99,17 @@ std::string CreateTableStatement(const Names& path, const arrow::Schema& schema,
   return std::format("{}\nTBLPROPERTIES ({})", sql, Listed(properties, [](const auto& property) {
                        return QuoteString(property.first) + " = " + QuoteString(property.second);
                      }));
+}
+
+void CheckPartitions(const Names& path, const TableInfo& table, const WriteRule& rule) {
+  if (rule.partition_by.empty() || std::ranges::equal(rule.partition_by, table.partitions, {}, Conform, Conform)) return;
+  Fail(ErrorKind::kRefused, "{} is {}, which cannot be changed. Leave out --partition-by, or load a new table",
+       Join(path, "."), table.partitions.empty() ? "not partitioned" : "partitioned by " + Join(table.partitions));
+}
+
+std::string DeletionVectorsStatement(const Names& path, const TableInfo& table, const WriteRule& rule) {
+  const bool has_them = EqualsIgnoringCase(MemberOr<std::string>(table.properties, kDeletionVectorsProperty, ""), "true");
+  return rule.deletion_vectors && !has_them ? SetPropertyStatement(path, kDeletionVectorsProperty, "true") : "";
 }
 
 arrow::FieldVector MissingColumns(const Names& path, const TableInfo& table, const arrow::FieldVector& wanted) {

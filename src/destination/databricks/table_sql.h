@@ -3,14 +3,20 @@
 #include <string>
 
 #include "destination/databricks/catalog.h"
+#include "model/manifest.h"
 
 namespace lakeload::databricks {
 
 // Statements that make or widen a table. `path` is its catalog, schema and name.
 
-// Without --cluster-by, the table is clustered by as much of `key` as can be. Throws if what is asked for cannot.
-std::string CreateTableStatement(const Names& path, const arrow::Schema& schema, const Names& key,
-                                 const std::optional<Names>& cluster_by, std::map<std::string, std::string> properties);
+// Without --cluster-by or --partition-by, a table that merges is clustered by as much of its key as can be. Throws if
+// what is asked for cannot be.
+std::string CreateTableStatement(const Names& path, const arrow::Schema& schema, const WriteRule& rule = {},
+                                 std::map<std::string, std::string> properties = {});
+// Throws if the rule asks for other partitions than the table has.
+void CheckPartitions(const Names& path, const TableInfo& table, const WriteRule& rule);
+// What gives the table the deletion vectors that the rule asks for. Empty if nothing is needed.
+std::string DeletionVectorsStatement(const Names& path, const TableInfo& table, const WriteRule& rule);
 
 // The columns that the table lacks. Throws if it has one of them with another type.
 arrow::FieldVector MissingColumns(const Names& path, const TableInfo& table, const arrow::FieldVector& wanted);

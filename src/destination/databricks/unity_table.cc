@@ -13,6 +13,7 @@
 #include "destination/databricks/sql_text.h"
 #include "destination/databricks/staging.h"
 #include "destination/databricks/table_sql.h"
+#include "destination/databricks/upkeep.h"
 #include "destination/databricks/write_sql.h"
 #include "store/memory_store.h"
 
@@ -54,6 +55,7 @@ class UnityTable : public Table {
     }
     if (!info_) return;
     RequireDelta(path_, *info_);
+    CheckPartitions(path_, *info_, rule);
     if (rule.mode != Mode::kAppend && EqualsIgnoringCase(Property("delta.appendOnly"), "true")) {
       Fail(ErrorKind::kRefused,
            "{} uses the Delta feature appendOnly, so its rows cannot be changed. Use --mode append", name_);
@@ -90,7 +92,7 @@ class UnityTable : public Table {
 
   std::unique_ptr<Stager> NewStager(const std::string& load_id, const WriteRule& rule) override {
     const std::string folder = NewLoadFolder(Home(), load_id);
-    return NewFolderStager(store(), folder, rule.key);
+    return NewFolderStager(store(), folder, rule.key, info_ ? info_->partitions : rule.partition_by);
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> OpenStaged(const StagedFile& file) override {
@@ -114,6 +116,8 @@ class UnityTable : public Table {
     if (memory_ && !load.rule.order_by.empty() && (load.purge || (load.rule.fold && load.rule.fold->has_hidden)))
       Fail(ErrorKind::kDenied,
            "{}: tombstones, histories and purges that go by --order-by need a staging volume. Grant one", name_);
+    if (const std::string sql = DeletionVectorsStatement(path_, *info_, load.rule); !sql.empty())
+      catalog_.warehouse().Run(sql, "turn on deletion vectors for " + name_);
     if (memory_) return;
     if (!load.files.empty() && load.files[0].in_place) {
       if (const std::string changed = FirstChangedFile(catalog_.tree(), load); !changed.empty()) {
@@ -190,7 +194,10 @@ class UnityTable : public Table {
     take(ScanTable(catalog_, path_, *info_, version, limit));
   }
 
-  void Maintain(const Upkeep&, UpkeepReport&) override { Fail(ErrorKind::kInternal, "this part is not built yet"); }
+  void Maintain(const Upkeep& upkeep, UpkeepReport& report) override {
+    RequireDelta(path_, *info_);
+    MaintainTable(catalog_, path_, *info_, Home(), upkeep, report);
+  }
 
   int64_t CountRows(std::optional<int64_t> version) override {
     return catalog_.warehouse()
@@ -245,8 +252,7 @@ class UnityTable : public Table {
   std::string CreateStatement(const arrow::Schema& schema, const WriteRule& rule, const std::string& home) const {
     std::map<std::string, std::string> properties = {{kCreatedProperty, "true"}};
     if (!memory_ && !home.empty()) properties[kHomeProperty] = home;
-    return CreateTableStatement(path_, schema, rule.merges() ? rule.key : Names(), rule.cluster_by,
-                                std::move(properties));
+    return CreateTableStatement(path_, schema, rule, std::move(properties));
   }
 
   // The landing table and that of hidden changes, if the load needs them.
@@ -261,7 +267,7 @@ class UnityTable : public Table {
   void PrepareSideTable(const Names& path, const arrow::FieldVector& fields) {
     std::optional<TableInfo> table = catalog_.Describe(path);
     if (!table) {
-      catalog_.Create(CreateTableStatement(path, arrow::Schema(fields), {}, Names(), {}), path);
+      catalog_.Create(CreateTableStatement(path, arrow::Schema(fields)), path);
       table = catalog_.Describe(path);
     }
     RequireDelta(path, table.value());
@@ -384,9 +390,11 @@ class UnityTable : public Table {
     };
     // Without the home's property: the home is not made yet, and a later run would take it for lost.
     add_table(path_, info_, load.columns->fields(), [&] { return CreateStatement(*load.columns, load.rule, ""); });
+    if (std::string sql = info_ ? DeletionVectorsStatement(path_, *info_, load.rule) : ""; !sql.empty())
+      statements.push_back(std::move(sql));
     for (const auto& [path, fields] : SideTables(load))
       add_table(path, catalog_.Describe(path), fields,
-                [&] { return CreateTableStatement(path, arrow::Schema(fields), {}, Names(), {}); });
+                [&] { return CreateTableStatement(path, arrow::Schema(fields)); });
     return statements;
   }
 

@@ -5,8 +5,12 @@
 
 #include <arrow/buffer.h>
 
+#include "base/threads.h"
+
 namespace lakeload::databricks {
 namespace {
+
+constexpr int kListingsAtOnce = 8;
 
 std::string FileUrl(const std::string& path) { return "/api/2.0/fs/files" + PercentEncode(path, "/"); }
 
@@ -161,6 +165,18 @@ class FilesApiStore : public Store {
     return names;
   }
 
+  std::vector<Object> Walk(const std::string& folder) override {
+    const std::vector<FileEntry> entries = Tree(workspace_).List(folder);
+    std::vector<std::vector<Object>> found(entries.size());
+    ParallelFor(entries.size(), kListingsAtOnce, [&](size_t index) {
+      const FileEntry& entry = entries[index];
+      const std::string path = folder + "/" + entry.name;
+      found[index] = entry.kind == FileEntry::Kind::kFolder ? Walk(path)
+                                                            : std::vector{Object{path, entry.bytes, entry.modified_ms}};
+    });
+    return found | std::views::join | std::ranges::to<std::vector>();
+  }
+
   std::unique_ptr<ObjectWriter> Create(const std::string& path) override {
     return std::make_unique<UploadingWriter>(workspace_, path);
   }
@@ -192,6 +208,13 @@ class FilesApiStore : public Store {
 std::unique_ptr<FileTree> VolumeTree(Workspace& workspace) { return std::make_unique<Tree>(workspace); }
 
 std::shared_ptr<Store> VolumeStore(Workspace& workspace) { return std::make_shared<FilesApiStore>(workspace); }
+
+void DeleteFolderIfEmpty(Workspace& workspace, const std::string& folder) {
+  const HttpReply reply =
+      workspace.Send({.method = "DELETE", .url = "/api/2.0/fs/directories" + PercentEncode(folder, "/")});
+  if (!reply.ok() && reply.status != 404 && !reply.body.contains("FILES_API_DIRECTORY_IS_NOT_EMPTY"))
+    workspace.FailFrom(reply, "delete " + folder);
+}
 
 Names VolumeOf(const std::string& path) {
   const Names steps = Split(Lower(path), '/');

@@ -15,6 +15,8 @@ std::unique_ptr<FileTree> VolumeTree(Workspace& workspace);
 // Writing into a volume that does not exist throws NoSuchVolume.
 std::shared_ptr<Store> VolumeStore(Workspace& workspace);
 
+void DeleteFolderIfEmpty(Workspace& workspace, const std::string& folder);
+
 class NoSuchVolume : public Error {
  public:
   explicit NoSuchVolume(const std::string& message) : Error(ErrorKind::kStorage, message) {}
