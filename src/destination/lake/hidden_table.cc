@@ -27,6 +27,19 @@ void MoveFilesWhere(delta::Files& from, delta::Files& to, const std::function<bo
 
 }  // namespace
 
+bool IsSettledHiddenFile(const delta::Snapshot& hidden, const delta::AddFile& file) {
+  return HighestIn(file, kLoadNumberColumn) < hidden.TransactionVersion(kHiddenAppId);
+}
+
+BatchPtr HiddenRowsSince(const arrow::RecordBatch& rows, int64_t since_ms) {
+  const arrow::Int64Array sealed(rows.GetColumnByName(kSealedAtColumn)->data());
+  std::vector<int32_t> alive;
+  for (int32_t row = 0; row < sealed.length(); ++row) {
+    if (sealed.Value(row) >= since_ms) alive.push_back(row);
+  }
+  return TakeRows(rows, alive);
+}
+
 HiddenTable::HiddenTable(const delta::Log& table, const std::string& folder, const Manifest& load)
     : load_(load), prefix_(folder.substr(table.folder().size() + 1) + "/"), log_(table.store(), folder) {
   log_.Refresh();

@@ -37,4 +37,10 @@ class HiddenTable {
   std::vector<std::unique_ptr<Stager>> written_;
 };
 
+// Whether no load that may yet be tried again has a row in this file of hidden changes. Such a load would take the
+// whole file for its own.
+bool IsSettledHiddenFile(const delta::Snapshot& hidden, const delta::AddFile& file);
+// The hidden changes that were sealed at this time or later.
+BatchPtr HiddenRowsSince(const arrow::RecordBatch& rows, int64_t since_ms);
+
 }  // namespace lakeload

@@ -15,6 +15,7 @@
 #include "destination/lake/replacement.h"
 #include "destination/lake/table_edit.h"
 #include "destination/lake/table_setup.h"
+#include "destination/lake/upkeep.h"
 
 namespace lakeload {
 namespace {
@@ -188,7 +189,9 @@ class LakeTable : public Table {
     }
   }
 
-  void Maintain(const Upkeep&, UpkeepReport&) override { Fail(ErrorKind::kInternal, "this part is not built yet"); }
+  void Maintain(const Upkeep& upkeep, UpkeepReport& report) override {
+    MaintainLakeTable(log_, name_, ledger_place(), upkeep, report);
+  }
 
   int64_t CountRows(std::optional<int64_t> version) override {
     const delta::Snapshot read = Readable(version);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "delta/deletion_vector.h"
+#include "destination/lake/vacuum.h"
 
 namespace lakeload {
 namespace {
@@ -51,8 +52,9 @@ void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Re
   for (const Manifest& load : replacement.loads) {
     for (const StagedFile& file : load.files) needed.push_back(file.path);
   }
+  const std::set<std::string> condemned = FilesBeingVacuumed(log);
   for (const std::string& path : needed) {
-    if (!log.store().Open(log.folder() + "/" + path)) refuse(std::format("{} has been vacuumed", path));
+    if (condemned.contains(path) || !log.store().Open(log.folder() + "/" + path)) refuse(std::format("{} has been vacuumed", path));
   }
 }
 
