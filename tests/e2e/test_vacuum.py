@@ -212,17 +212,28 @@ def test_the_tables_settings_rule_its_log_but_never_cut_it_below_a_week(lake, pr
 
 def test_the_log_is_not_cut_at_a_damaged_checkpoint(lake):
     table = overwritten_twice(lake)
-    (table / "_delta_log" / f"{2:020}.checkpoint.parquet").write_bytes(b"PAR1")
+    maintain(lake)
     let_days_pass(table, 40)
-    feed_csv(lake, "id\n4\n", code=None)
-    maintain(lake, code=None)
+    feed_csv(lake, "id\n4\n")
+    maintain(lake, "--retain-changes", "50d")
+    damaged = table / "_delta_log" / f"{3:020}.checkpoint.parquet"
+    damaged.write_bytes(b"PAR1")
+    assert damaged.name in maintain(lake, code=1)["error"]
     assert commits(table)[0] == 0
 
 
 def test_sidecars_stay_while_a_checkpoint_needs_them(lake, public_data):
-    source = next(path.parents[1] for path in sorted(public_data.glob("delta-tables/**/_delta_log/_sidecars")))
-    table = shutil.copytree(source, lake.path("t"))
-    rows = sorted(lake.run("show", "t", "--format", "jsonl").stdout.splitlines())
-    needed = set(table.glob("_delta_log/_sidecars/*.parquet"))
-    (table / "_delta_log/_sidecars/unused.parquet").touch()
-    assert needed
+    source = public_data / "delta-tables/v2-checkpoint-json"
+    table = shutil.copytree(source, lake.path("t"), copy_function=shutil.copyfile)
+    for path in [table, *table.rglob("*")]:
+        path.chmod(0o700)
+    sidecars = table / "_delta_log/_sidecars"
+    needed = set(sidecars.iterdir())
+    (sidecars / "unused.parquet").touch()
+    let_days_pass(table, 40)
+    feed_csv(lake, "id\n10\n", "--mode", "append")
+    maintain(lake)
+    assert (commits(table)[0], set(sidecars.iterdir()), len(lake.records("t", version=2))) == (2, needed, 10)
+    let_days_pass(table, 40)
+    maintain(lake)
+    assert (list(sidecars.iterdir()), lake.rows("t")) == ([], [(number,) for number in range(11)])
