@@ -46,6 +46,7 @@ struct UpkeepReport {
   Names notes;  // What was left undone, and why.
 };
 
-inline constexpr const char* kPendingReplacementNote = "no file is deleted while a load that replaces another is pending";
+inline constexpr const char* kPendingReplacementNote =
+    "no file is deleted while a load that replaces another is pending";
 
 }  // namespace lakeload

@@ -59,7 +59,8 @@ class MemoryStore : public Store {
 
   PutOutcome PutIfAbsent(const std::string& path, std::string_view bytes) override {
     const std::scoped_lock lock(mutex_);
-    return objects_.try_emplace(path, std::string(bytes), NowMillis()).second ? PutOutcome::kCreated : PutOutcome::kAlreadyExists;
+    return objects_.try_emplace(path, std::string(bytes), NowMillis()).second ? PutOutcome::kCreated
+                                                                              : PutOutcome::kAlreadyExists;
   }
 
   void Sync(const std::string& /*folder*/) override {}

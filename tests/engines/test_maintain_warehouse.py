@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from warehouse_loads import staging_files
 
 from harness import program
 from harness.feeding import feed_csv
 from harness.upkeep import maintain
-from warehouse_loads import staging_files
 
 SEAL = r"^claim .*/\d{20}\.json$"
 NO_STAGED = ("--retain-changes", "0", "--abandoned-after", "0", "--force")

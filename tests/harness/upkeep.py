@@ -44,7 +44,9 @@ def let_days_pass(folder, days):
     for path in folder.rglob("*"):
         modified = path.stat().st_mtime - days * DAY_SECONDS
         if path.suffix == ".json":
-            path.write_text(re.sub(r'("(?:deletionTimestamp|timestamp|sealed_at_ms)": ?)(\d+)', earlier, path.read_text()))
+            path.write_text(
+                re.sub(r'("(?:deletionTimestamp|timestamp|sealed_at_ms)": ?)(\d+)', earlier, path.read_text())
+            )
         os.utime(path, (modified, modified))
 
 

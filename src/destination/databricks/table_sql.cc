@@ -49,7 +49,8 @@ Names PartitionColumns(const Names& path, const arrow::Schema& schema, const Nam
     if (!field || arrow::is_nested(field->type()->id()) || std::ranges::contains(columns, field->name()) ||
         std::ssize(columns) + 1 == schema.num_fields()) {
       Fail(ErrorKind::kUsage,
-           "{} cannot be partitioned by {}. --partition-by takes some of its columns, each once, and none that is nested",
+           "{} cannot be partitioned by {}. --partition-by takes some of its columns, each once, and none that is "
+           "nested",
            Join(path, "."), name);
     }
     columns.push_back(field->name());
@@ -102,13 +103,15 @@ std::string CreateTableStatement(const Names& path, const arrow::Schema& schema,
 }
 
 void CheckPartitions(const Names& path, const TableInfo& table, const WriteRule& rule) {
-  if (rule.partition_by.empty() || std::ranges::equal(rule.partition_by, table.partitions, {}, Conform, Conform)) return;
+  if (rule.partition_by.empty() || std::ranges::equal(rule.partition_by, table.partitions, {}, Conform, Conform))
+    return;
   Fail(ErrorKind::kRefused, "{} is {}, which cannot be changed. Leave out --partition-by, or load a new table",
        Join(path, "."), table.partitions.empty() ? "not partitioned" : "partitioned by " + Join(table.partitions));
 }
 
 std::string DeletionVectorsStatement(const Names& path, const TableInfo& table, const WriteRule& rule) {
-  const bool has_them = EqualsIgnoringCase(MemberOr<std::string>(table.properties, kDeletionVectorsProperty, ""), "true");
+  const bool has_them =
+      EqualsIgnoringCase(MemberOr<std::string>(table.properties, kDeletionVectorsProperty, ""), "true");
   return rule.deletion_vectors && !has_them ? SetPropertyStatement(path, kDeletionVectorsProperty, "true") : "";
 }
 

@@ -53,10 +53,11 @@ void DeleteStaged(Catalog& catalog, const std::vector<Store::Object>& files) {
 void MaintainTable(Catalog& catalog, const Names& path, const TableInfo& table, const std::string& home,
                    const Upkeep& upkeep, UpkeepReport& report) {
   if (upkeep.retention_ms) {
-    Fail(ErrorKind::kUsage,
-         "a warehouse's VACUUM takes no --retain. Leave it out, and set the property delta.deletedFileRetentionDuration "
-         "of {}",
-         Join(path, "."));
+    Fail(
+        ErrorKind::kUsage,
+        "a warehouse's VACUUM takes no --retain. Leave it out, and set the property delta.deletedFileRetentionDuration "
+        "of {}",
+        Join(path, "."));
   }
   const int64_t abandoned_before_ms = NowMillis() - upkeep.abandoned_ms.value_or(kWeekMillis);
   // Files are listed first, so a load that seals meanwhile is seen.

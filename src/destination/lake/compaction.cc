@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "delta/commit.h"
+#include "delta/data_writer.h"
 #include "delta/features.h"
 #include "destination/lake/row_sorter.h"
-#include "destination/lake/table_edit.h"
 
 namespace lakeload {
 namespace {
@@ -30,9 +29,10 @@ class Compaction {
 
   // The files to join, by partition, up to about `limit_bytes`.
   std::vector<delta::Files> Plan(int64_t limit_bytes) const {
+    const delta::DataFiles data(log_, table().metadata);
     std::map<std::string, delta::Files> partitions;
     for (const delta::AddFile& file : table().LiveFiles()) {
-      if (IsWanted(file)) partitions[Dump(file.action().at("partitionValues"))].push_back(file);
+      if (IsWanted(file)) partitions[data.PartitionOf(file)].push_back(file);
     }
     std::vector<delta::Files> groups;
     for (const auto& [partition, files] : partitions) {
@@ -53,26 +53,18 @@ class Compaction {
     delta::CheckWritable(table(), name_, delta::Change::kNone, arrow::Schema(arrow::FieldVector()));
     delta::CheckReadable(table(), name_);
     delta::Transaction transaction{.operation = "OPTIMIZE", .read_table = true, .changes_data = false};
-    std::vector<std::unique_ptr<Stager>> writers;
+    const delta::DataFiles data(log_, table().metadata);
+    delta::Drafts drafts(log_);
     for (const delta::Files& group : groups) {
       std::ranges::copy(group, std::back_inserter(transaction.removed));
-      Stager& writer = *writers.emplace_back(NewDataFiles(log_, rule_.sort_by));
-      CopyGroup(group, [&](const BatchPtr& rows) { writer.Write(rows); });
-      delta::Files written;
-      for (const StagedFile& file : writer.Finish()) written.push_back(delta::AddFile::For(file));
+      const delta::Files written = Join(data, group, drafts);
       for (const delta::AddFile& file : written) {
         Json action = file.action();
         if (&file != &written.back()) action["tags"][kFullTag] = "true";
         transaction.added.emplace_back(std::move(action));
       }
     }
-    const auto keep = [&](bool kept) {
-      for (const auto& writer : writers) writer->SetKept(kept);
-    };
-    keep(true);
-    const bool committed = delta::Commit(log_, table().version, transaction).has_value();
-    keep(committed);
-    if (!committed) return false;
+    if (!drafts.Commit(table().version, transaction)) return false;
     for (const delta::AddFile& file : transaction.added) in_stock_.insert(file.key());
     report.compacted_files += std::ssize(transaction.removed);
     report.written_files += std::ssize(transaction.added);
@@ -95,21 +87,24 @@ class Compaction {
            (file.bytes() < kCompactedBelowBytes && !MemberOr(file.action(), "tags", Json()).contains(kFullTag));
   }
 
-  void CopyGroup(const delta::Files& group, const RowSorter::Sink& write) const {
-    const SchemaPtr schema = SchemaFromJson(table().SchemaJson());
-    Names sort_by = rule_.sort_by;
-    std::erase_if(sort_by, [&](const std::string& name) { return !schema->GetFieldByName(name); });
-    RowSorter sorter(sort_by, memory_bytes_);
-    const auto take = [&](const BatchPtr& batch) {
-      const BatchPtr rows = rule_.sift ? rule_.sift(batch) : batch;
-      sort_by.empty() ? write(rows) : sorter.Add(rows);
+  delta::Files Join(const delta::DataFiles& data, const delta::Files& group, delta::Drafts& drafts) const {
+    const auto present = [&](Names names) {
+      std::erase_if(names, [&](const std::string& name) { return !data.schema()->GetFieldByName(name); });
+      return names;
     };
+    const Names sort_by = present(rule_.clustering.empty() ? rule_.key : rule_.clustering);
+    Names described = present(rule_.key);
+    std::ranges::copy(present(rule_.clustering), std::back_inserter(described));
+    delta::DataWriter writer(data, drafts, {.key = described});
+    RowSorter sorter(sort_by, memory_bytes_);
     for (const delta::AddFile& file : group) {
-      ParquetReader reader = log_.OpenData(file);
-      reader.ReadAs(schema);
-      while (const BatchPtr batch = reader.Next()) take(batch);
+      data.Read(file, data.schema(), [&](const BatchPtr& batch, int64_t /*first_row*/) {
+        const BatchPtr rows = rule_.sift ? rule_.sift(batch) : batch;
+        sort_by.empty() ? writer.Write(rows) : sorter.Add(rows);
+      });
     }
-    sorter.Finish(write);
+    sorter.Finish([&](const BatchPtr& rows) { writer.Write(rows); });
+    return writer.Finish();
   }
 
   delta::Log& log_;

@@ -9,7 +9,8 @@
 namespace lakeload {
 
 struct CompactionRule {
-  Names sort_by;
+  Names key;
+  Names clustering;  // Rows are sorted by these, or else by the key.
   // Whether a file of this version may be rewritten. Empty for all.
   std::function<bool(const delta::Snapshot&, const delta::AddFile&)> admits;
   // The rows of a batch that are worth keeping. Empty for all.

@@ -92,14 +92,7 @@ void HiddenTable::Tidy() {
   for (const delta::AddFile& file : small) {
     delta::RowReader reader = data.Open(file);
     reader.Select(columns);
-    while (const BatchPtr batch = reader.Next()) {
-      const arrow::Int64Array sealed(batch->GetColumnByName(kSealedAtColumn)->data());
-      std::vector<int32_t> alive;
-      for (int32_t row = 0; row < sealed.length(); ++row) {
-        if (sealed.Value(row) >= load_.hidden_since_ms()) alive.push_back(row);
-      }
-      joined->Write(TakeRows(*batch, alive));
-    }
+    while (const BatchPtr batch = reader.Next()) joined->Write(HiddenRowsSince(*batch, load_.hidden_since_ms()));
     removed_.push_back(file);
   }
   Add(std::move(joined));

@@ -54,7 +54,8 @@ void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Re
   }
   const std::set<std::string> condemned = FilesBeingVacuumed(log);
   for (const std::string& path : needed) {
-    if (condemned.contains(path) || !log.store().Open(log.folder() + "/" + path)) refuse(std::format("{} has been vacuumed", path));
+    if (condemned.contains(path) || !log.store().Open(log.folder() + "/" + path))
+      refuse(std::format("{} has been vacuumed", path));
   }
 }
 

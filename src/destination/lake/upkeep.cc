@@ -25,8 +25,9 @@ struct Retention {
 int64_t DurationSetting(const delta::Snapshot& table, const std::string& name, const char* property,
                         int64_t fallback_ms) {
   if (const std::optional<int64_t> duration = table.DurationMillis(property, fallback_ms)) return *duration;
-  Fail(ErrorKind::kRefused, "{}: its property {} is \"{}\", which is not a time. Set it to one such as \"interval 7 days\"",
-       name, property, Excerpt(table.Property(property).value_or("")));
+  Fail(ErrorKind::kRefused,
+       "{}: its property {} is \"{}\", which is not a time. Set it to one such as \"interval 7 days\"", name, property,
+       Excerpt(table.Property(property).value_or("")));
 }
 
 Retention RetentionOf(const delta::Snapshot& table, const std::string& name, const Upkeep& upkeep) {
@@ -71,15 +72,15 @@ void MaintainLakeTable(delta::Log& log, const std::string& name, const LedgerPla
   delta::CheckWritable(table, name, delta::Change::kNone, arrow::Schema(arrow::FieldVector()));
   delta::CheckReadable(table, name);
   const Retention kept = RetentionOf(table, name, upkeep);
-  const Names clustering = delta::ClusteringColumns(table);
   const auto read_ledger = [&] { return upkeep.read_ledger(ledger, NowMillis() - kept.abandoned_ms); };
-  MaintainLog(log, name, {.sort_by = clustering.empty() ? upkeep.key : clustering}, kept, read_ledger, upkeep, report);
+  MaintainLog(log, name, {upkeep.key, delta::ClusteringColumns(table)}, kept, read_ledger, upkeep, report);
 
   delta::Log hidden(log.store(), ledger.folder + "/hidden");
   hidden.Refresh();
   if (!hidden.latest()) return;
-  const CompactionRule rule = {upkeep.key, IsSettledHiddenFile,
-                               [&](const BatchPtr& rows) { return HiddenRowsSince(*rows, upkeep.hidden_since_ms); }};
+  const CompactionRule rule = {.key = upkeep.key, .admits = IsSettledHiddenFile, .sift = [&](const BatchPtr& rows) {
+                                 return HiddenRowsSince(*rows, upkeep.hidden_since_ms);
+                               }};
   MaintainLog(hidden, "the hidden changes of " + name, rule, kept, [] { return StagedPaths(); }, upkeep, report);
 }
 

@@ -1,10 +1,13 @@
 #include "destination/lake/vacuum.h"
 
+#include <filesystem>
+
 #include <re2/re2.h>
 
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/threads.h"
+#include "delta/deletion_vector.h"
 
 namespace lakeload {
 namespace {
@@ -23,13 +26,13 @@ std::string ChecksumPath(const std::string& path) {
 class VacuumJudge {
  public:
   VacuumJudge(const delta::Log& log, const VacuumCutoffs& cutoffs, const StagedPaths& staged)
-      : cutoffs_(cutoffs), expired_(staged.expired) {
+      : log_(log), cutoffs_(cutoffs), expired_(staged.expired) {
     const delta::Snapshot& table = log.latest().value();
-    partitions_ = MemberOr(table.metadata, "partitionColumns", Names());
+    is_partitioned_ = !MemberOr(table.metadata, "partitionColumns", Names()).empty();
     for (const std::string& path : staged.retained) Need(path);
     for (const auto& [key, file] : table.files) Weigh(file.action(), /*is_needed=*/true);
     for (const auto& [key, removal] : table.tombstones) WeighRemoval(removal);
-    if (cutoffs.outlasts_tombstones) WeighRecentCommits(log);
+    if (cutoffs.outlasts_tombstones) WeighRecentCommits();
   }
 
   bool Condemns(const std::string& path, int64_t modified_ms) const {
@@ -50,6 +53,12 @@ class VacuumJudge {
 
   void Weigh(const Json& action, bool is_needed) {
     Names paths = {PercentDecode(action.at("path").get<std::string>())};
+    const Json vector = MemberOr(action, "deletionVector", Json());
+    if (const std::optional<std::string> path = delta::DeletionVectorPath(log_, vector)) {
+      paths.push_back(*path);
+    } else if (MemberOr<std::string>(vector, "storageType", "") == "p") {
+      paths.push_back(PercentDecode(vector.at("pathOrInlineDv").get<std::string>()));
+    }
     for (const std::string& path : paths) {
       const std::string plain = std::filesystem::path(path).lexically_normal();
       if (is_needed) {
@@ -64,9 +73,9 @@ class VacuumJudge {
     Weigh(removal, MemberOr<int64_t>(removal, "deletionTimestamp", 0) > cutoffs_.removed_ms);
   }
 
-  void WeighRecentCommits(const delta::Log& log) {
-    for (int64_t version = log.latest()->version; version >= 0; --version) {
-      const std::optional<std::vector<Json>> actions = log.ReadCommit(version);
+  void WeighRecentCommits() {
+    for (int64_t version = log_.latest()->version; version >= 0; --version) {
+      const std::optional<std::vector<Json>> actions = log_.ReadCommit(version);
       if (!actions) return;
       bool has_expired = false;
       for (const Json& action : *actions) {
@@ -78,8 +87,7 @@ class VacuumJudge {
   }
 
   bool IsHidden(const std::string& name) const {
-    return (name.starts_with('_') || name.starts_with('.')) &&
-           std::ranges::none_of(partitions_, [&](const std::string& column) { return name.starts_with(column + "="); });
+    return (name.starts_with('_') || name.starts_with('.')) && !(is_partitioned_ && name.contains('='));
   }
 
   // Whether a Delta writer could have left it. Anything else is someone's own.
@@ -94,8 +102,9 @@ class VacuumJudge {
                                 [&](const std::string& step) { return IsHidden(step); });
   }
 
+  const delta::Log& log_;
   const VacuumCutoffs& cutoffs_;
-  Names partitions_;
+  bool is_partitioned_ = false;
   std::set<std::string> needed_;
   std::set<std::string> needed_names_;
   std::set<std::string> names_needed_anywhere_;  // An absolute path may lead into this very folder.
@@ -140,7 +149,8 @@ void Vacuum(delta::Log& log, const std::vector<Store::Object>& files, const Vacu
   judge_afresh();
   if (!dry_run && !condemned.empty()) {
     const std::string notice = std::format("{}/{}/{}", log.folder(), kVacuumNotices, NewUuid());
-    log.store().Put(notice, Join(condemned | std::views::transform(&Store::Object::path) | std::ranges::to<Names>(), "\n"));
+    log.store().Put(notice,
+                    Join(condemned | std::views::transform(&Store::Object::path) | std::ranges::to<Names>(), "\n"));
     judge_afresh();
     ParallelFor(condemned.size(), kFilesDeletedAtOnce, [&](size_t index) {
       const std::string& path = condemned[index].path;
