@@ -37,21 +37,13 @@ std::vector<LogEntry> LogEntries(const delta::Log& log, const std::vector<Store:
 }
 
 // The version that the log is to start with: it has its commit and a whole checkpoint. Zero if there is none.
-int64_t NewFirstVersion(const std::vector<LogEntry>& entries, int64_t cutoff_ms) {
-  static const re2::RE2 one_part(R"(checkpoint\.\d+\.(\d+)\.parquet)");
-  std::set<int64_t> expired;
+int64_t NewFirstVersion(const delta::Log& log, const std::vector<LogEntry>& entries, int64_t cutoff_ms) {
+  const delta::LogListing listing = delta::ListLog(log.store(), log.log_folder(), 0);
+  int64_t first = 0;
   for (const LogEntry& entry : entries) {
     if (entry.suffix != "json") continue;
     if (entry.file->modified_ms > cutoff_ms) break;
-    expired.insert(entry.version);
-  }
-  int64_t first = 0;
-  std::map<std::pair<int64_t, int>, int> parts_found;
-  for (const LogEntry& entry : entries) {
-    if (!entry.is_checkpoint() || !expired.contains(entry.version)) continue;
-    int parts = 1;
-    re2::RE2::FullMatch(entry.suffix, one_part, &parts);
-    if (++parts_found[{entry.version, parts}] == parts) first = entry.version;
+    if (listing.checkpoints.contains(entry.version)) first = entry.version;
   }
   return first;
 }
@@ -112,7 +104,7 @@ void DropStalePointer(const delta::Log& log, int64_t first_version) {
 
 int64_t CleanLog(const delta::Log& log, const std::vector<Store::Object>& files, int64_t cutoff_ms, bool dry_run) {
   const std::vector<LogEntry> entries = LogEntries(log, files);
-  const int64_t first_version = NewFirstVersion(entries, cutoff_ms);
+  const int64_t first_version = NewFirstVersion(log, entries, cutoff_ms);
   const auto kept = std::ranges::lower_bound(entries, first_version, {}, &LogEntry::version);
   if (kept == entries.begin()) return 0;
   // The checkpoint is about to be the only record of what came before it, so it must be one that can be read.

@@ -69,8 +69,7 @@ void MaintainLog(delta::Log& log, const std::string& name, const CompactionRule&
 void MaintainLakeTable(delta::Log& log, const std::string& name, const LedgerPlace& ledger, const Upkeep& upkeep,
                        UpkeepReport& report) {
   const delta::Snapshot& table = log.latest().value();
-  delta::CheckWritable(table, name, delta::Change::kNone, arrow::Schema(arrow::FieldVector()));
-  delta::CheckReadable(table, name);
+  delta::CheckWritable(table, name, delta::Change::kMoveRows, arrow::Schema(arrow::FieldVector()));
   const Retention kept = RetentionOf(table, name, upkeep);
   const auto read_ledger = [&] { return upkeep.read_ledger(ledger, NowMillis() - kept.abandoned_ms); };
   MaintainLog(log, name, {upkeep.key, delta::ClusteringColumns(table)}, kept, read_ledger, upkeep, report);

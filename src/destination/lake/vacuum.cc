@@ -31,7 +31,7 @@ class VacuumJudge {
     is_partitioned_ = !MemberOr(table.metadata, "partitionColumns", Names()).empty();
     for (const std::string& path : staged.retained) Need(path);
     for (const auto& [key, file] : table.files) Weigh(file.action(), /*is_needed=*/true);
-    for (const auto& [key, removal] : table.tombstones) WeighRemoval(removal);
+    for (const auto& [key, removal] : log.Tombstones()) WeighRemoval(removal);
     if (cutoffs.outlasts_tombstones) WeighRecentCommits();
   }
 
@@ -96,7 +96,7 @@ class VacuumJudge {
     static const re2::RE2 draft(R"((_delta_log|_lakeload/[^/]+)/\.[0-9a-f-]{36}\.tmp)");
     if (path.starts_with(std::format("{}/", kVacuumNotices)) || re2::RE2::FullMatch(path, draft)) return true;
     const Names steps = Split(path, '/');
-    const bool is_in_known_folder = steps[0] == "_change_data" || steps[0] == "_dv";
+    const bool is_in_known_folder = steps[0] == "_change_data" || steps[0] == delta::kDeletionVectorFolder;
     return re2::RE2::FullMatch(steps.back(), data) &&
            std::ranges::none_of(steps | std::views::drop(is_in_known_folder ? 1 : 0),
                                 [&](const std::string& step) { return IsHidden(step); });
