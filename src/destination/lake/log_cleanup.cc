@@ -54,8 +54,8 @@ Names SidecarsOf(Store& store, const std::string& checkpoint) {
   const std::shared_ptr<arrow::io::RandomAccessFile> file = store.Open(checkpoint);
   if (!file) return {};
   if (checkpoint.ends_with(".json")) {
-    for (const std::string& line : Split(store.Get(checkpoint).value_or(""), '\n')) {
-      if (!Trim(line).empty()) sidecars.push_back(MemberOr(Json::parse(line), "sidecar", Json()));
+    for (const Json& action : delta::ParseActions(store.Get(checkpoint).value_or(""), store.Locate(checkpoint))) {
+      sidecars.push_back(MemberOr(action, "sidecar", Json()));
     }
   } else {
     ParquetReader reader(file, store.Locate(checkpoint), ErrorKind::kCorrupt);
