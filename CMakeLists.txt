@@ -20,6 +20,11 @@ find_package(re2 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(GTest REQUIRED)
 find_library(MARIADB_LIBRARY mariadb PATH_SUFFIXES mariadb REQUIRED)
+foreach(name aws-cpp-sdk-core aws-cpp-sdk-identity-management aws-cpp-sdk-s3 aws-cpp-sdk-sts aws-crt-cpp aws-c-common
+    azure-core azure-identity azure-storage-blobs azure-storage-common)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  list(APPEND CLOUD_LIBRARIES ${${name}_LIBRARY})
+endforeach()
 find_library(ODBC_LIBRARY odbc REQUIRED)
 find_library(PQ_LIBRARY pq REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
@@ -69,6 +74,10 @@ target_compile_options(lakeload_rows PRIVATE $<$<CONFIG:Release>:-O3>)
 
 lakeload_part(cli cli)
 lakeload_part(pipeline config pipeline)
+
+lakeload_part(cloud cloud)
+set_source_files_properties(src/cloud/azure.cc src/cloud/s3.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(lakeload_core INTERFACE ${CLOUD_LIBRARIES})
 
 lakeload_part(databricks destination/databricks)
 lakeload_part(delta delta)

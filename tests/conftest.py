@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.buckets import BucketLake, running_azure, running_gcs, running_s3
 from harness.destinations import Lake
 from harness.postgres import running_postgres
 from harness.standin_process import running_standin
@@ -10,9 +11,27 @@ from harness.standin_process import running_standin
 pytest.register_assert_rewrite("harness.every_mode", "harness.trigger_cases")
 
 
+def pytest_configure():
+    """No cloud's client, in lakeload or in a test, finds this machine's credentials or asks a metadata server."""
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "CLOUDSDK_", "STORAGE_EMULATOR_")):
+            del os.environ[name]
+    os.environ.update(
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        AWS_EC2_METADATA_DISABLED="true",
+        AZURE_TOKEN_CREDENTIALS="EnvironmentCredential",
+        CLOUDSDK_CONFIG=os.devnull,
+        NO_GCE_CHECK="true",
+    )
+
+
 def pytest_addoption(parser):
     parser.addoption(
-        "--destination", choices=["lake", "standin", "workspace"], default="lake", help="for tests/behaviour"
+        "--destination",
+        choices=["lake", "s3", "azure", "gcs", "standin", "workspace"],
+        default="lake",
+        help="for tests/behaviour",
     )
 
 
@@ -40,6 +59,34 @@ def unity(standin):
 @pytest.fixture
 def lake(tmp_path):
     return Lake(tmp_path / "lake")
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with running_s3(tmp_path_factory.mktemp("s3")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def azure(tmp_path_factory):
+    with running_azure(tmp_path_factory.mktemp("azure")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def gcs(tmp_path_factory):
+    with running_gcs(tmp_path_factory.mktemp("gcs")) as running:
+        yield running
+
+
+@pytest.fixture(params=["s3", "azure", "gcs"])
+def cloud(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def bucket_lake(cloud, tmp_path):
+    return BucketLake(cloud, tmp_path / "copy")
 
 
 @pytest.fixture

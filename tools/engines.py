@@ -1,12 +1,16 @@
-"""What the slow suites and the stand-in warehouse run on: Spark, Kafka, Debezium, a JDK, databases and Meltano."""
+"""What the slow suites and the stand-in warehouse run on: Spark, Kafka, Debezium, databases, buckets and Meltano."""
 
 from __future__ import annotations
 
+import os
 import shutil
 from pathlib import Path
 
 from tools.provision import cached, conda_environment, python_environment
 from tools.shell import ROOT, run
+
+AZURITE = "azurite@3.37.0"
+FAKE_GCS = "github.com/fsouza/fake-gcs-server@v1.56.1"
 
 
 def engines_python() -> Path:
@@ -28,6 +32,26 @@ def postgres_variables() -> dict[str, str]:
     return {"LAKELOAD_POSTGRES": str(conda_environment("postgres", "tools/environments/postgres.yml"))}
 
 
+def bucket_variables() -> dict[str, str]:
+    tools = conda_environment("buckets", "tools/environments/buckets.yml")
+    path = {"PATH": f"{tools / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+
+    def install_azurite(folder: Path) -> None:
+        quietly = ["--silent", "--no-audit", "--no-fund", "--no-update-notifier"]
+        run("npm", "install", *quietly, "--ignore-scripts", "--prefix", folder, AZURITE, env=path)
+
+    def install_fake_gcs(folder: Path) -> None:
+        quickly = ["-tags=disable_grpc_modules", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w"]
+        settings = {"GOBIN": str(folder), "CGO_ENABLED": "0", "GOTOOLCHAIN": "local"}
+        run("go", "install", *quickly, FAKE_GCS, env=path | settings)
+
+    return {
+        "LAKELOAD_BUCKET_TOOLS": str(tools),
+        "LAKELOAD_AZURITE": str(cached("azurite", AZURITE, install_azurite)),
+        "LAKELOAD_FAKE_GCS": str(cached("fake-gcs", FAKE_GCS, install_fake_gcs)),
+    }
+
+
 def engine_variables() -> dict[str, str]:
     """Installs every server of the slow suites, and says where they are."""
     project = ROOT / "tools/environments/kafka.xml"
@@ -38,6 +62,7 @@ def engine_variables() -> dict[str, str]:
     return (
         spark_variables()
         | postgres_variables()
+        | bucket_variables()
         | {
             "LAKELOAD_KAFKA_JARS": str(cached("kafka", project.read_text(), fetch_jars)),
             "LAKELOAD_MYSQL": str(conda_environment("mysql", "tools/environments/mysql.yml")),

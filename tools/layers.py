@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-_BELOW_SOURCES = {"model", "store", "columnar", "json", "transform"}
+_BELOW_SOURCES = {"model", "store", "cloud", "columnar", "json", "transform"}
 _BELOW_PIPELINE = _BELOW_SOURCES | {"source", "destination", "load", "ops", "config"}
 
 # Every folder may also use itself and base.
@@ -13,6 +13,7 @@ MAY_USE: dict[str, set[str]] = {
     "base": set(),
     "model": set(),
     "store": set(),
+    "cloud": {"store"},
     "columnar": {"model", "store"},
     "json": {"model", "columnar"},
     "expression": {"json"},
@@ -20,7 +21,7 @@ MAY_USE: dict[str, set[str]] = {
     "source": _BELOW_SOURCES,
     "delta": {"model", "store", "columnar"},
     "destination/lake": {"model", "store", "columnar", "delta"},
-    "destination/databricks": {"model", "store", "columnar"},
+    "destination/databricks": {"model", "store", "cloud", "columnar"},
     "load": {"model", "store", "columnar"},
     "ops": _BELOW_SOURCES | {"source", "load"},
     "config": {"model"},

@@ -88,7 +88,7 @@ bool IsLoopback(const std::string& url) {
 }
 
 HttpReply SendHttp(const HttpRequest& request) {
-  const bool is_local = IsLoopback(request.url);
+  const bool is_local = request.is_for_metadata || IsLoopback(request.url);
   if (!request.url.starts_with("https://") && !is_local) {
     Fail(ErrorKind::kUsage, "{} would be reached without TLS, which is allowed only for this machine. Use https://",
          HostOf(request.url));
@@ -163,6 +163,8 @@ HttpReply SendHttp(const HttpRequest& request) {
   curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
   reply.status = static_cast<int>(status);
   reply.retry_after_seconds = retry_after;
+  for (curl_header* header = nullptr; (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr;)
+    reply.headers[Lower(header->name)] = header->value;
   return reply;
 }
 

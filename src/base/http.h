@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ struct HttpRequest {
   std::string password;
   // Without this libcurl would send the request again, in silence, if a connection that it reused went dead.
   bool must_not_repeat = false;
+  // It goes to a cloud's server for this machine, which has no TLS and is behind no proxy.
+  bool is_for_metadata = false;
 };
 
 struct HttpReply {
@@ -26,6 +29,7 @@ struct HttpReply {
   std::string body;      // When none came, why not.
   bool was_sent = true;  // False only when it is certain that the server got nothing.
   int64_t retry_after_seconds = 0;
+  std::map<std::string, std::string> headers;  // By lower-case name.
 
   bool ok() const { return status >= 200 && status < 300; }
 };

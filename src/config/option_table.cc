@@ -135,7 +135,7 @@ const std::vector<OptionSpec>& OptionTable() {
   using Value = const std::string&;
   static const std::vector<OptionSpec> table = {
       {"dest", kDestination, "PLACE",
-       "A folder, databricks://HOST/CATALOG or a JDBC URL (default: $LAKELOAD_DEST, else ./lake)",
+       "A folder, a bucket URL, databricks://HOST/CATALOG or a JDBC URL (default: $LAKELOAD_DEST, else ./lake)",
        [](Options& to, Value value) { to.destination = NotEmpty(value); }},
 
       {"warehouse", kDestination, "ID",

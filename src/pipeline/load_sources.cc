@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/secrets.h"
+#include "cloud/buckets.h"
 #include "config/passwords.h"
 #include "model/table_plan.h"
 #include "pipeline/open.h"
@@ -59,17 +60,18 @@ class KafkaTables : public Source {
 // No message quotes a source that may be a mistyped URL.
 std::vector<FileLoad> FindLoads(const Names& sources, Destination& destination, const Options& options) {
   constexpr std::string_view kAdvice =
-      "Give a file, a folder, a glob, -, or one URL that starts with postgresql://, mysql://, sqlite:, odbc: or "
-      "kafka://";
+      "Give a file, a folder, a glob, -, an s3://, abfss:// or gs:// URL, or one URL that starts with postgresql://, "
+      "mysql://, sqlite:, odbc: or kafka://";
   for (const std::string& source : sources) {
-    if (const std::string scheme = SchemeOf(source); !scheme.empty())
+    if (const std::string scheme = SchemeOf(source); !scheme.empty() && !cloud::IsBucketUrl(source))
       Fail(ErrorKind::kUsage, "{}: is not a kind of source that lakeload has. {}", UnlessSecret(scheme), kAdvice);
   }
   try {
     return DiscoverLoads(sources, options, [&](const std::string& source) { return destination.TreeOf(source); });
   } catch (const Error& error) {
     const auto is_secret = [&](const std::string& source) {
-      return MayHoldPassword(source) && std::string_view(error.what()).contains(Redact(source));
+      return !cloud::IsBucketUrl(source) && MayHoldPassword(source) &&
+             std::string_view(error.what()).contains(Redact(source));
     };
     std::error_code ignored;
     if (const auto secret = std::ranges::find_if(sources, is_secret);

@@ -17,6 +17,7 @@ struct FileEntry {
   Kind kind = Kind::kFile;
   int64_t bytes = 0;  // These two are given only by a remote tree.
   int64_t modified_ms = 0;
+  std::string version;  // A bucket's mark, which changes whenever the content does.
 };
 
 // Folders of input files, which are only ever read. Links are followed.

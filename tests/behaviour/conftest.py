@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from harness.buckets import BucketLake
+
 
 @pytest.fixture
 def workspace():
@@ -17,6 +19,9 @@ def workspace():
 
 
 @pytest.fixture
-def dest(request):
+def dest(request, tmp_path):
     fixtures = {"lake": "lake", "standin": "unity", "workspace": "workspace"}
-    return request.getfixturevalue(fixtures[request.config.getoption("--destination")])
+    chosen = request.config.getoption("--destination")
+    if chosen in fixtures:
+        return request.getfixturevalue(fixtures[chosen])
+    return BucketLake(request.getfixturevalue(chosen), tmp_path / "copy")

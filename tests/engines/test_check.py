@@ -82,16 +82,6 @@ def test_the_printed_statements_let_a_principal_continue_anothers_table_from_a_v
     assert unity.rows("t") == [(1,)]
 
 
-def test_staging_in_a_bucket_prints_the_external_location_and_volume(unity, limited):
-    statements = check(unity, "--staging", "s3://bucket/x", env=limited, code=1)["statements"]
-    assert [each.splitlines()[-1] for each in statements if "CREATE EXTERNAL" in each] == [
-        "CREATE EXTERNAL LOCATION IF NOT EXISTS `lakeload_bucket_x` URL 's3://bucket/x' "
-        "WITH (STORAGE CREDENTIAL `your_credential`)",
-        f"CREATE EXTERNAL VOLUME IF NOT EXISTS `main`.`{unity.schema}`.`lakeload_staging` "
-        f"LOCATION 's3://bucket/x/main/{unity.schema}'",
-    ]
-
-
 @pytest.mark.parametrize("has_volume", [False, True])
 def test_a_load_with_no_volume_privilege_stops_with_a_grant_that_is_enough(unity, standin, limited, has_volume):
     unity.create_schema()

@@ -1,6 +1,7 @@
 """The /standin endpoints, through which tests inject faults and see what a client sent."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from warehouse.auth import Auth
@@ -22,6 +23,7 @@ class ControlApi:
     settings: Settings
     statements: Statements
     request_log: list[dict[str, Any]]
+    data_dir: Path
 
     def routes(self) -> list[Route]:
         return [
@@ -41,6 +43,7 @@ class ControlApi:
             {
                 "credentials": {name: asdict(each) for name, each in self.auth.credentials.items()},
                 "active_spark_jobs": self.engine.active_job_count(),
+                "data_dir": str(self.data_dir),
                 "jvm_pid": jvm_process().pid,
             }
         )

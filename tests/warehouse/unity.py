@@ -8,6 +8,7 @@ from typing import NamedTuple
 from warehouse.errors import SqlError
 
 CATALOG = "main"
+BUCKET_SCHEMES = ("s3://", "abfss://", "gs://")
 ADMIN = "admin"
 LIMITED = "limited"
 EVERYONE = "account users"
@@ -142,6 +143,13 @@ class Unity:
             raise MissingVolumeError(f"Volume '{volume}' does not exist.")
         self.require(principal, volume, *privileges)
         return self._volume_dir(volume).joinpath(*parts[4:])
+
+    def bucket_path(self, url: str) -> Path:
+        """The stand-in reaches no bucket. It reads the copy that a test keeps here."""
+        parts = url.replace("://", "/", 1).split("/")
+        if ".." in parts:
+            raise ValueError(f"Invalid URL {url!r}")
+        return self.data_dir.joinpath("Buckets", *parts)
 
     def volume_path(self, local_path: Path) -> str:
         return f"/{local_path.relative_to(self.data_dir)}"

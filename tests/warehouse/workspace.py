@@ -31,7 +31,9 @@ class Workspace:
             *SqlApi(self._statements, settings).routes(),
             *CatalogApi(engine).routes(),
             *FilesApi(host, unity, settings).routes(),
-            *ControlApi(self.auth, engine, self._faults, settings, self._statements, self._request_log).routes(),
+            *ControlApi(
+                self.auth, engine, self._faults, settings, self._statements, self._request_log, unity.data_dir
+            ).routes(),
         ]
 
     def handle(self, request: Request) -> Response | None:

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "base/error.h"
+#include "destination/databricks/places.h"
 #include "destination/databricks/sql_text.h"
 
 namespace lakeload::databricks {
@@ -47,8 +48,8 @@ Catalog::Catalog(const Options& options, const StoreWrapper& wrap_store)
     : options_(options),
       workspace_(ResolveConnection(options)),
       warehouse_(workspace_),
-      tree_(VolumeTree(workspace_)),
-      store_(wrap_store ? wrap_store(VolumeStore(workspace_)) : VolumeStore(workspace_)),
+      tree_(TreeOfPlaces(workspace_)),
+      store_(wrap_store ? wrap_store(StoreOfPlaces(workspace_)) : StoreOfPlaces(workspace_)),
       name_(workspace_.connection().catalog) {}
 
 const std::string& Catalog::name() {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "cloud/buckets.h"
 #include "destination/databricks/sql_text.h"
 #include "destination/databricks/staging.h"
 
@@ -150,30 +151,38 @@ class Checker {
       }
     }
     StagingPlace place = StagingPlace::For(catalog_, schema);
-    if (info && info->properties.contains(kHomeProperty))
-      place = {.root = info->properties[kHomeProperty].get<std::string>()};
-    if (volumes_.insert(VolumeOf(place.root)).second) CheckStaging(place);
+    if (info && info->properties.contains(kHomeProperty)) {
+      place.root = info->properties[kHomeProperty].get<std::string>();
+      if (place.bucket_url.empty() || !place.root.starts_with(place.bucket_url)) place.bucket_url = place.root;
+    }
+    if (cloud::IsBucketUrl(place.root)) {
+      if (buckets_.insert(place.bucket_url).second) CheckBucket(place);
+    } else if (volumes_.insert(VolumeOf(place.root)).second) {
+      CheckStaging(place);
+    }
+  }
+
+  void CheckBucket(const StagingPlace& place) {
+    const std::string file = std::format("{}/{}.txt", place.root, probe_);
+    try {
+      Claim(catalog_.store(), file, probe_);
+    } catch (const Error& error) {
+      return Lack(error.what(), {});
+    }
+    const std::string obstacle = ObstacleToReadingText(catalog_, file);
+    catalog_.store().Delete(file);
+    if (obstacle.empty()) return Pass(place.bucket_url + " may be written from here, and read by the warehouse");
+    Lack(std::format("the warehouse cannot read in {} ({})", place.bucket_url, obstacle),
+         place.LocationStatements(principal_));
   }
 
   void CheckStaging(const StagingPlace& place) {
     const Names volume = VolumeOf(place.root);
     const std::string name = "the staging volume " + Join(volume, ".");
     const std::string grant = Grant("READ VOLUME, WRITE VOLUME", "VOLUME", volume);
-    Names create = {place.CreateVolumeStatement(), grant};
-    if (!place.location.empty()) {
-      const std::string url = catalog_.options().databricks.staging;
-      create.insert(create.begin(),
-                    std::format("-- Name a storage credential that can reach the bucket.\nCREATE EXTERNAL LOCATION IF "
-                                "NOT EXISTS {} URL {} WITH (STORAGE CREDENTIAL `your_credential`)",
-                                QuoteName("lakeload" + Conform(url.substr(url.find("://")))), QuoteString(url)));
-    }
+    const Names create = {place.CreateVolumeStatement(), grant};
     const Presence presence = SchemaPresence(ParentOf(volume));
-    if (presence == Presence::kHidden || (presence == Presence::kAbsent && !place.location.empty())) {
-      if (presence == Presence::kAbsent)
-        create.insert(create.begin(), {catalog_.CreateSchemaStatement(ParentOf(volume)),
-                                       Grant("USE SCHEMA, CREATE TABLE", "SCHEMA", ParentOf(volume))});
-      return Lack(name + " cannot be tried", create);
-    }
+    if (presence == Presence::kHidden) return Lack(name + " cannot be tried", create);
     if (presence == Presence::kAbsent) return;
     try {
       const std::string file = std::format("/Volumes/{}/{}", Join(volume, "/"), probe_);
@@ -185,8 +194,8 @@ class Checker {
                         : Lack(name + " may not be read and written", {grant});
     } catch (const NoSuchVolume&) {
       const Names probe = {volume[0], volume[1], probe_};
-      const Statement made = catalog_.warehouse().Try(
-          StagingPlace{"/Volumes/" + Join(probe, "/"), place.location}.CreateVolumeStatement());
+      const Statement made =
+          catalog_.warehouse().Try(StagingPlace{"/Volumes/" + Join(probe, "/")}.CreateVolumeStatement());
       if (!made.succeeded())
         return Lack(std::format("{} does not exist, and may not be created{}", name,
                                 made.was_denied() ? "" : ": " + made.message),
@@ -214,6 +223,7 @@ class Checker {
   std::map<Names, Presence> schemas_;
   std::set<Names> creatable_;  // Schemas in which tables may be.
   std::set<Names> volumes_;
+  std::set<std::string> buckets_;
   std::set<Names> source_volumes_;
 };
 

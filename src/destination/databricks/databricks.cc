@@ -1,5 +1,6 @@
 #include "destination/databricks/databricks.h"
 
+#include "cloud/buckets.h"
 #include "destination/databricks/catalog.h"
 #include "destination/databricks/check.h"
 #include "destination/databricks/sql_text.h"
@@ -24,7 +25,9 @@ class Databricks : public Destination {
   }
   bool speaks_sql() const override { return true; }
   int commit_width() const override { return kTablesAtOnce; }
-  FileTree* TreeOf(const std::string& source) override { return IsVolumePath(source) ? &catalog_.tree() : nullptr; }
+  FileTree* TreeOf(const std::string& source) override {
+    return IsVolumePath(source) || cloud::IsBucketUrl(source) ? &catalog_.tree() : nullptr;
+  }
 
   std::vector<Finding> Check(const std::vector<TableName>& tables, const Names& sources) override {
     return CheckAccess(catalog_, tables, sources);

@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <map>
 
+#include "cloud/buckets.h"
 #include "destination/databricks/changes.h"
+#include "destination/databricks/sql_text.h"
 #include "destination/databricks/staging.h"
 
 namespace lakeload::databricks {
@@ -93,6 +95,19 @@ std::string ObstacleToReadingInPlace(const std::vector<PlacedFile>& files, const
   return !rule.key.empty() && PartsOf(with_rows).size() > 1
              ? "their names would not keep them in order in the landing table"
              : "";
+}
+
+std::string ObstacleToReaching(Catalog& catalog, const std::vector<PlacedFile>& files) {
+  std::map<std::string, std::string> queries;  // One a folder.
+  for (const PlacedFile& placed : files) {
+    const std::string& path = placed.file.path;
+    if (placed.file.rows > 0 && cloud::IsBucketUrl(path))
+      queries.emplace(path.substr(0, path.rfind('/')), "SELECT 1 FROM parquet." + QuoteName(path));
+  }
+  if (queries.empty()) return "";
+  const std::string obstacle = ObstacleToQuery(
+      catalog, Join(queries | std::views::values | std::ranges::to<Names>(), "\nUNION ALL ") + " LIMIT 1");
+  return obstacle.empty() ? "" : std::format("the warehouse cannot read them ({})", obstacle);
 }
 
 std::string FirstChangedFile(FileTree& tree, const Manifest& load) {

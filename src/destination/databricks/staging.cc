@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "cloud/buckets.h"
 #include "columnar/file_series.h"
 #include "destination/databricks/changes.h"
 #include "destination/databricks/sql_text.h"
@@ -87,6 +88,7 @@ class FolderStager : public Stager {
 }  // namespace
 
 bool IsLiteralPath(std::string_view path) {
+  if (cloud::IsBucketUrl(path)) path.remove_prefix(path.find(':') + 1);
   return std::ranges::none_of(
       path, [](unsigned char c) { return c < ' ' || std::string_view("\\*?[]{},:#%").contains(static_cast<char>(c)); });
 }
@@ -96,9 +98,9 @@ StagingPlace StagingPlace::For(const Catalog& catalog, const Names& schema) {
   std::string given = options.staging.substr(0, options.staging.find_last_not_of('/') + 1);
   if (given.starts_with("dbfs:/Volumes/")) given.erase(0, 5);
   StagingPlace place{.root = std::format("/Volumes/{}/{}", Join(schema, "/"), options.default_volume)};
-  if (given.starts_with("s3://") || given.starts_with("abfss://") || given.starts_with("gs://")) {
-    // The locations of two volumes must not overlap.
-    place.location = std::format("{}/{}", given, PercentEncode(Join(schema, "/"), "/"));
+  if (cloud::IsBucketUrl(given)) {
+    place.bucket_url = cloud::OpenBucketStore(given)->Locate("");
+    place.root = std::format("{}/{}", place.bucket_url, Listed(schema, PathLabel, "/"));
   } else if (const Names parts = Split(given, '.'); parts.size() == 3 && !given.contains('/')) {
     place.root = "/Volumes/" + Lower(Join(parts, "/"));
   } else if (IsVolumePath(given)) {
@@ -107,7 +109,7 @@ StagingPlace StagingPlace::For(const Catalog& catalog, const Names& schema) {
     Fail(ErrorKind::kUsage,
          "--staging must be /Volumes/CATALOG/SCHEMA/VOLUME, CATALOG.SCHEMA.VOLUME, or an s3://, abfss:// or gs:// URL");
   }
-  VolumeOf(place.root);
+  if (place.bucket_url.empty()) VolumeOf(place.root);
   if (!IsLiteralPath(place.root)) {
     Fail(ErrorKind::kUsage,
          "a warehouse would read the staging path {} as a pattern. Name a plainer one with --staging", place.root);
@@ -116,13 +118,31 @@ StagingPlace StagingPlace::For(const Catalog& catalog, const Names& schema) {
 }
 
 std::string StagingPlace::CreateVolumeStatement() const {
-  const std::string name = QuotePath(VolumeOf(root));
-  if (location.empty()) return "CREATE VOLUME IF NOT EXISTS " + name;
-  return std::format("CREATE EXTERNAL VOLUME IF NOT EXISTS {} LOCATION {}", name, QuoteString(location));
+  return "CREATE VOLUME IF NOT EXISTS " + QuotePath(VolumeOf(root));
+}
+
+Names StagingPlace::LocationStatements(const std::string& principal) const {
+  const std::string name = "lakeload" + Conform(bucket_url.substr(bucket_url.find("://")));
+  return {std::format("-- Name a storage credential that can reach the bucket, or grant on a location that covers it.\n"
+                      "CREATE EXTERNAL LOCATION IF NOT EXISTS {} URL {} WITH (STORAGE CREDENTIAL `your_credential`)",
+                      QuoteName(name), QuoteString(bucket_url)),
+          GrantStatement("READ FILES", "EXTERNAL LOCATION", {name}, principal)};
 }
 
 std::string StagingPlace::HomeOf(const Names& table) const {
   return std::format("{}/lakeload/{}", root, Listed(table, PathLabel, "."));
+}
+
+std::string ObstacleToQuery(Catalog& catalog, const std::string& sql) {
+  const Statement read = catalog.warehouse().Try(sql);
+  if (read.succeeded()) return "";
+  if (read.state != Statement::State::kFailed) catalog.warehouse().FailFrom(read, "read in a bucket");
+  const std::string_view reason = Trim(read.message);
+  return reason.empty() ? "it gives no reason" : std::string(FirstCodePoints(reason.substr(0, reason.find('\n')), 300));
+}
+
+std::string ObstacleToReadingText(Catalog& catalog, const std::string& url) {
+  return ObstacleToQuery(catalog, std::format("SELECT 1 FROM text.{} LIMIT 1", QuoteName(url)));
 }
 
 void RequireHome(Catalog& catalog, const Names& table, const std::string& home) {
@@ -141,6 +161,12 @@ void OpenHome(Catalog& catalog, const Names& table, const std::string& home, boo
     const StagingPlace place = StagingPlace::For(catalog, ParentOf(table));
     catalog.Create(place.CreateVolumeStatement(), VolumeOf(place.root));
     catalog.store().Put(NoticePath(home), kNotice);
+  }
+  if (must_exist || !cloud::IsBucketUrl(home)) return;
+  if (const std::string obstacle = ObstacleToReadingText(catalog, NoticePath(home)); !obstacle.empty()) {
+    Fail(ErrorKind::kDenied, "the warehouse cannot read what is staged in {} ({}). An admin must run:\n{};\n", home,
+         obstacle,
+         Join(StagingPlace::For(catalog, ParentOf(table)).LocationStatements(catalog.workspace().Principal()), ";\n"));
   }
 }
 

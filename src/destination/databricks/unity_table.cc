@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "cloud/buckets.h"
 #include "destination/databricks/changes.h"
 #include "destination/databricks/fold_write.h"
 #include "destination/databricks/in_place.h"
@@ -78,7 +79,8 @@ class UnityTable : public Table {
 
   std::string ObstacleToReading(const std::vector<PlacedFile>& files, const WriteRule& rule,
                                 bool paths_are_new) override {
-    return ObstacleToReadingInPlace(files, rule, paths_are_new);
+    const std::string obstacle = ObstacleToReadingInPlace(files, rule, paths_are_new);
+    return obstacle.empty() ? ObstacleToReaching(catalog_, files) : obstacle;
   }
 
   void Create(const arrow::Schema& schema, const WriteRule& rule) override {
@@ -221,7 +223,9 @@ class UnityTable : public Table {
   std::string Home() {
     const StagingPlace place = StagingPlace::For(catalog_, ParentOf(path_));
     const std::string recorded = Property(kHomeProperty);
-    if (!recorded.empty() && !catalog_.options().databricks.staging.empty() &&
+    // The volume may be an external one over that bucket.
+    const bool may_agree = !place.bucket_url.empty() && IsVolumePath(recorded);
+    if (!recorded.empty() && !catalog_.options().databricks.staging.empty() && !may_agree &&
         !Lower(recorded).starts_with(Lower(place.root) + "/")) {
       Fail(ErrorKind::kUsage,
            "the ledger of {} is in {}, which is not under --staging. Leave that out, or move the folder and set the "
@@ -239,7 +243,7 @@ class UnityTable : public Table {
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kDenied || !catalog_.options().databricks.may_go_inline) throw;
       // Its ledger may hold a sealed load, which would later land on top of newer rows.
-      if (!recorded.empty()) throw;
+      if (!recorded.empty() || cloud::IsBucketUrl(home)) throw;
       Warn(
           "the privileges for a staging volume are missing, so rows are written into statements. That is slower, and "
           "keeps no ledger: load ids are not remembered, and rows without a key land again if they are sent again. "

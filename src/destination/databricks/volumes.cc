@@ -3,7 +3,7 @@
 #include <chrono>
 #include <filesystem>
 
-#include <arrow/buffer.h>
+#include "store/ranged_file.h"
 
 #include "base/threads.h"
 
@@ -35,15 +35,13 @@ std::optional<std::vector<FileEntry>> ListFolder(Workspace& workspace, const std
   return entries;
 }
 
-// Reads by ranges. Its failures are thrown, through Arrow's readers, so that they keep their kind.
-class VolumeFile : public arrow::io::RandomAccessFile {
+class VolumeFile : public RangedFile {
  public:
   VolumeFile(Workspace& workspace, std::string path, FileEntry entry)
-      : workspace_(workspace), path_(std::move(path)), entry_(std::move(entry)) {}
+      : RangedFile(entry.bytes), workspace_(workspace), path_(std::move(path)), entry_(std::move(entry)) {}
 
-  arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t offset, int64_t bytes) override {
-    bytes = std::min(bytes, entry_.bytes - offset);
-    if (bytes <= 0) return arrow::Buffer::FromString("");
+ private:
+  std::string ReadRange(int64_t offset, int64_t bytes) override {
     const auto modified =
         std::chrono::ceil<std::chrono::seconds>(std::chrono::sys_time(std::chrono::milliseconds(entry_.modified_ms)));
     HttpReply reply =
@@ -57,33 +55,12 @@ class VolumeFile : public arrow::io::RandomAccessFile {
            "{} changed while it was being read, so nothing was loaded. Run again once it is complete", path_);
     }
     if (!reply.ok()) workspace_.FailFrom(reply, "read " + path_);
-    return arrow::Buffer::FromString(std::move(reply.body));
+    return std::move(reply.body);
   }
-
-  arrow::Result<int64_t> ReadAt(int64_t offset, int64_t bytes, void* out) override {
-    const std::shared_ptr<arrow::Buffer> read = Unwrap(ReadAt(offset, bytes));
-    std::copy_n(read->data(), read->size(), static_cast<uint8_t*>(out));
-    return read->size();
-  }
-
-  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t bytes) override { return ReadAt(Advance(bytes), bytes); }
-  arrow::Result<int64_t> Read(int64_t bytes, void* out) override { return ReadAt(Advance(bytes), bytes, out); }
-  arrow::Result<int64_t> GetSize() override { return entry_.bytes; }
-  arrow::Result<int64_t> Tell() const override { return position_; }
-  arrow::Status Seek(int64_t position) override {
-    position_ = position;
-    return arrow::Status::OK();
-  }
-  arrow::Status Close() override { return arrow::Status::OK(); }
-  bool closed() const override { return false; }
-
- private:
-  int64_t Advance(int64_t bytes) { return std::exchange(position_, std::min(position_ + bytes, entry_.bytes)); }
 
   Workspace& workspace_;
   std::string path_;
   FileEntry entry_;
-  int64_t position_ = 0;
 };
 
 class Tree : public FileTree {

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "cloud/buckets.h"
 #include "source/text/input_file.h"
 
 namespace lakeload {
@@ -40,9 +41,15 @@ bool IsHidden(const std::string& name) {
   return name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
 }
 
+// For the names of its folders, a bucket's among them.
+fs::path WholePath(const fs::path& path) {
+  return cloud::IsBucketUrl(path.native()) ? path.native().substr(path.native().find(':') + 2)
+                                           : fs::absolute(path).lexically_normal().native();
+}
+
 // The nearest folder's name that is not of the form COLUMN=VALUE.
 std::string FolderName(const fs::path& path) {
-  fs::path folder = fs::absolute(path).lexically_normal();
+  fs::path folder = WholePath(path);
   while (folder.has_relative_path() && (!folder.has_filename() || folder.filename().native().contains('='))) {
     folder = folder.parent_path();
   }
@@ -53,10 +60,13 @@ class Discovery {
  public:
   Discovery(const Options& options, const RemoteTrees& remote) : options_(options), remote_(remote) {}
 
-  void AddSource(const std::string& source) {
+  void AddSource(std::string source) {
+    // In a bucket, a doubled slash at the end would be carried into the paths of the files.
+    while (cloud::IsBucketUrl(source) && source.ends_with("//") && !source.ends_with("://")) source.pop_back();
     const size_t before = met_;
     FileTree* remote = remote_(source);
-    tree_ = remote != nullptr ? remote : &LocalFiles();
+    is_at_destination_ = remote != nullptr;
+    tree_ = is_at_destination_ ? remote : cloud::IsBucketUrl(source) ? &cloud::BucketFiles() : &LocalFiles();
     const std::optional<FileEntry> entry = tree_->Find(source);
     if (source == "-" || (entry && entry->kind == FileEntry::Kind::kOther)) {
       AddPipe(source);
@@ -172,7 +182,7 @@ class Discovery {
     if (!format) return Warn("{} is left out, as its name gives no format. --format would include it", path.native());
 
     std::string load_id;
-    const fs::path folder = fs::absolute(path).lexically_normal().parent_path();
+    const fs::path folder = WholePath(path).parent_path();
     fs::path above;
     for (const fs::path& step : folder) {
       if (step.native().starts_with(kLoadFolderPrefix)) {
@@ -182,9 +192,14 @@ class Discovery {
       above /= step;
     }
     const bool is_remote = tree_ != &LocalFiles();
-    const fs::path real = is_remote ? path.lexically_normal() : fs::canonical(path);
-    FoundFile file{
-        .path = is_remote ? real : path, .format = *format, .remote = is_remote ? tree_ : nullptr, .entry = entry};
+    const fs::path real = cloud::IsBucketUrl(path.native()) ? path
+                          : is_remote                       ? path.lexically_normal()
+                                                            : fs::canonical(path);
+    FoundFile file{.path = is_remote ? real : path,
+                   .format = *format,
+                   .remote = is_remote ? tree_ : nullptr,
+                   .is_at_destination = is_at_destination_,
+                   .entry = entry};
     for (const fs::path& step : path.lexically_relative(root).parent_path()) {
       const size_t equals = step.native().find('=');
       if (equals == std::string::npos || step.native().starts_with(kLoadFolderPrefix)) continue;
@@ -210,6 +225,7 @@ class Discovery {
   const Options& options_;
   const RemoteTrees& remote_;
   FileTree* tree_ = nullptr;  // That of the source in hand.
+  bool is_at_destination_ = false;
   std::map<std::string, FileLoad, NameOrder> loads_;
   std::set<fs::path> seen_;
   size_t met_ = 0;

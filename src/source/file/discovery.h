@@ -17,7 +17,8 @@ struct FoundFile {
   std::string path;
   Format format = Format::kCsv;
   bool is_pipe = false;
-  FileTree* remote = nullptr;  // Null for a file of this machine.
+  FileTree* remote = nullptr;      // Null for a file of this machine.
+  bool is_at_destination = false;  // It may be able to read the file itself.
   FileEntry entry;
   std::string table;    // The name that its path gives its table.
   size_t sequence = 0;  // Its place among all the files, in the order in which they arrive.
@@ -30,7 +31,7 @@ struct FileLoad {
   std::map<std::string, std::vector<FoundFile>> tables;  // By the name that the source gives the table.
 };
 
-// The tree that a source lies in, or null if it is on this machine.
+// The destination's tree that a source lies in, if any.
 using RemoteTrees = std::function<FileTree*(const std::string& source)>;
 
 // One load, or one for each "load_id=..." folder, in order. Throws a usage error for a source that gives no file.

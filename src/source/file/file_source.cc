@@ -54,7 +54,7 @@ class FileSource : public Source {
   // A tap's or a connector's output is often saved as .jsonl, and would make a nonsense table of its envelopes.
   Format FormatOf(const SourceFile& source) const {
     if (source.found.format != Format::kJsonLines || options_.source.format) return source.found.format;
-    const TextChunk start = *ChunkReader(source.file->Open(), source.file->name()).Next();
+    const TextChunk start = *ChunkReader(source.file->OpenStart(), source.file->name()).Next();
     const std::string_view line = LineCursor(start).line();
     return IsSingerMessage(line)             ? Format::kSinger
            : debezium::IsDebeziumEvent(line) ? Format::kDebezium

@@ -61,7 +61,7 @@ std::string OwnName(const std::vector<const SourceFile*>& files, const Options& 
 
 bool MayStayInPlace(const SourceFile* source) {
   const FoundFile& found = source->found;
-  return found.remote != nullptr && found.format == Format::kParquet && WithoutCompression(found.path) == found.path;
+  return found.is_at_destination && found.format == Format::kParquet && WithoutCompression(found.path) == found.path;
 }
 
 PlacedFile Place(const SurveyedFile& file, const Layout& layout) {

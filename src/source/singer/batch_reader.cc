@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/threads.h"
+#include "cloud/buckets.h"
 #include "columnar/arrays.h"
 #include "columnar/cast.h"
 #include "columnar/value_text.h"
@@ -26,15 +27,32 @@ std::string_view TextOfMember(const JsonToken* object, std::string_view name) {
 
 // Taps on Singer's SDK do not escape the paths in their URLs.
 std::string PathOfUrl(std::string_view url) {
+  if (cloud::IsBucketUrl(url)) return cloud::PlainUrl(url);
   const size_t scheme_end = url.find("://");
   if (scheme_end == std::string_view::npos || url.find('/') < scheme_end) return std::string(url);
   const std::string scheme = Lower(url.substr(0, scheme_end));
   if (scheme != "file" && scheme != "local")
     throw BadValue(std::format(
-        "BATCH files are read from this machine only, not from {}: URLs. Give the tap's batch_config a file: root",
+        "BATCH files are not read from {}: URLs. Give the tap's batch_config a file:, s3:, abfss: or gs: root",
         Excerpt(scheme)));
   url.remove_prefix(scheme_end + 3);
   return std::string(url.starts_with("localhost/") ? url.substr(9) : url);
+}
+
+// Null if it is not there.
+std::unique_ptr<InputFile> OpenBatchFile(const std::string& path, arrow::Compression::type compression) {
+  const bool is_remote = cloud::IsBucketUrl(path);
+  FileTree& tree = is_remote ? cloud::BucketFiles() : LocalFiles();
+  const std::optional<FileEntry> entry = tree.Find(path);
+  if (!entry || entry->kind != FileEntry::Kind::kFile) return nullptr;
+  return is_remote ? std::make_unique<InputFile>(path, tree, *entry, compression)
+                   : std::make_unique<InputFile>(path, compression);
+}
+
+void DeleteBatchFile(const std::string& path) {
+  if (cloud::IsBucketUrl(path)) return DeleteQuietly(*cloud::OpenBucketStore(""), path);
+  if (std::error_code failure; !std::filesystem::remove(path, failure) && failure)
+    Warn("the BATCH file {} cannot be deleted: {}", path, failure.message());
 }
 
 // Types whose values are the same as columns and as JSON.
@@ -257,20 +275,18 @@ void ReadBatch(const JsonToken& message, const SingerStream& stream, std::option
         is_under_root ? PathOfUrl(options.singer.batch_root) / std::filesystem::path(entry.text).filename()
                       : std::filesystem::path(PathOfUrl(entry.text));
     if (!stream.tables().empty()) {
-      if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
+      const std::unique_ptr<InputFile> file =
+          OpenBatchFile(path, compression == "gzip" ? arrow::Compression::GZIP : arrow::Compression::UNCOMPRESSED);
+      if (!file)
         throw BadValue(std::format(
             "the BATCH file {} is not there. Run the tap again; a file that was loaded may have been cleaned up",
             path.native()));
-      InputFile file(path, compression == "gzip" ? arrow::Compression::GZIP : arrow::Compression::UNCOMPRESSED);
-      BatchFile batch(file, stream, envelope, sink, options);
+      BatchFile batch(*file, stream, envelope, sink, options);
       format == Format::kJsonLines ? batch.ReadLines() : batch.ReadColumns(*format);
-      file.CheckUnchanged();
+      file->CheckUnchanged();
     }
     if (format != Format::kArrow || !options.singer.cleans_up_batch_files || stream.is_skipped()) continue;
-    sink.AfterCommit([path] {
-      if (std::error_code failure; !std::filesystem::remove(path, failure) && failure)
-        Warn("the BATCH file {} cannot be deleted: {}", path.native(), failure.message());
-    });
+    sink.AfterCommit([path] { DeleteBatchFile(path); });
   }
 }
 

@@ -8,7 +8,7 @@
 #include <arrow/util/compression.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
+#include "base/carried_error.h"
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -42,8 +42,8 @@ std::string_view WithoutCompression(std::string_view name) {
 
 class InputFile::Stream : public ByteStream {
  public:
-  Stream(InputFile& file, std::atomic<int64_t>* bytes_read)
-      : file_(file), bytes_read_(bytes_read), stored_(file.OpenStored()), content_(stored_) {
+  Stream(InputFile& file, std::shared_ptr<arrow::io::RandomAccessFile> stored, std::atomic<int64_t>* bytes_read)
+      : file_(file), bytes_read_(bytes_read), stored_(std::move(stored)), content_(stored_) {
     if (file.compression_ != arrow::Compression::UNCOMPRESSED) {
       if (Unwrap(stored_->GetSize()) == 0) {
         Fail(ErrorKind::kBadInput,
@@ -57,6 +57,7 @@ class InputFile::Stream : public ByteStream {
   std::optional<size_t> Read(std::span<char> buffer) override {
     const arrow::Result<int64_t> count = content_->Read(std::ssize(buffer), buffer.data());
     if (!count.ok()) {
+      ThrowIfCarried(count.status());
       Fail(ErrorKind::kBadInput, "{} cannot be read to its end ({}). If it was cut off or damaged, produce it again",
            file_.name_, count.status().message());
     }
@@ -92,12 +93,14 @@ InputFile::InputFile(std::string path, arrow::Compression::type compression)
   identity_ = Json::parse(Dump(real.empty() ? path_ : real.native())).get<std::string>();
 }
 
-InputFile::InputFile(std::string path, FileTree& remote, const FileEntry& entry)
+InputFile::InputFile(std::string path, FileTree& remote, const FileEntry& entry,
+                     std::optional<arrow::Compression::type> compression)
     : path_(std::move(path)),
-      compression_(CompressionOf(path_)),
+      compression_(compression.value_or(CompressionOf(path_))),
       name_(path_),
       identity_(path_),
-      digest_(DigestOf(std::format("{}\n{}\n{}", path_, entry.bytes, entry.modified_ms))),
+      digest_(DigestOf(std::format("{}\n{}\n{}", path_, entry.bytes,
+                                   entry.version.empty() ? std::to_string(entry.modified_ms) : entry.version))),
       remote_(&remote),
       entry_(entry) {}
 
@@ -158,7 +161,12 @@ const std::string& InputFile::Digest() {
 
 std::unique_ptr<ByteStream> InputFile::Open(std::atomic<int64_t>* bytes_read) {
   if (!first_stamp_ && remote_ == nullptr) first_stamp_ = Stamp();
-  return std::make_unique<Stream>(*this, bytes_read);
+  return std::make_unique<Stream>(*this, OpenStored(), bytes_read);
+}
+
+std::unique_ptr<ByteStream> InputFile::OpenStart() {
+  return remote_ != nullptr && !scratch_ ? std::make_unique<Stream>(*this, remote_->Open(path_, entry_), nullptr)
+                                         : Open();
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> InputFile::OpenSeekable() {

@@ -27,8 +27,9 @@ class InputFile : public Input {
   explicit InputFile(const std::string& path);
   // For a file whose name says nothing of how it is compressed.
   InputFile(std::string path, arrow::Compression::type compression);
-  // Its digest is of its path, size and time. It is copied to a scratch file when it is first read.
-  InputFile(std::string path, FileTree& remote, const FileEntry& entry);
+  // Its digest is of its path, size, and version or else time. It is copied to a scratch file when it is first read.
+  InputFile(std::string path, FileTree& remote, const FileEntry& entry,
+            std::optional<arrow::Compression::type> compression = std::nullopt);
 
   // Copies a pipe to a scratch file, for formats that cannot be read in one pass.
   static std::unique_ptr<InputFile> Spool(const std::string& pipe);
@@ -42,6 +43,8 @@ class InputFile : public Input {
 
   // Adds the stored bytes that are read to `bytes_read`, if that is given.
   std::unique_ptr<ByteStream> Open(std::atomic<int64_t>* bytes_read = nullptr);
+  // The same, for reading only its start.
+  std::unique_ptr<ByteStream> OpenStart();
   std::shared_ptr<arrow::io::RandomAccessFile> OpenSeekable();
 
   // The same, for reading only a little of it.

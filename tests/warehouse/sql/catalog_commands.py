@@ -29,7 +29,7 @@ def create_schema(context: Context, cursor: Cursor) -> Result:
             case "COMMENT":
                 clauses += f" COMMENT {string_literal(cursor.string())}"
             case "MANAGED LOCATION":
-                _covering_location(context, cursor.string())
+                context.covering_location(cursor.string())
             case _:
                 clauses += f" WITH {_retention_property(cursor)}"
     context.require(MAIN, "USE CATALOG", "CREATE SCHEMA")
@@ -84,7 +84,7 @@ def create_volume(context: Context, cursor: Cursor) -> Result:
     context.require(schema, "USE SCHEMA", "CREATE VOLUME")
     context.require_exists(schema)
     if url is not None:
-        context.require(_covering_location(context, url), "CREATE EXTERNAL VOLUME")
+        context.require(context.covering_location(url), "CREATE EXTERNAL VOLUME")
     if not context.unity.add(volume, context.principal, url) and not may_exist:
         raise sql_error("VOLUME_ALREADY_EXISTS", "42000", f"The volume `{volume}` already exists.")
     return Result()
@@ -182,13 +182,6 @@ def _retention_property(cursor: Cursor) -> str:
     if hours != 0 and not 7 * 24 <= hours <= 30 * 24:
         raise sql_error("INVALID_PARAMETER_VALUE", "22023", "The retention must be 0, or from 7 to 30 days.")
     return f"DBPROPERTIES ('retain_dropped_hours' = '{hours}')"
-
-
-def _covering_location(context: Context, url: str) -> Securable:
-    for location in context.unity.all_of("EXTERNAL LOCATION"):
-        if f"{url}/".startswith(context.unity.url(location).rstrip("/") + "/"):
-            return location
-    raise sql_error("EXTERNAL_LOCATION_DOES_NOT_EXIST", "42704", f"No external location covers {url}.")
 
 
 def _finish_with_comment(cursor: Cursor) -> None:

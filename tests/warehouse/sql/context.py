@@ -11,7 +11,7 @@ from pyspark.sql.types import StructType
 from warehouse.errors import sql_error
 from warehouse.sql import names
 from warehouse.sql.delta_log import DeltaLog
-from warehouse.unity import ADMIN, CATALOG, MissingVolumeError, Securable, Unity
+from warehouse.unity import ADMIN, BUCKET_SCHEMES, CATALOG, MissingVolumeError, Securable, Unity
 
 
 @dataclass
@@ -86,8 +86,18 @@ class Context:
             return StructType.fromJson(json.loads(log.metadata()["schemaString"]))
         return self.session.table(names.spark_sql_name(table)).schema
 
+    def covering_location(self, url: str) -> Securable:
+        for location in self.unity.all_of("EXTERNAL LOCATION"):
+            if f"{url}/".startswith(self.unity.url(location).rstrip("/") + "/"):
+                return location
+        raise sql_error("EXTERNAL_LOCATION_DOES_NOT_EXIST", "42704", f"No external location covers {url}.")
+
     def readable_path(self, volume_path: str) -> Path:
+        """Takes a bucket's URL too."""
         try:
+            if volume_path.startswith(BUCKET_SCHEMES):
+                self.require(self.covering_location(volume_path), "READ FILES")
+                return self.unity.bucket_path(volume_path)
             return self.unity.local_path(self.principal, volume_path, "READ VOLUME")
         except MissingVolumeError as error:
             raise sql_error("UC_VOLUME_NOT_FOUND", "42704", str(error)) from None

@@ -4,7 +4,7 @@ from warehouse.errors import not_emulated
 from warehouse.sql import file_sources, information_schema, names
 from warehouse.sql.context import Context
 from warehouse.sql.tokens import Cursor, Token, render, string_literal
-from warehouse.unity import ADMIN, CATALOG
+from warehouse.unity import ADMIN, BUCKET_SCHEMES, CATALOG
 
 _PATH_FORMATS = ("parquet", "delta", "csv", "json", "text", "orc", "binaryfile")
 _NOT_TABLES = ("VALUES", "LATERAL", "SELECT")
@@ -68,7 +68,7 @@ def path_table(context: Context, parts: list[str]) -> str | None:
     if len(parts) != 2 or parts[0].lower() not in _PATH_FORMATS or "/" not in parts[1]:
         return None
     file_format, path = parts
-    if path.removeprefix("dbfs:").startswith("/Volumes/"):
+    if path.removeprefix("dbfs:").startswith(("/Volumes/", *BUCKET_SCHEMES)):
         path = str(context.readable_path(path))
     elif context.principal != ADMIN or not path.startswith("/") or path.startswith("//"):
         # Local paths stay open to the admin so that tests can have Spark read tables written elsewhere.
