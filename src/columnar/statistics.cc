@@ -150,7 +150,8 @@ std::string StatisticsJson(const parquet::FileMetaData& footer, const arrow::Sch
   for (int leaf = 0; leaf < footer.num_columns(); ++leaf) {
     const std::string& name = footer.schema()->GetColumnRoot(leaf)->name();
     const arrow::DataType& type = *schema.GetFieldByName(name)->type();
-    if (arrow::is_nested(type.id()) || (leaf >= kIndexedColumns && !std::ranges::contains(also, name))) continue;
+    const auto is_named = [&](const std::string& other) { return EqualsIgnoringCase(other, name); };
+    if (arrow::is_nested(type.id()) || (leaf >= kIndexedColumns && std::ranges::none_of(also, is_named))) continue;
     if (const auto tally = floats.find(name); tally != floats.end()) {
       AppendMember(nulls, name, std::to_string(tally->second.nulls));
       if (!tally->second.is_finite || tally->second.lowest > tally->second.highest) continue;

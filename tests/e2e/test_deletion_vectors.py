@@ -55,7 +55,8 @@ def test_a_vector_grows_until_its_file_goes(lake):
 
 
 def test_a_table_is_upgraded_only_on_request_and_remembers_it(lake):
-    write_deltalake(lake.path("t"), pa.table({"id": [1, 2, 3, 4], "v": list("abcd")}), configuration={"owner": "bi"})
+    theirs = {"delta.logRetentionDuration": "interval 90 days"}
+    write_deltalake(lake.path("t"), pa.table({"id": [1, 2, 3, 4], "v": list("abcd")}), configuration=theirs)
     feed_csv(lake, "id,v\n1,x\n", "--key", "id")
     assert lake.delta("t").protocol().min_reader_version == 1
     before = contents(lake.folder)
@@ -63,7 +64,7 @@ def test_a_table_is_upgraded_only_on_request_and_remembers_it(lake):
     assert contents(lake.folder) == before
     assert "now lists the Delta feature deletionVectors" in feed_csv(lake, "id,v\n2,y\n", *VECTORS).stderr
     assert set(lake.delta("t").protocol().writer_features) == {"appendOnly", "invariants", "deletionVectors"}
-    assert lake.delta("t").metadata().configuration["owner"] == "bi"
+    assert lake.delta("t").metadata().configuration.items() >= theirs.items()
     feed_csv(lake, "id,v\n3,z\n")
     assert last_adds(lake)[0]["deletionVector"]["cardinality"] == 2
     assert lake.rows("t") == [(1, "x"), (2, "y"), (3, "z"), (4, "d")]

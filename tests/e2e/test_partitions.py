@@ -74,7 +74,7 @@ def test_rows_scattered_over_many_partitions_spill_and_make_one_file_each(lake, 
     feed_arrow(lake, rows, *BY_P, "--memory", "16MiB", env={"TMPDIR": str(spill)})
     assert spill.stat().st_mtime > 0, "nothing was spilled"
     assert len(lake.delta("t").file_uris()) == 150
-    assert lake.delta("t").to_pyarrow_table().sort_by("id").select(["id", "p"]) == rows.select(["id", "p"])
+    assert lake.rows("t", "id", "p") == [(n, n % 150) for n in range(300_000)]
 
 
 def test_overwrite_new_columns_and_a_replaced_load_work_on_partitions(lake, write):
@@ -95,7 +95,7 @@ def test_an_empty_string_is_refused_before_the_seal_and_not_made_null(lake):
 
 @pytest.mark.parametrize(
     ("columns", "why"),
-    [("nope", "names nope, but the columns are id, p"), ("id,p", "every column"), ("p,P", "twice")],
+    [("nope", "names nope, but the columns are id, p"), ("id,p", "every column")],
 )
 def test_partitions_that_a_new_table_cannot_have_are_refused(lake, columns, why):
     assert why in feed_csv(lake, "id,p\n1,a\n", "--partition-by", columns, code=2).stderr

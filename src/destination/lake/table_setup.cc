@@ -25,9 +25,7 @@ Names LayoutColumns(const std::string& table, const arrow::Schema& schema, const
       Fail(ErrorKind::kUsage, "{}: {} cannot use column {}, whose type is {}", table, option, name,
            TypeName(*field->type()));
     }
-    if (std::ranges::contains(names, field->name()))
-      Fail(ErrorKind::kUsage, "{}: {} names {} twice", table, option, name);
-    names.push_back(field->name());
+    if (!std::ranges::contains(names, field->name())) names.push_back(field->name());
   }
   return names;
 }
@@ -43,7 +41,7 @@ delta::Transaction NewTable(const std::string& table, const arrow::Schema& schem
   // Delta's own clustering would keep delta-rs from writing to the table.
   if (const Names clustering = LayoutColumns(table, schema, rule.cluster_by.value_or(Names()), "--cluster-by");
       !clustering.empty()) {
-    properties["lakeload.clusterBy"] = Dump(clustering);
+    properties[delta::kClusterByProperty] = Dump(clustering);
   }
   if (rule.deletion_vectors) {
     protocol = delta::WithFeature(protocol, kVectorsFeature);
