@@ -1,4 +1,4 @@
-# The compiler and every library that lakeload links.
+# The compiler and the libraries that lakeload links. libarrow brings the rest: OpenSSL, and the AWS and Azure SDKs.
 channels:
   - conda-forge
 dependencies:

@@ -3,9 +3,8 @@
 #include <chrono>
 #include <filesystem>
 
-#include "store/ranged_file.h"
-
 #include "base/threads.h"
+#include "store/ranged_file.h"
 
 namespace lakeload::databricks {
 namespace {
