@@ -23,6 +23,10 @@ std::vector<TableName> TablesToMaintain(const MaintainRequest& request, Destinat
   for (const TableListing& table : destination.ListTables()) {
     if (request.schema.empty() || EqualsIgnoringCase(table.name.schema, schema)) names.push_back(table.name);
   }
+  if (names.empty()) {
+    Fail(ErrorKind::kUsage, "there are no tables in {}{}. Check --dest and --schema", destination.Describe(),
+         request.schema.empty() ? "" : ", schema " + schema);
+  }
   return names;
 }
 

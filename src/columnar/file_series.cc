@@ -29,6 +29,7 @@ FileSeries::~FileSeries() {
 
 void FileSeries::Write(const BatchPtr& rows) {
   if (rows->num_rows() == 0) return;
+  if (settings_.check) settings_.check(*rows);
   if (rows->schema() != schema_) {
     if (schema_ && !schema_->Equals(*rows->schema())) CloseFile();
     schema_ = rows->schema();

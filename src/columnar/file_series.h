@@ -25,7 +25,8 @@ class FileSeries : public Stager {
     Codec codec = Codec::kSnappy;
     // No warehouse is to read the files, so those with the marks of a fold are written for lakeload alone.
     bool folds_here = false;
-    int64_t file_bytes = 256 << 20;  // Of rows as they are in memory.
+    int64_t file_bytes = 256 << 20;                        // Of rows as they are in memory.
+    std::function<void(const arrow::RecordBatch&)> check;  // If set, it sees each batch first, and may throw.
   };
 
   FileSeries(Store& store, Settings settings) : store_(store), settings_(std::move(settings)) {}

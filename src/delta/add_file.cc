@@ -23,7 +23,7 @@ AddFile AddFile::For(const StagedFile& file) {
                   {"modificationTime", NowMillis()},
                   {"dataChange", true},
                   {"stats", file.statistics}},
-                 /*is_plain=*/true);
+                 Form::kPlain);
 }
 
 std::string AddFile::path() const { return PercentDecode(action_->at("path").get<std::string>()); }
@@ -51,7 +51,7 @@ AddFile AddFile::WithDeletionVector(Json descriptor, int64_t rows) const {
   action["deletionVector"] = std::move(descriptor);
   action["stats"] = text;
   action["dataChange"] = true;
-  return AddFile(std::move(action), is_plain_);
+  return AddFile(std::move(action), form_);
 }
 
 Json AddFile::Removal() const {

@@ -16,14 +16,20 @@ std::string LogicalFileKey(const Json& action);
 // A data file's `add` action, with every field that its writer gave it.
 class AddFile {
  public:
-  // A plain file holds all its columns under their own names, whatever its table's partitions and column mapping.
-  explicit AddFile(Json action, bool is_plain = false)
-      : action_(std::make_shared<const Json>(std::move(action))), is_plain_(is_plain) {}
+  enum class Form : uint8_t {
+    kTable,   // As the table's partitions and column mapping have it.
+    kPlain,   // All its columns, under their own names.
+    kMapped,  // All its columns, under the names that they are stored by, which outlast a renaming.
+  };
+
+  explicit AddFile(Json action, Form form = Form::kTable)
+      : action_(std::make_shared<const Json>(std::move(action))), form_(form) {}
   // For a plain file written here, whose path is relative to the table's folder.
   static AddFile For(const StagedFile& file);
 
   const Json& action() const { return *action_; }
-  bool is_plain() const { return is_plain_; }
+  Form form() const { return form_; }
+  bool is_plain() const { return form_ == Form::kPlain; }
   std::string key() const { return LogicalFileKey(*action_); }
   std::string path() const;  // Decoded.
   int64_t bytes() const { return action_->at("size").get<int64_t>(); }
@@ -39,7 +45,7 @@ class AddFile {
 
  private:
   std::shared_ptr<const Json> action_;  // Lists of files are copied often.
-  bool is_plain_;
+  Form form_;
 };
 
 using Files = std::vector<AddFile>;

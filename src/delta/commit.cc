@@ -180,13 +180,13 @@ int64_t HighestColumnId(const Json& type) {
 }
 
 // Gives an id and a physical name to a field and to every field inside it.
-void MapFields(Json& type, int64_t& last_id) {
+void MapFields(Json& type, const std::string& table_id, int64_t& last_id) {
   if (!type.is_structured()) return;
   if (type.contains("metadata")) {
-    type["metadata"] = {{"delta.columnMapping.id", ++last_id},
-                        {"delta.columnMapping.physicalName", "col-" + NewUuid()}};
+    const std::string name = "col-" + UuidOfName(Dump({table_id, ++last_id, type.at("name")}));
+    type["metadata"] = {{"delta.columnMapping.id", last_id}, {"delta.columnMapping.physicalName", name}};
   }
-  for (Json& part : type) MapFields(part, last_id);
+  for (Json& part : type) MapFields(part, table_id, last_id);
 }
 
 }  // namespace
@@ -213,7 +213,7 @@ Json WithColumns(const Snapshot& snapshot, const arrow::FieldVector& added) {
     constexpr const char* kLastId = "delta.columnMapping.maxColumnId";
     int64_t last_id = std::max<int64_t>(std::strtoll(snapshot.Property(kLastId).value_or("").c_str(), nullptr, 10),
                                         HighestColumnId(schema));
-    MapFields(fields, last_id);
+    MapFields(fields, snapshot.id(), last_id);
     metadata["configuration"][kLastId] = std::to_string(last_id);
   }
   for (Json& field : fields) schema["fields"].push_back(std::move(field));

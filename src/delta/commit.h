@@ -34,7 +34,7 @@ std::optional<int64_t> Commit(const Log& log, int64_t base_version, const Transa
 
 Json NewMetadata(const arrow::Schema& schema, Json properties, const Names& partition_columns = {});
 
-// A table's metadata with columns added. Under column mapping each call gives them other physical names.
+// A table's metadata with columns added. Runs that add the same columns agree on their physical names.
 Json WithColumns(const Snapshot& snapshot, const arrow::FieldVector& added);
 
 }  // namespace lakeload::delta

@@ -23,7 +23,7 @@ int64_t DataFiles::CountRows(const Files& files) const {
 
 ColumnRange DataFiles::RangeOf(const AddFile& file, const FieldPtr& column) const {
   if (file.is_plain()) return lakeload::RangeOf(file.Statistics(), *column);
-  if (!layout_.IsPartition(column->name())) return lakeload::RangeOf(file.Statistics(), *layout_.Stored(column));
+  if (!layout_.IsInLog(file, column->name())) return lakeload::RangeOf(file.Statistics(), *layout_.Stored(column));
   const ArrayPtr value = layout_.PartitionValue(file, column);
   const std::string encoded = EncodedRow({&value, 1}, 0);
   return {.lowest = encoded, .highest = encoded, .may_have_null = value->IsNull(0)};

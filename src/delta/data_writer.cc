@@ -47,7 +47,7 @@ DataWriter::DataWriter(const DataFiles& data, Drafts& drafts, Settings settings)
   if (settings_.form == Form::kChanges)
     stored.push_back(columns_.emplace_back(arrow::field(kChangeTypeColumn, arrow::utf8())));
   stored_schema_ = arrow::schema(std::move(stored));
-  for (std::string& name : settings_.key) name = data.layout().Stored(arrow::field(name, arrow::null()))->name();
+  settings_.key = data.layout().StoredNames(settings_.key);
 }
 
 BatchPtr DataWriter::AsStored(const arrow::RecordBatch& rows) const {
@@ -135,7 +135,7 @@ Files DataWriter::Close(Partition& partition) {
   for (const StagedFile& file : std::exchange(partition.series, nullptr)->Finish()) {
     Json action = AddFile::For(file).action();
     action["partitionValues"] = partition.values;
-    files.emplace_back(std::move(action), is_plain_);
+    files.emplace_back(std::move(action), is_plain_ ? AddFile::Form::kPlain : AddFile::Form::kTable);
   }
   return files;
 }

@@ -100,6 +100,22 @@ FieldPtr FileLayout::Stored(const FieldPtr& column) const {
   return arrow::is_nested(column->type()->id()) ? found->second : found->second->WithType(column->type());
 }
 
+Names FileLayout::StoredNames(Names columns) const {
+  for (std::string& name : columns) name = Stored(arrow::field(name, arrow::null()))->name();
+  return columns;
+}
+
+std::string FileLayout::LostColumn(const FileLayout& earlier, const Names& among) const {
+  for (const std::string& name : among) {
+    const FieldPtr before = earlier.schema_->GetFieldByName(name);
+    if (!before) continue;
+    const FieldPtr now = schema_->GetFieldByName(name);
+    if (!now || Stored(now)->name() != earlier.Stored(before)->name()) return name;
+    if (arrow::is_nested(now->type()->id()) && TypeName(*now->type()) != TypeName(*before->type())) return name;
+  }
+  return "";
+}
+
 FieldPtr FileLayout::StoredIn(const arrow::Schema& file, const FieldPtr& column) const {
   const FieldPtr stored = Stored(column);
   return maps_by_id_ && stored != column ? NamedByIds(stored, file.fields().size(), file.fields()) : stored;

@@ -18,14 +18,22 @@ class FileLayout {
   const SchemaPtr& schema() const { return schema_; }
   const arrow::FieldVector& partition_columns() const { return partition_columns_; }
   bool IsPartition(const std::string& column) const { return FindField(partition_columns_, column) != nullptr; }
+  bool IsInLog(const AddFile& file, const std::string& column) const {
+    return file.form() == AddFile::Form::kTable && IsPartition(column);
+  }
+  bool maps_columns() const { return !stored_.empty(); }
   // Whether a plain file can be one of the table's.
-  bool is_plain() const { return partition_columns_.empty() && stored_.empty(); }
+  bool is_plain() const { return partition_columns_.empty() && !maps_columns(); }
 
   // A column as files, statistics and partition values have it. One that the table lacks stays as it is.
   FieldPtr Stored(const FieldPtr& column) const;
+  Names StoredNames(Names columns) const;
   // Likewise for reading one file, which may have names of its own where columns are mapped by id.
   FieldPtr StoredIn(const arrow::Schema& file, const FieldPtr& column) const;
   bool needs_field_ids() const { return maps_by_id_; }
+
+  // A column that `earlier` has, and that has been renamed, dropped or replaced since. Empty if there is none.
+  std::string LostColumn(const FileLayout& earlier, const Names& among) const;
 
   // The one value that a partition column has in a file.
   ArrayPtr PartitionValue(const AddFile& file, const FieldPtr& column) const;

@@ -28,7 +28,7 @@ RowReader::RowReader(const Log& log, const FileLayout& layout, const AddFile& fi
       file_(file),
       parquet_(OpenRecorded(log, file)),
       deleted_(ReadDeletionVector(log, file, parquet_.rows())) {
-  if (!file.is_plain() && layout.needs_field_ids() && !HasFieldIds(*parquet_.schema())) {
+  if (file.form() == AddFile::Form::kTable && layout.needs_field_ids() && !HasFieldIds(*parquet_.schema())) {
     Fail(ErrorKind::kCorrupt, "the table maps its columns by id, but its data file {} has no field ids",
          log.store().Locate(log.folder() + "/" + file.path()));
   }
@@ -42,6 +42,7 @@ int64_t RowReader::LiveRowsBefore(int64_t place) const {
 }
 
 FieldPtr RowReader::InFile(const FieldPtr& column) const {
+  if (file_.form() == AddFile::Form::kMapped) return layout_.Stored(column);
   return file_.is_plain() ? column : layout_.StoredIn(*parquet_.schema(), column);
 }
 

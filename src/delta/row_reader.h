@@ -39,7 +39,7 @@ class RowReader {
 
  private:
   FieldPtr InFile(const FieldPtr& column) const;
-  bool IsPartition(const FieldPtr& column) const { return !file_.is_plain() && layout_.IsPartition(column->name()); }
+  bool IsPartition(const FieldPtr& column) const { return layout_.IsInLog(file_, column->name()); }
   int64_t LiveRowsBefore(int64_t place) const;
   BatchPtr WithoutDeleted(const BatchPtr& batch) const;
   BatchPtr AsSelected(const arrow::RecordBatch& batch) const;

@@ -194,7 +194,8 @@ FoldState InheritedFoldState(Ledger& ledger, const Manifest& load) {
   int64_t first = load.number;
   for (int64_t replaced = load.replaces; replaced != 0; replaced = ledger.Read(replaced).replaces) first = replaced;
   for (int64_t number = load.number - 1; number >= first; --number) {
-    if (const int64_t replaced = ledger.Read(number).replaces; replaced != 0) first = std::min(first, replaced);
+    const int64_t replaced = ledger.Read(number).replaces;
+    if (replaced != 0 && !ledger.OutcomeOf(number).value_or(Outcome()).abandoned) first = std::min(first, replaced);
   }
   int64_t before = first - 1;
   while (before > 0 && ledger.OutcomeOf(before).value_or(Outcome()).abandoned) --before;

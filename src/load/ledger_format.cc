@@ -146,6 +146,7 @@ Manifest ReadManifest(const Json& json) {
       .columns = SchemaFromJson(json.at("columns")),
       .rows = json.at("rows").get<int64_t>(),
       .replaces = json.at("replaces").get<int64_t>()};
+  if (json.contains("table_version")) manifest.table_version = json.at("table_version").get<int64_t>();
   for (const Json& file : json.at("files")) {
     manifest.files.push_back({file.at("path").get<std::string>(), file.at("rows").get<int64_t>(),
                               file.at("bytes").get<int64_t>(), file.at("columns").get<Names>(),
@@ -203,6 +204,7 @@ std::string FormatManifest(const Manifest& manifest) {
                {"files", Json::array()},
                {"inputs", Json::array()},
                {"checkpoint", nullptr}};
+  if (manifest.table_version) json["table_version"] = *manifest.table_version;
   for (const StagedFile& file : manifest.files) {
     json["files"].push_back({{"path", file.path},
                              {"rows", file.rows},

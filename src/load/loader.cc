@@ -317,10 +317,13 @@ Recollection Loader::Recall(const TableName& name, const std::string& source) {
   TrackedTable& table = Track(name);
   table.Look();
   if (table.ledger() == nullptr) return {};
+  const Manifest* latest = table.ledger()->Latest();
+  const bool has_checkpoint = latest != nullptr && latest->checkpoint && !latest->checkpoint->value.empty();
   return {.checkpoint = table.ledger()->CheckpointOf(source),
           .memory = table.Remembered(),
           .may_have_rows = table.Remembered() || !table.state()->made_by_lakeload,
-          .is_latest = table.ledger()->WithCheckpointOf(source) == table.ledger()->Latest()};
+          .is_latest = table.ledger()->WithCheckpointOf(source) == latest,
+          .latest_source = has_checkpoint ? latest->checkpoint->source : ""};
 }
 
 void Loader::Load(Source& source, const std::string& load_id) {

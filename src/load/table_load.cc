@@ -269,6 +269,7 @@ void TableLoad::Rejudge() {
 Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) const {
   Manifest load{.number = table_.state() ? table_.ledger()->head() + 1 : 1,
                 .table_id = table_.state() ? table_.state()->id : "",
+                .table_version = table_.state().and_then([](const TableState& state) { return state.version; }),
                 .attempt = NewUuid(),
                 .load_id = id_.text,
                 .load_id_is_explicit = id_.is_explicit,

@@ -84,22 +84,22 @@ std::optional<Replacement> TrackedTable::ReplacementFor(const Manifest& load) co
     return manifest->number;
   };
   std::map<int64_t, const Manifest*> by_place = {{place_of(&load), &load}};
-  Replacement replacement{.old_load = ledger_->Read(load.replaces),
-                          .first_outcome = ledger_->OutcomeOf(by_place.begin()->first).value()};
+  Replacement replacement{.old_load = ledger_->Read(load.replaces)};
+  // Another replacement on the way may stand in the place of a still earlier load.
   for (int64_t number = load.number - 1; number >= by_place.begin()->first; --number) {
     if (ledger_->OutcomeOf(number).value().abandoned) continue;
     by_place.emplace(place_of(&ledger_->Read(number)), &ledger_->Read(number));
     replacement.landed.push_back(ledger_->Read(number));
   }
   std::ranges::reverse(replacement.landed);
+  replacement.first_outcome = ledger_->OutcomeOf(by_place.begin()->first).value();
   for (const auto& [place, manifest] : by_place) replacement.loads.push_back(*manifest);
   // Later loads have been handed each truncation, and cannot be told to forget it.
   const auto truncates = [](const Manifest& step) { return step.fold_state.truncates || step.purge; };
   if (truncates(load) || std::ranges::any_of(replacement.landed, truncates)) {
     Fail(ErrorKind::kRefused,
          "load {} of {} cannot be replaced, as there is a truncation or a purge in it or after it. Load the "
-         "corrections under a "
-         "new load id",
+         "corrections under a new load id",
          load.load_id, name_.ToString());
   }
   return replacement;

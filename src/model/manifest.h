@@ -87,7 +87,8 @@ struct InputRecord {
 struct Manifest {
   int64_t number = 0;  // Its place in the ledger, from 1.
   std::string table_id;
-  std::string attempt;  // Unique to the run that sealed it.
+  std::optional<int64_t> table_version;  // Whose columns it was planned for, where that is known.
+  std::string attempt;                   // Unique to the run that sealed it.
   std::string load_id;
   bool load_id_is_explicit = false;
   bool load_id_was_known = false;  // An earlier load had it too.
@@ -129,7 +130,7 @@ struct Outcome {
 // What a destination needs in order to swap a load's rows.
 struct Replacement {
   Manifest old_load;
-  // Every load that has landed since the first with this id, which comes first, and how that one ended.
+  // Every load that has landed since the earliest that is to be undone, which comes first, and how that one ended.
   std::vector<Manifest> landed;
   Outcome first_outcome;
   // The table is rebuilt from its rows before those, by applying these in order. The new load is among them.

@@ -180,7 +180,8 @@ struct Recollection {
   std::optional<std::string> checkpoint;
   std::optional<TableMemory> memory;
   bool may_have_rows = false;
-  bool is_latest = false;  // The table has had no load since the one that left the checkpoint.
+  bool is_latest = false;     // The table has had no load since the one that left the checkpoint.
+  std::string latest_source;  // Of the checkpoint that the table's latest load left, if it left one.
 };
 
 // For a source that decides, from what its tables have had, which loads to make.

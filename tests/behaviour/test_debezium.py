@@ -62,3 +62,11 @@ def test_a_full_refresh_outranks_higher_positions_and_deletes_absent_keys(dest):
     feed(dest, [create(90, row(1, "old")), create(91, row(2, "old"))])
     pipe(dest, [snapshot(1, row(1, "read"))], "--full-refresh")
     assert dest.rows("t", "id", "v", "_is_deleted") == [(1, "read", False), (2, "old", True)]
+
+
+@pytest.mark.parametrize("flags", [(), HARD], ids=["soft", "hard"])
+def test_the_empty_text_of_a_deleted_row_is_no_partition_value(dest, flags):
+    rows = [create(1, {"id": 1, "v": "a"}), create(2, {"id": 2, "v": "b"})]
+    feed(dest, rows, "--partition-by", "v", *flags)
+    feed(dest, [delete(3, {"id": 1, "v": ""}), delete(4, {"id": 3, "v": ""})])
+    assert live(dest) == [(2, "b")]

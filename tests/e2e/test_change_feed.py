@@ -56,3 +56,11 @@ def test_the_feed_of_random_changes_leads_from_each_version_to_the_next(lake, mo
         feed = last_changes(lake, *columns)
         assert Counter(row[1:] for row in feed if row[0] in ("delete", "update_preimage")) == before - after
         assert Counter(row[1:] for row in feed if row[0] in ("insert", "update_postimage")) == after - before
+
+
+def test_a_replacement_that_changes_no_row_is_not_in_the_feed(lake, write):
+    write_deltalake(lake.path("t"), pa.table({"id": [1], "v": ["a"]}), configuration=FEED)
+    lake.load(write("t.csv", "id,v\n2,b\n"), "--key", "id", "--load-id", "n1")
+    lake.load(write("t.csv", "v,id\nb,2\n"), "--load-id", "n1", "--replace-load")
+    assert actions(lake.path("t"), lake.version("t"), "remove")
+    assert last_changes(lake, "id") == []

@@ -161,3 +161,7 @@ def test_a_table_that_fails_does_not_stop_the_others_and_others_tables_must_be_n
     run = lake.run("maintain", "nope", "theirs", code=2)
     assert "there is no table default.nope" in run.stderr
     assert "default.theirs: compacted 2 files into 1" in run.stdout
+
+
+def test_a_destination_with_no_tables_is_taken_for_a_mistake(lake):
+    assert "there are no tables in" in lake.run("maintain", code=2).stderr

@@ -149,3 +149,45 @@ def test_what_would_misread_the_mark_is_refused(lake, database, add, load):
     assert "is bigint in the input" in load(code=1).stderr
     assert "note" in load("--table", "other", cursor="note", code=2).stderr
     assert lake.tables() == ["t"]
+
+
+def test_a_number_that_has_started_again_is_warned_of(lake, database, add, load):
+    add((1, 1), (2, 5), cursor="int")
+    load()
+    assert "has fallen" not in load().stderr
+    database.sql("TRUNCATE t")
+    add((3, 1))
+    assert "the cursor at has fallen from 5 to 1" in load().stderr
+    load("--full-refresh")
+    assert ids(lake) == [3]
+
+
+def test_a_new_column_whose_old_rows_are_not_read_is_warned_of_once(database, add, load):
+    add((1, 1), (2, 5), cursor="int")
+    load()
+    database.sql("ALTER TABLE t ADD x int DEFAULT 7")
+    assert "the column x is new" in load("--schema-policy", "evolve").stderr
+    assert "is new" not in load().stderr
+
+
+def test_other_stream_maps_are_warned_of_once(add, load):
+    add((1, 1), cursor="int")
+    load()
+    assert "other stream maps" not in load("--stream-maps", '{"t": {}, "u": {"note": "1"}}').stderr
+    masked = ("--stream-maps", '{"t": {"note": "\'x\'"}}')
+    assert "other stream maps" in load(*masked).stderr
+    assert "other stream maps" not in load(*masked).stderr
+
+
+def test_an_append_from_a_database_that_has_moved_is_refused(lake, postgres, add, load):
+    add((1, 1), cursor="int", key="")
+    load()
+    moved = postgres.new_database()
+    moved.sql("CREATE TABLE t (id int, note text, at int); INSERT INTO t VALUES (1, NULL, 1)")
+    again = (moved.url, "--source-table", "t", "--cursor", "at")
+
+    assert "every row would land twice" in lake.load(*again, code=1).stderr
+    assert ids(lake) == [1]
+    lake.load(*again, "--force")
+    assert ids(lake) == [1, 1]
+    postgres.drop(moved)

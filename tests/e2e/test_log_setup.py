@@ -106,3 +106,15 @@ def test_a_slot_that_is_misnamed_or_of_another_database_is_refused(lake, databas
         refused = lake.load(*from_log(database, "--slot", database.name), code=1)
 
     assert "is not one for this database" in refused.stderr
+
+
+def test_a_key_that_no_index_enforces_is_warned_of(lake, database):
+    make_t(database).sql("ALTER TABLE t REPLICA IDENTITY FULL; UPDATE t SET v = id")
+    assert "no unique index enforces the key v" in lake.load(*from_log(database, "--key", "v")).stderr
+    database.sql("CREATE UNIQUE INDEX ON t (v)")
+    assert "no unique index" not in lake.load(*from_log(database)).stderr
+
+
+def test_an_order_of_the_users_is_refused(lake, database):
+    assert "Leave out --order-by" in lake.load(*from_log(make_t(database), "--order-by", "v"), code=2).stderr
+    assert slots(database) == publications(database) == lake.tables() == []

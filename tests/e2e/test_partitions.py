@@ -122,3 +122,8 @@ def test_cluster_columns_are_remembered_and_get_statistics_wherever_they_stand(l
 @pytest.mark.parametrize("mode", MODES)
 def test_random_changes_agree_with_the_model(lake, mode):
     check_random_loads(lake, mode, "shuffled", seed=2, keys=30, loads=5, more_flags=("--partition-by", "name"))
+
+
+def test_a_first_load_with_an_empty_string_makes_no_table(lake):
+    assert "has an empty string" in feed_csv(lake, 'id,p\n1,""\n', *BY_P, code=1).table["error"]
+    assert lake.tables() == []

@@ -1,6 +1,7 @@
 """What is read from PostgreSQL, with which key, and by whom."""
 
 from dataclasses import replace
+from datetime import UTC, date, datetime
 
 import pytest
 
@@ -192,3 +193,29 @@ def test_a_password_is_neither_printed_nor_stored(lake, items):
         assert items.password not in text
         assert "s3cret" not in text
     assert "password authentication failed" in runs[2].stderr
+
+
+@pytest.mark.parametrize(
+    "selection",
+    [
+        ("--source-table", "days"),
+        ("--query", "SELECT * FROM days"),
+        ("--source-table", "events", "--where", "at::date = '2026-01-01'"),
+    ],
+)
+def test_the_users_sql_runs_in_the_databases_zone(lake, database, selection):
+    database.sql(
+        f"ALTER DATABASE {database.name} SET timezone = 'America/Los_Angeles';"
+        "CREATE TABLE events AS SELECT timestamptz '2026-01-01 20:00-08' AS at, date '2026-01-01' AS day;"
+        "CREATE VIEW days AS SELECT at, at::date AS day FROM events"
+    )
+    for _ in range(2):
+        assert lake.load(database.url, *selection, "--table", "t", "--cursor", "at").counts["read"] == 1
+    assert lake.rows("t") == [(datetime(2026, 1, 2, 4, tzinfo=UTC), date(2026, 1, 1))]
+
+
+@pytest.mark.parametrize("password", ["Hunter/Two9", "42/Two9", "Hunter@Two9"])
+def test_no_part_of_a_password_that_is_not_escaped_is_printed(lake, database, password):
+    run = lake.load(f"postgresql://user:{password}@127.0.0.1:{database.port}/db", "--source-table", "t", code=2)
+    assert "URL cannot be read" in run.stderr
+    assert not any(part in run.stdout + run.stderr for part in ("Hunter", "Two9"))

@@ -7,6 +7,7 @@
 #include "base/ids.h"
 #include "cloud/buckets.h"
 #include "columnar/file_series.h"
+#include "columnar/partition_values.h"
 #include "destination/databricks/changes.h"
 #include "destination/databricks/sql_text.h"
 
@@ -27,28 +28,19 @@ std::string PathLabel(std::string_view text) {
   return label;
 }
 
-void RefuseEmptyPartitionValues(const arrow::RecordBatch& rows, const std::string& column) {
-  const auto values = std::dynamic_pointer_cast<arrow::BinaryArray>(rows.GetColumnByName(column));
-  for (int64_t row = 0; values && row < values->length(); ++row) {
-    if (values->IsNull(row) || values->value_length(row) > 0) continue;
-    Fail(ErrorKind::kBadInput,
-         "the partition column {} has an empty value, which Delta would store as NULL. Send NULL or another value, or "
-         "load a table that is not partitioned by it",
-         column);
-  }
-}
-
 class FolderStager : public Stager {
  public:
-  FolderStager(Store& store, std::string folder, const Names& key, Names partitions)
+  FolderStager(Store& store, std::string folder, const WriteRule& rule, Names partitions)
       : folder_(std::move(folder)),
+        rule_(rule),
         partitions_(std::move(partitions)),
-        files_(store, {folder_, [number = size_t{0}]() mutable { return StagedFileName(number++); }, key, Codec::kZstd,
-                       /*folds_here=*/false, kStagedFileBytes}) {}
+        files_(store,
+               {folder_, [number = size_t{0}]() mutable { return StagedFileName(number++); }, rule.key, Codec::kZstd,
+                /*folds_here=*/false, kStagedFileBytes}) {}
 
   void Write(const BatchPtr& rows) override {
     if (rows->num_rows() == 0) return;
-    for (const std::string& name : partitions_) RefuseEmptyPartitionValues(*rows, name);
+    CheckPartitionValues(*rows, partitions_, rule_);
     if (!schema_ || !rows->schema()->Equals(*schema_)) ++part_;
     schema_ = rows->schema();
     std::vector<int64_t> numbers(rows->num_rows());
@@ -78,6 +70,7 @@ class FolderStager : public Stager {
 
  private:
   std::string folder_;
+  WriteRule rule_;
   Names partitions_;
   FileSeries files_;
   SchemaPtr schema_;
@@ -176,8 +169,9 @@ std::string NewLoadFolder(const std::string& home, const std::string& load_id) {
 
 std::string StagedFileName(size_t number) { return std::format("part-{:05}.parquet", number); }
 
-std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const Names& key, Names partitions) {
-  return std::make_unique<FolderStager>(store, folder, key, std::move(partitions));
+std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const WriteRule& rule,
+                                        Names partitions) {
+  return std::make_unique<FolderStager>(store, folder, rule, std::move(partitions));
 }
 
 }  // namespace lakeload::databricks

@@ -37,7 +37,8 @@ std::string NewLoadFolder(const std::string& home, const std::string& load_id);
 std::string StagedFileName(size_t number);
 // The files get the bookkeeping columns of changes.h, and are described by their whole paths. Rows that
 // the table's `partitions` would not store as they are, are refused.
-std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const Names& key, Names partitions);
+std::unique_ptr<Stager> NewFolderStager(Store& store, const std::string& folder, const WriteRule& rule,
+                                        Names partitions);
 
 // Whether a warehouse takes the path literally, and not as a pattern or a URL.
 bool IsLiteralPath(std::string_view path);

@@ -94,7 +94,7 @@ class UnityTable : public Table {
 
   std::unique_ptr<Stager> NewStager(const std::string& load_id, const WriteRule& rule) override {
     const std::string folder = NewLoadFolder(Home(), load_id);
-    return NewFolderStager(store(), folder, rule.key, info_ ? info_->partitions : rule.partition_by);
+    return NewFolderStager(store(), folder, rule, info_ ? info_->partitions : rule.partition_by);
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> OpenStaged(const StagedFile& file) override {

@@ -9,6 +9,7 @@
 #include "columnar/arrays.h"
 #include "columnar/row_encoding.h"
 #include "destination/lake/fold_group.h"
+#include "destination/lake/hidden_table.h"
 #include "destination/lake/key_groups.h"
 
 namespace lakeload {
@@ -190,7 +191,7 @@ class Folder {
     for (const RowRef& ref : result.leaving) verdicts_.leaving[ref.file].Set(ref.row);
     const std::scoped_lock lock(mutex_);
     rows.Write(arrow::RecordBatch::Make(job_.table_schema, result.rows->num_rows(), result.rows->columns()));
-    hidden.Write(result.hidden);
+    hidden.Write(AsHidden(*result.hidden, job_.data.layout()));
     verdicts_.counts += result.counts;
   }
 

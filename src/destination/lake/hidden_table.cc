@@ -25,7 +25,20 @@ void MoveFilesWhere(delta::Files& from, delta::Files& to, const std::function<bo
   std::erase_if(from, moves);
 }
 
+FieldPtr AsHidden(const FieldPtr& field, const delta::FileLayout& layout) {
+  const FieldPtr stored = layout.Stored(field);
+  return arrow::field(stored->name(), stored->type());
+}
+
 }  // namespace
+
+BatchPtr AsHidden(const arrow::RecordBatch& rows, const delta::FileLayout& layout) {
+  arrow::FieldVector fields;
+  arrow::ArrayVector columns;
+  for (const auto& [field, column] : std::views::zip(rows.schema()->fields(), rows.columns()))
+    columns.push_back(delta::Renamed(*column, fields.emplace_back(AsHidden(field, layout))->type()));
+  return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows.num_rows(), std::move(columns));
+}
 
 bool IsSettledHiddenFile(const delta::Snapshot& hidden, const delta::AddFile& file) {
   return HighestIn(file, kLoadNumberColumn) < hidden.TransactionVersion(kHiddenAppId);
@@ -40,11 +53,14 @@ BatchPtr HiddenRowsSince(const arrow::RecordBatch& rows, int64_t since_ms) {
   return TakeRows(rows, alive);
 }
 
-HiddenTable::HiddenTable(const delta::Log& table, const std::string& folder, const Manifest& load)
-    : load_(load), prefix_(folder.substr(table.folder().size() + 1) + "/"), log_(table.store(), folder) {
+HiddenTable::HiddenTable(const delta::DataFiles& table, const std::string& folder, const Manifest& load)
+    : layout_(table.layout()),
+      load_(load),
+      prefix_(folder.substr(table.log().folder().size() + 1) + "/"),
+      log_(table.log().store(), folder) {
   log_.Refresh();
   if (!log_.latest()) return;
-  delta::CheckWritable(*log_.latest(), table.store().Locate(folder), delta::Change::kMerge, *Columns());
+  delta::CheckWritable(*log_.latest(), log_.store().Locate(folder), delta::Change::kMerge, *Columns());
   kept_ = log_.latest()->LiveFiles();
   MoveFilesWhere(kept_, removed_, [&](const delta::AddFile& file) {
     return HighestIn(file, kLoadNumberColumn) == load.number ||
@@ -52,11 +68,21 @@ HiddenTable::HiddenTable(const delta::Log& table, const std::string& folder, con
   });
 }
 
+arrow::FieldVector HiddenTable::KnownColumns() const {
+  return log_.latest() ? SchemaFromJson(log_.latest()->SchemaJson())->fields() : arrow::FieldVector();
+}
+
+// A column follows the table's to a wider type.
 SchemaPtr HiddenTable::Columns() const {
-  arrow::FieldVector fields =
-      log_.latest() ? SchemaFromJson(log_.latest()->SchemaJson())->fields() : arrow::FieldVector();
+  arrow::FieldVector fields = KnownColumns();
   for (const FieldPtr& field : HiddenFields(load_)) {
-    if (!FindField(fields, field->name())) fields.push_back(field);
+    const FieldPtr stored = AsHidden(field, layout_);
+    const auto known = std::ranges::find(fields, FindField(fields, stored->name()));
+    if (known == fields.end()) {
+      fields.push_back(stored);
+    } else {
+      *known = (*known)->WithType(stored->type());
+    }
   }
   return arrow::schema(std::move(fields));
 }
@@ -67,13 +93,15 @@ delta::Files HiddenTable::files() const {
     for (const delta::AddFile& file : *some) {
       Json action = file.action();
       action["path"] = PercentEncode(prefix_ + file.path(), "/");
-      files.emplace_back(std::move(action), /*is_plain=*/true);
+      files.emplace_back(std::move(action), delta::AddFile::Form::kMapped);
     }
   }
   return files;
 }
 
-std::unique_ptr<Stager> HiddenTable::NewFiles() const { return NewDataFiles(log_, load_.rule.key); }
+std::unique_ptr<Stager> HiddenTable::NewFiles() const {
+  return NewDataFiles(log_, {.key = layout_.StoredNames(load_.rule.key)});
+}
 
 void HiddenTable::Add(std::unique_ptr<Stager> written) {
   for (const StagedFile& file : written->Finish()) added_.push_back(delta::AddFile::For(file));
@@ -81,9 +109,9 @@ void HiddenTable::Add(std::unique_ptr<Stager> written) {
 }
 
 // Joins the small files of earlier loads.
-void HiddenTable::Tidy() {
-  const auto is_small = [](const delta::AddFile& file) { return file.bytes() < kSmallFileBytes; };
-  if (std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
+void HiddenTable::Tidy(bool joins_all) {
+  const auto is_small = [&](const delta::AddFile& file) { return joins_all || file.bytes() < kSmallFileBytes; };
+  if (!joins_all && std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
   delta::Files small;
   MoveFilesWhere(kept_, small, is_small);
   std::unique_ptr<Stager> joined = NewFiles();
@@ -102,21 +130,24 @@ bool HiddenTable::Commit() {
   const std::optional<delta::Snapshot>& before = log_.latest();
   if (before && before->TransactionVersion(kHiddenAppId) > load_.number) return false;
   if (added_.empty() && removed_.empty()) return true;
-  Tidy();
   const SchemaPtr columns = Columns();
+  const arrow::FieldVector known = KnownColumns();
+  const auto type_of = [](const FieldPtr& field) { return TypeName(*field->type()); };
+  const bool changes_types = std::ranges::mismatch(known, columns->fields(), {}, type_of, type_of).in1 != known.end();
+  Tidy(/*joins_all=*/changes_types);
   delta::Transaction transaction{.operation = "WRITE",
                                  .read_table = true,
                                  .app_versions = {{kHiddenAppId, load_.number}},
                                  .removed = removed_,
                                  .added = added_};
-  const auto known = before ? std::ssize(before->SchemaJson().at("fields")) : 0;
-  const arrow::FieldVector fresh(columns->fields().begin() + known, columns->fields().end());
   if (!before) {
     transaction.protocol = delta::ProtocolFor(*columns);
     transaction.metadata = delta::NewMetadata(*columns, Json::object());
-  } else if (!fresh.empty()) {
-    if (HasTimestampNtz(*arrow::struct_(fresh))) transaction.protocol = delta::WithTimestampNtz(before->protocol);
-    transaction.metadata = delta::WithColumns(*before, fresh);
+  } else if (changes_types || columns->fields().size() > known.size()) {
+    if (HasTimestampNtz(*arrow::struct_(columns->fields())))
+      transaction.protocol = delta::WithTimestampNtz(before->protocol);
+    transaction.metadata = before->metadata;
+    transaction.metadata["schemaString"] = Dump(SchemaToJson(*columns));
   }
   const auto keep = [&](bool kept) {
     for (const std::unique_ptr<Stager>& files : written_) files->SetKept(kept);

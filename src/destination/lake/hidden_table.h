@@ -3,16 +3,17 @@
 #include <memory>
 #include <string>
 
-#include "delta/log.h"
+#include "delta/data_files.h"
 #include "model/destination.h"
 
 namespace lakeload {
 
-// A table's hidden changes: a Delta table of its own, in the folder of the table's ledger.
+// A table's hidden changes: a Delta table of its own, in the folder of the table's ledger. Its columns have the
+// names that the table's are stored by.
 class HiddenTable {
  public:
   // Reads it for one try at applying `load`. The references must outlive it.
-  HiddenTable(const delta::Log& table, const std::string& folder, const Manifest& load);
+  HiddenTable(const delta::DataFiles& table, const std::string& folder, const Manifest& load);
   HiddenTable(const HiddenTable&) = delete;
 
   // With what has been added here, but without what an earlier try at the load has. Paths are from the table's folder.
@@ -25,9 +26,11 @@ class HiddenTable {
   bool Commit();
 
  private:
-  void Tidy();
+  void Tidy(bool joins_all);
+  arrow::FieldVector KnownColumns() const;
   SchemaPtr Columns() const;
 
+  const delta::FileLayout& layout_;
   const Manifest& load_;
   std::string prefix_;
   delta::Log log_;
@@ -37,6 +40,8 @@ class HiddenTable {
   std::vector<std::unique_ptr<Stager>> written_;
 };
 
+// Hidden changes as they are written, from the load's HiddenFields.
+BatchPtr AsHidden(const arrow::RecordBatch& rows, const delta::FileLayout& layout);
 // Whether no load that may yet be tried again has a row in this file of hidden changes. Such a load would take the
 // whole file for its own.
 bool IsSettledHiddenFile(const delta::Snapshot& hidden, const delta::AddFile& file);

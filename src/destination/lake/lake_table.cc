@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "columnar/partition_values.h"
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
 #include "delta/features.h"
@@ -122,7 +123,10 @@ class LakeTable : public Table {
   }
 
   std::unique_ptr<Stager> NewStager(const std::string& /*load_id*/, const WriteRule& rule) override {
-    return NewDataFiles(log_, IndexedColumns(rule), /*is_staging=*/true);
+    const Names partitions =
+        log_.latest() ? MemberOr(snapshot().metadata, "partitionColumns", Names()) : rule.partition_by;
+    const auto check = [=](const arrow::RecordBatch& changes) { CheckPartitionValues(changes, partitions, rule); };
+    return NewDataFiles(log_, {.key = IndexedColumns(rule), .folds_here = true, .check = check});
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> OpenStaged(const StagedFile& file) override {
@@ -150,7 +154,6 @@ class LakeTable : public Table {
   }
 
   void BeforeSeal(const Manifest& load) override {
-    CheckPartitionValues(name_, DataOf(snapshot().metadata), load);
     while (load.rule.deletion_vectors && !TakesDeletionVectors(snapshot())) {
       if (delta::Commit(log_, snapshot().version, EnablingDeletionVectors(snapshot())))
         Warn("{} now lists the Delta feature deletionVectors, which some readers lack", name_);
@@ -271,15 +274,24 @@ class LakeTable : public Table {
     return outcome;
   }
 
+  // Only a mapped column can be renamed or dropped.
+  void CheckColumnsKept(const Manifest& load, const delta::FileLayout& layout) const {
+    if (!layout.maps_columns() || load.table_version.value_or(snapshot().version) == snapshot().version) return;
+    const std::string lost =
+        layout.LostColumn(DataOf(log_.At(*load.table_version).metadata).layout(), load.columns->field_names());
+    if (!lost.empty()) FailChangedColumn(lost);
+  }
+
+  [[noreturn]] void FailChangedColumn(const std::string& column) const {
+    Fail(ErrorKind::kRefused, "{}: another writer has changed column {} since the load was staged", name_, column);
+  }
+
   arrow::FieldVector ColumnsToAdd(const Manifest& load, const arrow::Schema& table) const {
     arrow::FieldVector added;
     for (const FieldPtr& field : load.columns->fields()) {
       const FieldPtr stored = FindField(table.fields(), field->name());
       if (!stored) added.push_back(field);
-      if (stored && !stored->Equals(*field)) {
-        Fail(ErrorKind::kRefused, "{}: another writer has changed column {} since the load was staged", name_,
-             field->name());
-      }
+      if (stored && !stored->Equals(*field)) FailChangedColumn(field->name());
     }
     return added;
   }
@@ -287,7 +299,9 @@ class LakeTable : public Table {
   std::optional<Outcome> TryToApply(const Manifest& load, const std::optional<Replacement>& replacement) {
     CheckWritable(load.purge ? WriteRule{.mode = Mode::kUpsert} : load.rule, *load.columns);
     if (replacement) CheckReplaceable(*replacement);
-    const arrow::FieldVector added = ColumnsToAdd(load, *DataOf(snapshot().metadata).schema());
+    const delta::DataFiles present = DataOf(snapshot().metadata);
+    CheckColumnsKept(load, present.layout());
+    const arrow::FieldVector added = ColumnsToAdd(load, *present.schema());
     const Json metadata = added.empty() ? snapshot().metadata : delta::WithColumns(snapshot(), added);
     const delta::DataFiles data = DataOf(metadata);
 
@@ -296,7 +310,7 @@ class LakeTable : public Table {
     const delta::Files before = reads_table ? snapshot().LiveFiles() : delta::Files();
     const Rebuild rebuild = replacement ? PlanRebuild(log_, *replacement) : Rebuild{before, {&load}};
     std::optional<HiddenTable> hidden;
-    if (load.rule.fold && load.rule.fold->has_hidden) hidden.emplace(log_, ledger_place().folder + "/hidden", load);
+    if (load.rule.fold && load.rule.fold->has_hidden) hidden.emplace(data, ledger_place().folder + "/hidden", load);
     delta::Drafts drafts(log_);
     TableEdit edit(data, drafts, rebuild.start,
                    {.hidden = hidden ? &*hidden : nullptr,
@@ -331,6 +345,7 @@ class LakeTable : public Table {
       const MergeJob job{data,         load.rule, data.schema(), data.schema(), transaction.added, transaction.removed,
                          memory_bytes_};
       transaction.change_files = WriteChangeFeed(job, RowIdentity(load.rule), drafts);
+      transaction.changes_data = !transaction.change_files.empty();
     }
     if (hidden && !hidden->Commit()) return std::nullopt;
     const bool changes_table = !(transaction.removed.empty() && transaction.added.empty() && added.empty());

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "delta/deletion_vector.h"
+#include "delta/file_layout.h"
 #include "destination/lake/vacuum.h"
 
 namespace lakeload {
@@ -33,6 +34,7 @@ void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Re
          "--full-refresh",
          replacement.old_load.load_id, log.store().Locate(log.folder()), why);
   };
+  std::optional<delta::FileLayout> layout;
   for (int64_t version = BaseVersion(replacement); version <= log.latest()->version; ++version) {
     const std::optional<std::vector<Json>> actions = version < 0 ? std::nullopt : log.ReadCommit(version);
     if (!actions) refuse("the table's log no longer reaches back to it");
@@ -42,6 +44,15 @@ void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Re
     if (version > BaseVersion(replacement) && std::ranges::any_of(*actions, ChangesRows) &&
         std::ranges::none_of(*actions, is_ours)) {
       refuse(std::format("another writer has changed rows since, in version {}", version));
+    }
+    // Staged files know their columns by name alone.
+    if (!layout) layout.emplace(log.At(version).metadata);
+    for (const Json& action : *actions) {
+      const Json metadata = MemberOr(action, "metaData", Json());
+      if (metadata.is_null()) continue;
+      const delta::FileLayout earlier = std::exchange(*layout, delta::FileLayout(metadata));
+      if (const std::string lost = layout->LostColumn(earlier, earlier.schema()->field_names()); !lost.empty())
+        refuse(std::format("the column {} has been renamed, dropped or changed since, in version {}", lost, version));
     }
   }
   Names needed;

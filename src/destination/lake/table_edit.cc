@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "columnar/arrays.h"
-#include "columnar/file_series.h"
 #include "columnar/statistics.h"
 #include "destination/lake/fold.h"
 #include "destination/lake/inheritance.h"
@@ -38,10 +37,10 @@ BatchPtr RowsWhere(const arrow::RecordBatch& batch, int64_t first_row, const Row
 
 }  // namespace
 
-std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key, bool is_staging) {
-  const auto new_name = [part = 0]() mutable { return delta::NewPartName(part++); };
-  return std::make_unique<FileSeries>(log.store(),
-                                      FileSeries::Settings{log.folder(), new_name, key, Codec::kSnappy, is_staging});
+std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, FileSeries::Settings settings) {
+  settings.folder = log.folder();
+  settings.new_name = [part = 0]() mutable { return delta::NewPartName(part++); };
+  return std::make_unique<FileSeries>(log.store(), std::move(settings));
 }
 
 MergeJob TableEdit::JobFor(const WriteRule& rule, const Names& columns, const delta::Files& staged) const {

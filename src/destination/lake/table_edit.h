@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "columnar/file_series.h"
 #include "delta/data_writer.h"
 #include "delta/deletion_vector.h"
 #include "destination/lake/hidden_table.h"
@@ -13,7 +14,7 @@
 namespace lakeload {
 
 // Writes plain files into a table's folder, where a commit can adopt them as they are.
-std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, const Names& key, bool is_staging = false);
+std::unique_ptr<Stager> NewDataFiles(const delta::Log& log, FileSeries::Settings settings);
 
 // Turns a set of live files into the set that applying loads to it gives. It commits nothing.
 class TableEdit {

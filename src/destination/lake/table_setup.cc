@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "columnar/arrays.h"
-#include "columnar/row_encoding.h"
 #include "delta/features.h"
 
 namespace lakeload {
@@ -63,27 +61,6 @@ void CheckPartitions(const std::string& table, const delta::FileLayout& layout, 
     Fail(ErrorKind::kRefused,
          "{} is partitioned by the binary column {}, which lakeload cannot write. Use another table", table,
          column->name());
-  }
-}
-
-void CheckPartitionValues(const std::string& table, const delta::DataFiles& data, const Manifest& load) {
-  const ArrayPtr empty = Repeated(arrow::StringScalar(""), 1);
-  for (const FieldPtr& column : data.layout().partition_columns()) {
-    if (column->type()->id() != arrow::Type::STRING) continue;
-    for (const StagedFile& staged : load.files) {
-      const delta::AddFile file = delta::AddFile::For(staged);
-      if (data.RangeOf(file, column).lowest > EncodedRow({&empty, 1}, 0)) continue;
-      data.Read(file, arrow::schema({column->WithNullable(true)}), [&](const BatchPtr& batch, int64_t /*first_row*/) {
-        const arrow::StringArray values(batch->column_data(0));
-        for (int64_t row = 0; row < values.length(); ++row) {
-          if (values.IsNull(row) || values.value_length(row) > 0) continue;
-          Fail(ErrorKind::kBadInput,
-               "{}: partition column {} has an empty string, which Delta would turn into NULL. Nothing was written; "
-               "give those rows a value or NULL, as a stream map can",
-               table, column->name());
-        }
-      });
-    }
   }
 }
 

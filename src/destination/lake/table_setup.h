@@ -16,8 +16,6 @@ delta::Transaction NewTable(const std::string& table, const arrow::Schema& schem
 
 // Throws if the rule asks for other partitions than the table has, or if those cannot be written.
 void CheckPartitions(const std::string& table, const delta::FileLayout& layout, const WriteRule& rule);
-// Throws if a staged row has a partition value that the log cannot hold.
-void CheckPartitionValues(const std::string& table, const delta::DataFiles& data, const Manifest& load);
 
 bool TakesDeletionVectors(const delta::Snapshot& table);
 delta::Transaction EnablingDeletionVectors(const delta::Snapshot& table);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "delta/checkpoint.h"
 #include "delta/features.h"
+#include "delta/file_layout.h"
 #include "destination/lake/compaction.h"
 #include "destination/lake/hidden_table.h"
 #include "destination/lake/log_cleanup.h"
@@ -77,9 +78,10 @@ void MaintainLakeTable(delta::Log& log, const std::string& name, const LedgerPla
   delta::Log hidden(log.store(), ledger.folder + "/hidden");
   hidden.Refresh();
   if (!hidden.latest()) return;
-  const CompactionRule rule = {.key = upkeep.key, .admits = IsSettledHiddenFile, .sift = [&](const BatchPtr& rows) {
-                                 return HiddenRowsSince(*rows, upkeep.hidden_since_ms);
-                               }};
+  const CompactionRule rule = {
+      .key = delta::FileLayout(log.latest()->metadata).StoredNames(upkeep.key),
+      .admits = IsSettledHiddenFile,
+      .sift = [&](const BatchPtr& rows) { return HiddenRowsSince(*rows, upkeep.hidden_since_ms); }};
   MaintainLog(hidden, "the hidden changes of " + name, rule, kept, [] { return StagedPaths(); }, upkeep, report);
 }
 

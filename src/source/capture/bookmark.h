@@ -22,6 +22,7 @@ struct Bookmark {
   Capture capture = Capture::kFull;
   std::string address;    // Of the database, with no secret.
   std::string selection;  // A digest of the options that decide which rows and columns are read.
+  std::string maps;       // A digest of the stream maps that apply. Empty if none does.
   bool is_reset = false;  // The next run is a full refresh.
   // Every change that the table has had has a lower major position, and no later one will. At least 1.
   uint64_t floor = 1;

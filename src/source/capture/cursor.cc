@@ -42,8 +42,10 @@ std::optional<int64_t> CursorAt(const arrow::Array& values, int64_t row, CursorK
 // One table's part in a read.
 class CursorFeed {
  public:
-  CursorFeed(Feed& feed, const CursorView& view, int64_t memory_bytes)
-      : feed_(feed), sieve_(feed.table(), SieveSettings(feed.target(), memory_bytes)) {
+  CursorFeed(Feed& feed, const Relation& relation, const CursorView& view, int64_t memory_bytes)
+      : feed_(feed),
+        columns_(relation.Schema()->field_names()),
+        sieve_(feed.table(), SieveSettings(feed.target(), memory_bytes)) {
     const Target& target = feed.target();
     const CaptureOptions& options = target.options().capture;
     const CursorMark before =
@@ -56,6 +58,13 @@ class CursorFeed {
     // After a rise in --overlap, an append could not tell which of the rows further back it has.
     if (feed.table().rule().mode == Mode::kAppend) lowest_ = std::max(lowest_, before.remembered_from);
     after_ = before.After(view, lowest_, options);
+    if (before.kind == CursorKind::kNumber && view.survey.highest && view.survey.highest < lowest_) {
+      Warn(
+          "{}: the cursor {} has fallen from {} to {}, and rows below the mark are not read. If it has started again, "
+          "add --full-refresh",
+          target.table().ToString(), options.cursor, before.mark.value(), *view.survey.highest);
+    }
+    if (!target.starts_afresh()) WarnOfNewColumns(target);
   }
 
   std::optional<int64_t> lowest() const { return lowest_; }
@@ -76,6 +85,7 @@ class CursorFeed {
     });
     Bookmark bookmark = feed_.target().NewBookmark();
     bookmark.detail = after_.ToJson();
+    bookmark.detail["columns"] = columns_;
     sieve_.Advance(std::move(bookmark));
   }
 
@@ -86,7 +96,19 @@ class CursorFeed {
             .memory_bytes = memory_bytes};
   }
 
+  void WarnOfNewColumns(const Target& target) const {
+    const Names known = MemberOr(target.stored()->detail, "columns", columns_);
+    for (const std::string& column : columns_) {
+      if (std::ranges::contains(known, column)) continue;
+      Warn(
+          "{}: the column {} is new, and is NULL in older rows until they change, whatever the source gave them. "
+          "`lakeload reconcile --rows --fix` fills them in",
+          target.table().ToString(), column);
+    }
+  }
+
   Feed& feed_;
+  Names columns_;
   RowSieve sieve_;
   std::optional<int64_t> lowest_;
   CursorMark after_;
@@ -109,7 +131,8 @@ class CursorRead {
     for (Feed& feed : feeds) {
       if (!feed.is_wanted()) continue;
       std::list<CursorFeed> made;
-      const auto lowest = made.emplace_back(feed, view_, options_.run.memory_bytes / std::ssize(feeds)).lowest();
+      const auto lowest =
+          made.emplace_back(feed, relation_, view_, options_.run.memory_bytes / std::ssize(feeds)).lowest();
       by_lowest[lowest].splice(by_lowest[lowest].end(), made);
     }
     for (auto& [lowest, takers] : by_lowest) {

@@ -40,6 +40,12 @@ void ResumeFrom(TableSink& table, const std::string& source, const std::optional
 Feed::Feed(LoadSink& sink, Target target) : target_(std::move(target)) {
   if (target_.options().transform.is_set()) maps_ = MapsBefore(sink, target_.options());
   table_ = &(maps_ ? *maps_ : sink).Open(target_.header());
+  if (!target_.header().ordering.empty() && !table_->settings().order_by.empty()) {
+    Fail(ErrorKind::kUsage,
+         "{}: with --capture {} the source orders the changes, and a delete has no value to be ordered by. Leave out "
+         "--order-by, or load a new table",
+         target_.table().ToString(), CaptureName(target_.options().capture.chosen()));
+  }
   is_wanted_ = table_->Wants(nullptr);
   if (is_wanted_) ResumeFrom(*table_, target_.source(), target_.stored(), target_.table().ToString());
 }

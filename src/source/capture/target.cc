@@ -2,6 +2,7 @@
 
 #include "base/ids.h"
 #include "base/log.h"
+#include "transform/map_rules.h"
 
 namespace lakeload::capture {
 namespace {
@@ -10,6 +11,16 @@ std::string DigestOfSelection(const Selection& selection, const std::string& cur
   Names columns = selection.columns;
   std::ranges::sort(columns);
   return DigestOf(Dump({selection.query, selection.filter, columns, Lower(cursor)}));
+}
+
+// stream_map_config is left out, as it may hold secrets.
+std::string DigestOfMaps(const TransformOptions& options, const std::string& stream) {
+  const std::vector<MapTarget> targets = MapRules(options).TargetsOf(stream);
+  if (targets.empty() || !targets[0].rule || !targets[0].rule->changes_records()) return "";
+  const StreamRule& rule = *targets[0].rule;
+  std::map<std::string, std::string> texts;
+  for (const PropertyRule& property : rule.properties) texts[property.property] = property.text;
+  return DigestOf(Dump({texts, rule.filter ? rule.filter->text : "", rule.keeps_others}));
 }
 
 void CheckContinuable(const std::string& table, const Bookmark& stored, const Bookmark& asked) {
@@ -25,6 +36,21 @@ void CheckContinuable(const std::string& table, const Bookmark& stored, const Bo
          "be left as they are. Keep those, or add --full-refresh",
          table);
   }
+  if (stored.maps != asked.maps && stored.capture != Capture::kDiff) {
+    Warn(
+        "{} has been loaded with other stream maps. These reach only the rows that change from now on; --full-refresh "
+        "takes every row through them",
+        table);
+  }
+}
+
+// A database that was moved or restored is a new source, although its rows are old.
+void CheckNotAppendedBefore(const std::string& table, const Relation& relation, const std::string& latest_source) {
+  if (!latest_source.starts_with(kCapturePrefix) || !latest_source.ends_with("/" + relation.Name())) return;
+  Fail(ErrorKind::kRefused,
+       "{} has been appended to from {} of another database, so if that has only moved, every row would land twice. "
+       "Add --full-refresh to replace the table's rows, or --force if these are other rows",
+       table, relation.Name());
 }
 
 // A log orders all of a database's changes, but each table's triggers count their own.
@@ -49,9 +75,11 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
   const Selection& selection = relation.selection;
   const Capture capture = options.capture.chosen();
   const TableName name = TableName::Parse(options.table.table);
+  const TableName own{name.schema, selection.query.empty() ? Conform(selection.table.name) : name.name};
   blank_ = {.capture = capture,
             .address = database.address(),
-            .selection = DigestOfSelection(selection, options.capture.cursor)};
+            .selection = DigestOfSelection(selection, options.capture.cursor),
+            .maps = DigestOfMaps(options.transform, own.name)};
 
   const Recollection recalled = runner.Recall(name, source_);
   stored_ = recalled.checkpoint.transform(Bookmark::Parse);
@@ -59,6 +87,9 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
   const Mode remembered = recalled.memory ? recalled.memory->mode : Mode::kAppend;
   const bool overwrites = options.table.mode.value_or(remembered) == Mode::kOverwrite;
   if (stored_ && !options.run.full_refresh) CheckContinuable(name.ToString(), *stored_, blank_);
+  const bool appends_once = options.table.mode.value_or(remembered) == Mode::kAppend && capture != Capture::kFull;
+  if (!stored_ && appends_once && !options.run.full_refresh && !options.run.force)
+    CheckNotAppendedBefore(name.ToString(), relation, recalled.latest_source);
   if (stored_) WarnOfWhatIsLeft(name.ToString(), stored_->capture, capture);
   // Then nothing but the table's own keys can tell which rows have gone.
   const bool was_whole =
@@ -74,7 +105,7 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
         name.ToString(), relation.Name());
   }
   header_ = {.name = name.ToString(),
-             .table = {name.schema, selection.query.empty() ? Conform(selection.table.name) : name.name},
+             .table = own,
              .key = relation.key,
              .source_schema = Conform(selection.table.schema),
              .has_events = has_events,

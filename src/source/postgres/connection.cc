@@ -11,12 +11,20 @@ constexpr const char* kSessionSettings =
     "SET bytea_output = hex; SET standard_conforming_strings = on; SET statement_timeout = 0; "
     "SET idle_in_transaction_session_timeout = 0; SET array_nulls = on";
 
+// An unescaped / or @ in a password moves the rest of it into the host, the port or the database, which messages quote.
+bool HasStrayAtSign(std::string_view url) {
+  url.remove_prefix(std::min(url.find("//"), url.size() - 2) + 2);
+  if (const size_t end = url.find_first_of("@/"); end != std::string_view::npos && url[end] == '@')
+    url.remove_prefix(end + 1);
+  return url.substr(0, url.find('?')).contains('@');
+}
+
 // Registers the URL's secrets, and gives the rest of it.
 std::string AddressOf(const std::string& url) {
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse(url.c_str(), nullptr),
                                                                              &PQconninfoFree);
   // The library's own message would quote the URL.
-  if (!options) {
+  if (!options || HasStrayAtSign(url)) {
     Fail(ErrorKind::kUsage,
          "the postgresql: URL cannot be read. Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any other "
          "character than letters and digits percent-encoded in each part");

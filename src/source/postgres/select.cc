@@ -30,8 +30,8 @@ std::string ExpressionOf(const capture::Column& column, Wire wire) {
 }
 
 std::string TimeLiteral(int64_t micros, capture::CursorKind kind) {
-  return std::format("{} '{}'", kind == capture::CursorKind::kInstant ? "timestamptz" : "timestamp",
-                     FormatDateTime(micros, 6));
+  const std::string clock = FormatDateTime(micros, 6);
+  return kind == capture::CursorKind::kInstant ? "timestamptz '" + clock + "Z'" : "timestamp '" + clock + "'";
 }
 
 std::string ConditionOf(const capture::Relation& relation, const capture::CursorRange& range) {

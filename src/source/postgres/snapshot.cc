@@ -74,6 +74,19 @@ int64_t BeginView(Connection& connection, const std::string& exported) {
       .value();
 }
 
+// The user's own SQL, and a view's, means what it does in the user's sessions. A table's values are printed in UTC, as
+// the log prints them.
+void SetZoneFor(Connection& connection, const capture::Selection& selection) {
+  const std::string has_sql =
+      selection.query.empty() && selection.filter.empty()
+          ? std::format("(SELECT relkind = 'v' FROM pg_class WHERE oid = {})", OidOf(selection.table))
+          : "true";
+  connection.Run(
+      std::format("SELECT set_config(name, CASE WHEN {} THEN reset_val ELSE 'UTC' END, true) FROM pg_settings WHERE "
+                  "name = 'TimeZone'",
+                  has_sql));
+}
+
 class PostgresSnapshot final : public capture::Snapshot {
  public:
   PostgresSnapshot(const std::string& url, const std::string& exported)
@@ -89,6 +102,7 @@ class PostgresSnapshot final : public capture::Snapshot {
   void Read(const capture::Relation& relation, const std::optional<capture::CursorRange>& range,
             const capture::TakeBatch& take) override {
     connection_.set_subject(relation.Name());
+    SetZoneFor(connection_, relation.selection);
     CopyPlan plan{.wires = WiresOf(relation)};
     Names list;
     for (size_t column = 0; column < plan.wires.size(); ++column)
@@ -106,6 +120,7 @@ class PostgresSnapshot final : public capture::Snapshot {
     std::vector<Connection*> connections = {&connection_};
     for (Connection& helper : helpers) {
       helper.set_subject(relation.Name());
+      SetZoneFor(helper, relation.selection);
       connections.push_back(&helper);
     }
     plan.parts = helpers.empty() ? 1 : ranges.count;
@@ -125,6 +140,7 @@ class PostgresSnapshot final : public capture::Snapshot {
     capture::CursorSurvey survey{.kind = KindOf(relation, column)};
     const std::string name = Connection::QuoteName(column.name);
     connection_.set_subject(relation.Name());
+    SetZoneFor(connection_, relation.selection);
     const auto highest = [&](const std::string& condition) {
       return Run(SelectFrom(relation.selection, std::format("pg_catalog.max({})", name)) + condition)[0][0];
     };

@@ -31,14 +31,25 @@ bool HasAll(const Names& names, const Names& wanted) {
   return std::ranges::all_of(wanted, [&](const std::string& name) { return std::ranges::contains(names, name); });
 }
 
-bool IsDeferrable(Connection& connection, const SourceTable& table, const Names& key) {
+// Changes are applied one by one, so a key must be unique even in the middle of a statement.
+std::optional<Finding> ProblemOfKey(Connection& connection, const SourceTable& table, const Names& key) {
+  if (key.empty()) return std::nullopt;
   bool is_deferrable = false;
   for (const Json& index : RowsOf(connection, std::format(kUniqueKeysQuery, table.oid))) {
     if (!HasAll(key, index["columns"].get<Names>())) continue;
-    if (index["is_immediate"] == true) return false;
+    if (index["is_immediate"] == true) return std::nullopt;
     is_deferrable = true;
   }
-  return is_deferrable;
+  if (is_deferrable) {
+    return Finding{Finding::Level::kProblem,
+                   std::format("the key {} of {} is deferrable, so two rows can have it at once in the log. Choose "
+                               "another with --key, or use --capture diff",
+                               Join(key, "+"), table.name.ToString())};
+  }
+  return Finding{Finding::Level::kWarning,
+                 std::format("no unique index enforces the key {} of {}. If two rows ever have it at once, even within "
+                             "one UPDATE, a live row can be taken for deleted. Add the index, or use --capture trigger",
+                             Join(key, "+"), table.name.ToString())};
 }
 
 std::optional<Finding> ProblemOfPart(const Json& part, const Names& key, bool has_virtual_columns) {
@@ -157,12 +168,7 @@ Findings CheckIdentity(Connection& connection, const SourceTable& table, const N
                                         part["name"].get<std::string>()));
     }
   }
-  if (IsDeferrable(connection, table, key)) {
-    findings.emplace_back(Finding::Level::kProblem,
-                          std::format("the key {} of {} is deferrable, so two rows can have it at once in the log. "
-                                      "Choose another with --key, or use --capture diff",
-                                      Join(key, "+"), table.name.ToString()));
-  }
+  if (auto problem = ProblemOfKey(connection, table, key)) findings.push_back(*std::move(problem));
   return findings;
 }
 

@@ -110,7 +110,7 @@ void LoggedTable::CheckUnbroken() {
 }
 
 void LoggedTable::WarnOfUnlogged(const std::string& what) const {
-  Warn("{}. The log does not tell, so {} may differ from {}; `lakeload reconcile --fix` mends that", what,
+  Warn("{}. The log does not tell, so {} may differ from {}; `lakeload reconcile --rows --fix` mends that", what,
        target_->table().ToString(), relation_.Name());
 }
 
@@ -162,7 +162,7 @@ void LoggedTable::CheckColumn(const Attribute& column) const {
       return;
     Warn(
         "{} is new, and the log does not have the values that it gave to the rows that were there. They are NULL in "
-        "{} until they change; `lakeload reconcile` or --full-refresh fills them in",
+        "{} until they change; `lakeload reconcile --rows --fix` or --full-refresh fills them in",
         where, target_->table().ToString());
     return;
   }

@@ -93,7 +93,7 @@ class Reading {
         if (claim.subscriber == name && claim.mark) number_ = std::max(number_, claim.reading + 1);
       }
       for (const std::string& blind_spot : installation_.blind_spots)
-        Warn("{}: {}. `lakeload reconcile` finds such rows", described_.Name(), blind_spot);
+        Warn("{}: {}. `lakeload reconcile --rows` finds such rows", described_.Name(), blind_spot);
       readers_.push_back({.feed = &feed});
       return;
     }
