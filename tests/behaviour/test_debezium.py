@@ -3,6 +3,8 @@
 from datetime import date
 from decimal import Decimal
 
+import pytest
+
 from harness.debezium import (
     HARD,
     HISTORY,
@@ -14,6 +16,7 @@ from harness.debezium import (
     feed,
     field,
     incremental,
+    live,
     pipe,
     row,
     snapshot,

@@ -33,7 +33,7 @@ def set_properties(table, version, **properties):
 
 
 def commits(table):
-    return sorted(int(path.stem) for path in table.glob("_delta_log/*.json"))
+    return sorted(int(path.stem) for path in table.glob("_delta_log/" + "?" * 20 + ".json"))
 
 
 def test_a_file_goes_a_week_after_it_left_the_table_however_old_it_is(lake):
