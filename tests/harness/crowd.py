@@ -19,7 +19,7 @@ def _persist(attempt):
 
 def load_in_a_crowd(lake, write, mode):
     """Returns the rows (id, seq) that `t` must end with. Every load also holds the shared key."""
-    compacted, finished = threading.Event(), threading.Event()
+    created, compacted, finished = threading.Event(), threading.Event(), threading.Event()
     # An append reads no old file, so those can go at once.
     flags, upkeep = {
         "append": ((), ("--retain", "0", "--retain-changes", "0", "--force")),
@@ -32,6 +32,7 @@ def load_in_a_crowd(lake, write, mode):
     def load(seq):
         path = write(f"{seq}/t.csv", "id,seq\n" + "".join(f"{key},{value}\n" for key, value in rows_of(seq)))
         _persist(lambda: lake.load(path, *flags, code=None))
+        created.set()
 
     def writer(number):
         for turn in range(ROUNDS):
@@ -41,6 +42,7 @@ def load_in_a_crowd(lake, write, mode):
 
     def maintainer():
         try:
+            assert created.wait(120), "no load made the table, and maintain refuses a lake that has none"
             while not finished.is_set():
                 run = _persist(lambda: lake.run("maintain", "--json", *upkeep, code=None))
                 if any(table["compacted_files"] for table in json.loads(run.stdout)["tables"]):
