@@ -116,9 +116,32 @@ auto CallAzure(const Request& request) try {
   throw Failure(0, "", error.what(), Failure::Kind::kOther);
 }
 
-Azure::Core::IO::MemoryBodyStream StreamOf(std::string_view bytes) {
-  return Azure::Core::IO::MemoryBodyStream(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
-}
+// When a reply is lost the SDK's transport sends the headers again without rewinding the body, and both sides then wait
+// for a minute. This body fails at once instead, which leaves the retry to the store.
+class Body : public Azure::Core::IO::BodyStream {
+ public:
+  explicit Body(std::string_view bytes) : bytes_(bytes) {}
+
+  int64_t Length() const override { return std::ssize(bytes_); }
+
+  void Rewind() override {
+    sent_ = 0;
+    has_ended_ = false;
+  }
+
+ private:
+  size_t OnRead(uint8_t* buffer, size_t count, const Azure::Core::Context& /*context*/) override {
+    if (has_ended_) throw Azure::Core::Http::TransportException("the connection closed before the reply");
+    const size_t copied = bytes_.copy(reinterpret_cast<char*>(buffer), count, sent_);
+    sent_ += copied;
+    has_ended_ = copied == 0;
+    return copied;
+  }
+
+  const std::string_view bytes_;
+  size_t sent_ = 0;
+  bool has_ended_ = false;
+};
 
 // With a hierarchical namespace, a folder is a blob that is marked as one.
 template <typename Details>
@@ -137,8 +160,8 @@ class Blocks : public Upload {
   explicit Blocks(blobs::BlockBlobClient blob) : blob_(std::move(blob)) {}
 
   void Send(int number, std::string_view part, bool /*is_last*/) override {
-    auto stream = StreamOf(part);
-    CallAzure([&] { blob_.StageBlock(IdOf(number), stream); });
+    Body body(part);
+    CallAzure([&] { blob_.StageBlock(IdOf(number), body); });
   }
 
   void Finish(int parts) override {
@@ -213,8 +236,8 @@ class AzureBlobs : public Service {
   void Put(const std::string& key, std::string_view bytes, bool only_if_absent) override {
     blobs::UploadBlockBlobOptions options;
     if (only_if_absent) options.AccessConditions.IfNoneMatch = Azure::ETag::Any();
-    auto stream = StreamOf(bytes);
-    CallAzure([&] { container_.GetBlockBlobClient(key).Upload(stream, options); });
+    Body body(bytes);
+    CallAzure([&] { container_.GetBlockBlobClient(key).Upload(body, options); });
   }
 
   std::unique_ptr<Upload> StartUpload(const std::string& key) override {
