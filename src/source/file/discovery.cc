@@ -53,7 +53,9 @@ std::string FolderName(const fs::path& path) {
   while (folder.has_relative_path() && (!folder.has_filename() || folder.filename().native().contains('='))) {
     folder = folder.parent_path();
   }
-  return Conform(folder.filename().native());
+  const std::string name = folder.filename();
+  const bool is_container = path.native().starts_with("abfss://") && folder.parent_path() == "/";
+  return Conform(is_container ? name.substr(0, name.find('@')) : name);
 }
 
 class Discovery {
