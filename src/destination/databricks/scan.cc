@@ -54,7 +54,8 @@ ArrayPtr ReadColumn(const Statement& result, size_t index, const arrow::Field& f
       builder.AppendNull();
     } else if (builder.id() == arrow::Type::BINARY) {
       std::string bytes(text->size() / 2, '\0');
-      Check(arrow::ParseHexValues(*text, reinterpret_cast<uint8_t*>(bytes.data())));
+      // Arrow takes capitals only.
+      Check(arrow::ParseHexValues(Upper(*text), reinterpret_cast<uint8_t*>(bytes.data())));
       builder.AppendString(bytes);
     } else if (const Misfit misfit = arrow::is_nested(builder.id()) ? AppendJson(Json::parse(*text), builder)
                                                                     : builder.AppendText(*text)) {
