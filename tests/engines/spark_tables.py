@@ -19,6 +19,12 @@ def sql_name(lake):
     return f"delta.`{lake.path('t')}`"
 
 
+def folder_of(standin, table):
+    """Where the stand-in keeps a table of its catalog."""
+    (location,) = (cell for cell in standin.sql(f"DESCRIBE DETAIL {table}")[0] if str(cell).startswith("file:"))
+    return location.removeprefix("file:")
+
+
 def _parse(line):
     """Numbers and times are compared as values, since the two spell them differently."""
 

@@ -34,7 +34,7 @@ def test_the_table_and_its_hidden_changes_are_optimized_and_vacuumed(unity, stan
     assert "deletedFileRetentionDuration" in maintain(unity, "--retain", "30d", code=2)["error"]
 
     report = unity.run("maintain", "--schema", unity.schema, "--json").table
-    sent = [each["sql"] for each in standin.statements()][1:]
+    sent = [each["sql"].partition("\n-- lakeload ")[0] for each in standin.statements()][1:]
     assert [(sql.split()[0], "_lakeload_hidden_" in sql) for sql in sent] == [
         ("OPTIMIZE", False),
         ("VACUUM", False),

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from deltalake import QueryBuilder
-from spark_tables import by_key, shown_rows, spark_rows
+from deltalake import DeltaTable, QueryBuilder
+from spark_tables import by_key, folder_of, shown_rows, spark_rows, sql_name
 
 from harness.feeding import feed_arrow, feed_csv
 from harness.table_folder import contents, last_version
@@ -25,7 +25,13 @@ class Table:
     update: dict = field(default_factory=dict)  # What a merge changes in one row.
     new_keys: tuple = (100, 101)
     refused_for: str | None = None
+    spark_columns: str = "*"
 
+
+# Spark's to_json has no spelling for a map's key that is an array.
+NESTED = "struct_of_arrays_maps_of_structs"
+WITH_KEYS_AS_TEXT = f"""* EXCEPT ({NESTED}), IF({NESTED} IS NULL, NULL,
+    named_struct('aa', {NESTED}.aa, 'ab', transform_keys({NESTED}.ab, (k, v) -> to_json(k)))) AS {NESTED}"""
 
 TABLES = {
     "basic-with-inserts-deletes-checkpoint": Table(
@@ -36,7 +42,9 @@ TABLES = {
     "dv-partitioned-with-checkpoint": Table(
         15, 35, "col1", {"col1": [n for n in range(50) if n % 2 or n > 28]}, {"col2": "new"}
     ),
-    "table-with-columnmapping-mode-name": Table(0, 6, "IntegerType", update={"StringType": "new"}),
+    "table-with-columnmapping-mode-name": Table(
+        0, 6, "IntegerType", update={"StringType": "new"}, spark_columns=WITH_KEYS_AS_TEXT
+    ),
     "data-reader-escaped-chars": Table(
         2, 3, "_1", {"_2": ["bar+%21", "bar+%22", "bar+%23"]}, {"_2": "a/b +%20="}, ("x", "y")
     ),
@@ -50,12 +58,20 @@ TABLES = {
 }
 
 
-def read_by_spark(standin, lake, key):
-    rows = spark_rows(standin, lake)
+def read_by_spark(standin, lake, table):
+    rows = spark_rows(standin, lake, table.spark_columns)
     for row in rows:
         if row.get("BinaryType"):
             row["BinaryType"] = base64.b64decode(row["BinaryType"]).hex()
-    return by_key(rows, key)
+    return by_key(rows, table.key)
+
+
+def first_two_rows(standin, lake, key, copy):
+    """As Arrow, through a plain copy, since deltalake does not read every feature."""
+    rows = f"SELECT * FROM {sql_name(lake)} WHERE {key} IS NOT NULL ORDER BY {key} LIMIT 2"
+    standin.sql(f"CREATE TABLE {copy} AS {rows}")
+    plain = QueryBuilder().register("t", DeltaTable(folder_of(standin, copy)))
+    return pa.table(plain.execute(f'SELECT * FROM t ORDER BY "{key}"').read_all())
 
 
 def test_no_public_table_is_left_out(public_data):
@@ -63,7 +79,7 @@ def test_no_public_table_is_left_out(public_data):
 
 
 @pytest.mark.parametrize("name", TABLES)
-def test_a_public_table_is_read_and_then_continued_or_refused(lake, standin, public_data, name):
+def test_a_public_table_is_read_and_then_continued_or_refused(lake, standin, public_data, schema, name):
     table = TABLES[name]
     shutil.copytree(public_data / "delta-tables" / name, lake.path("t"))
     rows = by_key(shown_rows(lake), table.key)
@@ -75,11 +91,10 @@ def test_a_public_table_is_read_and_then_continued_or_refused(lake, standin, pub
             assert f"Delta feature {table.refused_for}," in feed_csv(lake, "id\n1\n", *flags, code=1).table["error"]
         assert contents(lake.folder) == before
         return
-    assert rows == read_by_spark(standin, lake, table.key)
+    assert rows == read_by_spark(standin, lake, table)
 
     # The new rows are copies of the first, so that they have a value of every type.
-    query = f'SELECT * FROM t WHERE "{table.key}" IS NOT NULL ORDER BY "{table.key}" LIMIT 2'
-    stored = pa.table(QueryBuilder().register("t", lake.delta("t")).execute(query).read_all())
+    stored = first_two_rows(standin, lake, table.key, f"{schema}.plain")
     first, second = stored.to_pylist()
     appended, inserted = ({table.key: key} for key in table.new_keys)
     feed_arrow(lake, pa.Table.from_pylist([first | appended], stored.schema), "--mode", "append")
@@ -91,4 +106,4 @@ def test_a_public_table_is_read_and_then_continued_or_refused(lake, standin, pub
     rows |= {key: rows[first[table.key]] | {table.key: key} for key in table.new_keys}
     rows[first[table.key]] |= table.update
     del rows[second[table.key]]
-    assert read_by_spark(standin, lake, table.key) == by_key(shown_rows(lake), table.key) == rows
+    assert read_by_spark(standin, lake, table) == by_key(shown_rows(lake), table.key) == rows

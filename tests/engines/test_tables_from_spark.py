@@ -2,11 +2,12 @@
 
 import json
 import shutil
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from spark_tables import by_key, from_its_checkpoint, shown_rows, spark_rows, sql_name
+from spark_tables import by_key, folder_of, from_its_checkpoint, shown_rows, spark_rows, sql_name
 
 from harness.change_model import feed_ops
 from harness.feeding import feed_arrow, feed_csv
@@ -27,8 +28,7 @@ def make(lake, standin, schema):
         standin.sql(f"CREATE TABLE {table} {definition} TBLPROPERTIES ({settings})")
         for statement in statements:
             standin.sql(statement.format(t=table))
-        (location,) = (cell for cell in standin.sql(f"DESCRIBE DETAIL {table}")[0] if str(cell).startswith("file:"))
-        shutil.copytree(location.removeprefix("file:"), lake.path("t"))
+        shutil.copytree(folder_of(standin, table), lake.path("t"))
 
     return make_table
 
@@ -98,7 +98,8 @@ def test_row_tracking_with_commit_times_and_clustering(lake, standin, make, more
 
     times = [actions(lake.path("t"), version, "commitInfo")[0]["inCommitTimestamp"] for version in range(5)]
     assert times == sorted(set(times))
-    at_append = f"{sql_name(lake)} TIMESTAMP AS OF timestamp_millis({times[3]})"
+    appended_at = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=times[3])
+    at_append = f"{sql_name(lake)} TIMESTAMP AS OF '{appended_at.isoformat()}'"
     assert standin.sql(f"SELECT count(*) FROM {at_append}") == [["5"]]
     assert '["v"]' in standin.sql(f"DESCRIBE DETAIL {sql_name(copy)}")[0]
 
