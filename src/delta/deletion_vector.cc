@@ -36,7 +36,7 @@ std::string FromZ85(std::string_view text) {
   if (text.size() % 5 != 0 || text.find_first_not_of(kZ85) != std::string_view::npos) return bytes;
   for (; !text.empty(); text.remove_prefix(5)) {
     uint32_t word = 0;
-    for (const char digit : text.substr(0, 5)) word = word * 85 + kZ85.find(digit);
+    for (const char digit : text.substr(0, 5)) word = word * 85 + static_cast<uint32_t>(kZ85.find(digit));
     bytes += BigEndian(word);
   }
   return bytes;

@@ -34,6 +34,7 @@ void Snapshot::Replay(const std::string& kind, Json body) {
 
 Files Snapshot::LiveFiles() const {
   std::vector<std::pair<int64_t, const AddFile*>> dated;
+  dated.reserve(files.size());
   for (const auto& [key, file] : files)
     dated.emplace_back(MemberOr<int64_t>(file.action(), "modificationTime", 0), &file);
   std::ranges::stable_sort(dated, {}, [](const auto& entry) { return entry.first; });

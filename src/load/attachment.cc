@@ -20,8 +20,12 @@ void StoreAttachment(const LedgerPlace& place, const Manifest& load, const Posix
   const std::unique_ptr<ObjectWriter> writer =
       place.store.Create(AttachmentFolder(place, load) + AttachmentName(load.number, load.attempt));
   std::vector<char> buffer(1 << 20);
-  for (int64_t at = 0; const size_t bytes = content.ReadAt(at, buffer); at += static_cast<int64_t>(bytes))
+  for (int64_t at = 0;;) {
+    const size_t bytes = content.ReadAt(at, buffer);
+    if (bytes == 0) break;
     writer->Write({buffer.data(), bytes});
+    at += static_cast<int64_t>(bytes);
+  }
   writer->Close();
 }
 

@@ -1,9 +1,8 @@
 #include "ops/row_matcher.h"
 
-#include <cstring>
-
 #include <xxhash.h>
 
+#include "base/error.h"
 #include "columnar/arrays.h"
 #include "columnar/row_encoding.h"
 
@@ -22,7 +21,7 @@ std::string_view BytesOf(const Record& record) {
 template <typename Record>
 Record TakeRecord(std::string_view& bytes) {
   Record record{};
-  std::memcpy(&record, bytes.data(), sizeof(record));
+  bytes.copy(reinterpret_cast<char*>(&record), sizeof(record));
   bytes.remove_prefix(sizeof(record));
   return record;
 }

@@ -14,6 +14,7 @@ Json Spanning(const Json& lowest, const Json& highest, int nulls = 0) {
 
 Flags MayMatch(const std::vector<Json>& files, const ArrayPtr& keys) {
   std::vector<ColumnRange> ranges;
+  ranges.reserve(files.size());
   for (const Json& file : files) ranges.push_back(RangeOf(file, arrow::Field("k", keys->type())));
   FileSkipper skipper(ranges);
   skipper.See(*keys);

@@ -24,7 +24,7 @@ BatchPtr BatchOfSortedRows(std::span<const SortedRow> rows) {
 
 // The allowances give one run, a few, and more than are merged at once.
 TEST(RowSorter, SortsStablyInAnyMemory) {
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): a failure must come again.
   std::vector<SortedRow> rows;
   for (int64_t place = 0; place < 20'000; ++place) {
     const auto key = random() % 500;

@@ -155,9 +155,9 @@ void ReadInSlices(Catalog& catalog, const Names& path, const SchemaPtr& columns,
       Fail(ErrorKind::kRefused, "cannot {}: a warehouse has no exact text for column {}, which is {}", action,
            field->name(), TypeName(*field->type()));
   }
-  const std::string table = TableAt(
-      path,
-      warehouse.Run(std::format("DESCRIBE HISTORY {} LIMIT 1", QuotePath(path)), action).Count("version").value());
+  const int64_t version =
+      warehouse.Run(std::format("DESCRIBE HISTORY {} LIMIT 1", QuotePath(path)), action).Count("version").value();
+  const std::string table = TableAt(path, version);
   const auto bytes_of = [](const FieldPtr& field) {
     return std::format("coalesce(octet_length({}), 0) + 8", ExactText(field));
   };

@@ -144,8 +144,8 @@ Relation DeclareTo(Feeds& feeds, Relation relation) {
       const TypePtr settled = feed.is_wanted() ? feed.table().SettledType(column.name) : nullptr;
       return settled && settled->id() == arrow::Type::STRING;
     };
-    column.as_text =
-        !(column.type && column.type->id() == arrow::Type::STRING) && std::ranges::any_of(feeds, wants_text);
+    const bool is_text = column.type && column.type->id() == arrow::Type::STRING;
+    column.as_text = !is_text && std::ranges::any_of(feeds, wants_text);
     if (column.type_read() || !AnyIsWanted(feeds)) continue;
     Fail(ErrorKind::kRefused,
          "{}, column {}: no Delta type holds every {} exactly. Load it as text with --types {}=string, or leave it out "

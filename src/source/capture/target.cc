@@ -118,6 +118,7 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
 std::vector<Target> TargetsOf(const Subject& subject, LoadRunner& runner, const Database& database,
                               const Relation& relation) {
   std::vector<Target> targets;
+  targets.reserve(subject.tables.size());
   for (const Options& options : subject.tables) targets.emplace_back(runner, database, relation, options);
   return targets;
 }

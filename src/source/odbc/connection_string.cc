@@ -29,8 +29,8 @@ ConnectionString ConnectionString::Parse(const std::string& url) {
       RegisterSecret(value.starts_with('{') ? in_braces : value);
     }
     const bool is_place = re2::RE2::FullMatch(key, place);
-    if (is_place) places.push_back(key + "=" + value);
-    if (is_place || re2::RE2::FullMatch(key, harmless)) shown.push_back(name + "=" + value);
+    if (is_place) places.push_back(std::format("{}={}", key, value));
+    if (is_place || re2::RE2::FullMatch(key, harmless)) shown.push_back(std::format("{}={}", name, value));
   }
   if (!rest.empty() || shown.empty()) {
     Fail(ErrorKind::kUsage,

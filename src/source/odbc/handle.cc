@@ -75,6 +75,7 @@ WideText::WideText(std::string_view utf8) : units_(utf8.size(), 0) {
   const auto size = static_cast<int32_t>(utf8.size());
   int32_t length = 0;
   UErrorCode status = U_ZERO_ERROR;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `size` goes with it.
   u_strFromUTF8(units_.data(), size, &length, utf8.data(), size, &status);
   if (U_FAILURE(status) != 0) Fail(ErrorKind::kUsage, "what is sent to an odbc: source must be UTF-8");
   units_.resize(length);

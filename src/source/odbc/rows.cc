@@ -24,7 +24,7 @@ struct Lane {
 template <typename Number>
 Number NumberIn(std::string_view bytes) {
   Number number = 0;
-  std::memcpy(&number, bytes.data(), sizeof(number));
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof(number));
   return number;
 }
 

@@ -73,7 +73,7 @@ void SetDecimal(capture::Column& column, int64_t precision, int64_t scale) {
 }
 
 Transfer TransferOf(const Field& field) {
-  if (IsInteger(field) && !(field.type == SQL_BIGINT && field.is_unsigned)) return {SQL_C_SBIGINT, sizeof(int64_t)};
+  if (IsInteger(field) && (field.type != SQL_BIGINT || !field.is_unsigned)) return {SQL_C_SBIGINT, sizeof(int64_t)};
   if (field.type == SQL_REAL) return {SQL_C_FLOAT, sizeof(float)};
   if (IsOneOf(field, SQL_FLOAT, SQL_DOUBLE)) return {SQL_C_DOUBLE, sizeof(double)};
   if (IsInteger(field) || IsDecimal(field) || IsTimeOfDay(field) ||

@@ -129,7 +129,7 @@ void Connection::FailFrom(const PGresult* result) const {
   const std::string where = subject_.empty() ? "PostgreSQL" : subject_ + ": PostgreSQL";
   if (state == nullptr) Fail(ErrorKind::kRetry, "{}: {}. Run it again", where, OneLine(PQerrorMessage(get())));
   Names parts;
-  for (const int field : {PG_DIAG_MESSAGE_PRIMARY, PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
+  for (const char field : {PG_DIAG_MESSAGE_PRIMARY, PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
     if (const char* part = PQresultErrorField(result, field)) parts.push_back(OneLine(part));
   }
   const ErrorKind kind = KindOfState(state);

@@ -27,7 +27,7 @@ template <typename Integer>
 Integer BigEndian(std::string_view bytes) {
   Integer value = 0;
   if (bytes.size() != sizeof(value)) FailMalformed();
-  std::memcpy(&value, bytes.data(), sizeof(value));
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof(value));
   return std::byteswap(value);
 }
 
@@ -61,7 +61,7 @@ class CopyDecoder::Input {
   // A negative count is too large.
   std::string_view Bytes(size_t count) {
     if (count > rest_.size()) FailMalformed();
-    const std::string_view bytes(rest_.data(), count);
+    const std::string_view bytes = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return bytes;
   }

@@ -32,7 +32,7 @@ TypePtr DecimalOf(int modifier) {
 }
 
 std::pair<TypePtr, Wire> MapType(Oid type, int modifier, bool is_enum) {
-  static const std::map<Oid, std::pair<TypePtr, Wire>> kBuiltIn = {
+  static const std::map<Oid, std::pair<TypePtr, Wire>> built_in = {
       {16, {arrow::boolean(), Wire::kBool}},           // bool
       {17, {arrow::binary(), Wire::kBytes}},           // bytea
       {19, {arrow::utf8(), Wire::kBytes}},             // name
@@ -52,7 +52,7 @@ std::pair<TypePtr, Wire> MapType(Oid type, int modifier, bool is_enum) {
       {2950, {arrow::utf8(), Wire::kUuid}},            // uuid
       {3802, {arrow::utf8(), Wire::kJsonb}},           // jsonb
   };
-  if (const auto found = kBuiltIn.find(type); found != kBuiltIn.end()) return found->second;
+  if (const auto found = built_in.find(type); found != built_in.end()) return found->second;
   if (TypePtr decimal = type == kNumericOid ? DecimalOf(modifier) : nullptr) return {decimal, Wire::kNumeric};
   return {arrow::utf8(), is_enum ? Wire::kBytes : Wire::kOutputText};
 }

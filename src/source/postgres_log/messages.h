@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,7 +33,7 @@ class MessageReader {
   std::string_view Bytes(size_t count) {
     if (count > rest_.size()) [[unlikely]]
       FailMessage("ends too soon");
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }
@@ -42,7 +41,7 @@ class MessageReader {
   template <typename Integer>
   Integer Take() {
     Integer value = 0;
-    std::memcpy(&value, Bytes(sizeof(value)).data(), sizeof(value));
+    Bytes(sizeof(value)).copy(reinterpret_cast<char*>(&value), sizeof(value));
     return std::byteswap(value);
   }
 

@@ -172,7 +172,7 @@ class Database final : public capture::Database {
 
  private:
   Names KeyOf(const std::string& quoted_table) {
-    const Names primary = driver::NarrowestKey(
+    Names primary = driver::NarrowestKey(
         Run(std::format("SELECT '', name FROM pragma_table_xinfo({}) WHERE pk > 0 ORDER BY pk", quoted_table)));
     if (!primary.empty()) return primary;
     return driver::NarrowestKey(

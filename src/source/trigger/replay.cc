@@ -126,7 +126,7 @@ class Replayer {
       if (event == Event::kTruncate) {
         truncated_at_ = std::max(truncated_at_, position.minor);
         for (capture::Feed* feed : cohort_.feeds) feed->Truncate(position, times.Value(row));
-      } else if (event != Event::kInTheWay && !(event == Event::kOldRow && keeps_key(row))) {
+      } else if (event != Event::kInTheWay && (event != Event::kOldRow || !keeps_key(row))) {
         kept.push_back(row);
         deletes.push_back(event == Event::kDelete || event == Event::kOldRow);
         captured.positions.push_back(position);
