@@ -30,6 +30,16 @@ BatchPtr TakeRows(const arrow::RecordBatch& batch, std::span<const int32_t> rows
   return arrow::RecordBatch::Make(batch.schema(), indices->length(), std::move(columns));
 }
 
+BatchPtr KeepRows(const arrow::RecordBatch& batch, const arrow::BooleanArray& keep) {
+  if (keep.false_count() == 0) return batch.Slice(0);
+  // Arrow filters a column in runs of rows, but a whole batch row by row.
+  arrow::ArrayVector columns;
+  columns.reserve(batch.num_columns());
+  for (const ArrayPtr& column : batch.columns())
+    columns.push_back(Unwrap(arrow::compute::Filter(column, keep)).make_array());
+  return arrow::RecordBatch::Make(batch.schema(), keep.true_count(), std::move(columns));
+}
+
 ArrayPtr Repeated(const arrow::Scalar& value, int64_t rows) { return Unwrap(arrow::MakeArrayFromScalar(value, rows)); }
 
 ArrayPtr BooleansOf(const std::vector<bool>& values) {

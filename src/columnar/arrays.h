@@ -13,6 +13,7 @@ namespace lakeload {
 // An index below zero gives NULL.
 ArrayPtr TakeRows(const arrow::Array& array, std::span<const int32_t> rows);
 BatchPtr TakeRows(const arrow::RecordBatch& batch, std::span<const int32_t> rows);
+BatchPtr KeepRows(const arrow::RecordBatch& batch, const arrow::BooleanArray& keep);
 
 ArrayPtr Repeated(const arrow::Scalar& value, int64_t rows);
 ArrayPtr BooleansOf(const std::vector<bool>& values);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <arrow/compute/api_vector.h>
 #include <arrow/util/bit_util.h>
 
 #include "base/error.h"
@@ -66,12 +65,11 @@ BatchPtr RowReader::WithoutDeleted(const BatchPtr& batch) const {
   const uint64_t start = end - batch->num_rows();
   const std::span gone(std::ranges::lower_bound(deleted_, start), std::ranges::lower_bound(deleted_, end));
   if (gone.empty()) return batch;
-  if (batch->num_columns() == 0) return batch->Slice(std::ssize(gone));
   const std::shared_ptr<arrow::Buffer> bits = Unwrap(arrow::AllocateBitmap(batch->num_rows()));
   std::ranges::fill(bits->mutable_span_as<uint8_t>(), 0xFF);
   for (const uint64_t place : gone)
     arrow::bit_util::ClearBit(bits->mutable_data(), static_cast<int64_t>(place - start));
-  return Unwrap(arrow::compute::Filter(batch, arrow::BooleanArray(batch->num_rows(), bits))).record_batch();
+  return KeepRows(*batch, arrow::BooleanArray(batch->num_rows(), bits));
 }
 
 BatchPtr RowReader::AsSelected(const arrow::RecordBatch& batch) const {

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <ranges>
 
-#include <arrow/compute/api_vector.h>
 #include <arrow/util/bitmap_generate.h>
 
 #include "base/error.h"
@@ -30,9 +29,7 @@ BatchPtr RowsWhere(const arrow::RecordBatch& batch, int64_t first_row, const Row
   const std::shared_ptr<arrow::Buffer> bits = Unwrap(arrow::AllocateEmptyBitmap(batch.num_rows()));
   arrow::internal::GenerateBitsUnrolled(bits->mutable_data(), 0, batch.num_rows(),
                                         [&] { return mask.Has(first_row++) == wanted; });
-  const arrow::BooleanArray keep(batch.num_rows(), bits);
-  BatchPtr rows = batch.Slice(0);
-  return keep.false_count() == 0 ? rows : Unwrap(arrow::compute::Filter(rows, keep)).record_batch();
+  return KeepRows(batch, arrow::BooleanArray(batch.num_rows(), bits));
 }
 
 }  // namespace
