@@ -275,14 +275,16 @@ def test_a_table_from_a_backup_has_a_gap(lake, shop):
 
 
 def test_a_lost_slot_and_another_server_each_need_a_refresh(lake, shop):
-    loads = {"t": (), "events": ("--table", "events", "--mode", "append")}
+    refusals = {
+        (): "it has followed the log of postgresql:",
+        ("--table", "events", "--mode", "append"): "every row would land twice",
+    }
     with running_postgres() as other:
         make_t(other, rows=3).sql("ALTER SYSTEM SET max_slot_wal_keep_size = 0")
         other.sql("SELECT pg_reload_conf()")
-        for options in loads.values():
+        for options, refusal in refusals.items():
             lake.load(*from_log(shop, *options))
-            refused = lake.load(*from_log(other, *options), code=1)
-            assert "it has followed the log of postgresql:" in refused.stderr
+            assert refusal in lake.load(*from_log(other, *options), code=1).stderr
             lake.load(*from_log(other, *options, "--full-refresh"))
         other.sql("DELETE FROM t WHERE id = 1")
 

@@ -13,13 +13,22 @@ def every_type(database):
     return make_every_type(database)
 
 
-@pytest.mark.parametrize("source", [("--source-table", "t"), ("--query", "SELECT * FROM t")], ids=["table", "query"])
-def test_every_type_lands_exactly_whatever_the_servers_defaults(lake, every_type, source):
+@pytest.mark.parametrize(
+    ("source", "spelled_otherwise"),
+    [
+        (("--source-table", "t"), {}),
+        # A query runs in the user's zone, which shows in the text of a range.
+        (("--query", "SELECT * FROM t"), {"tstzrange": ['["2026-01-01 09:00:00+09",)', "empty"]}),
+    ],
+    ids=["table", "query"],
+)
+def test_every_type_lands_exactly_whatever_the_servers_defaults(lake, every_type, source, spelled_otherwise):
     lake.load(every_type.url, *source, "--table", "t")
 
     types, records = lake.columns("t"), sorted(lake.records("t"), key=lambda record: record["id"])
     for name, (declared, stored, values) in zip(NAMES, CASES, strict=True):
-        assert (types[name], [record[name] for record in records]) == (stored, padded(values.values())), declared
+        wanted = padded(spelled_otherwise.get(declared, values.values()))
+        assert (types[name], [record[name] for record in records]) == (stored, wanted), declared
 
 
 def test_any_column_can_land_as_the_text_that_postgres_prints(lake, every_type):
