@@ -11,14 +11,12 @@
 namespace lakeload {
 namespace {
 
-const Names kStatusNames = {"loaded", "skipped", "planned", "failed"};
-
 std::string ReportAsJson(const LoadReport& report) {
   Json json = {{"load_id", report.load_id.empty() ? Json() : Json(report.load_id)}, {"tables", Json::array()}};
   for (const TableReport& table : report.tables) {
     const bool failed = table.status == LoadStatus::kFailed;
     Json entry = {{"table", table.table.ToString()},
-                  {"status", kStatusNames[std::to_underlying(table.status)]},
+                  {"status", kLoadStatusNames[std::to_underlying(table.status)]},
                   {"error", failed ? Json(table.detail) : Json()}};
     entry.update(table.counts.ToJson());
     entry["version"] = JsonOrNull(table.version);

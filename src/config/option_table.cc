@@ -1,9 +1,11 @@
 #include "config/option_table.h"
 
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "config/json_file.h"
 
 namespace lakeload {
@@ -122,6 +124,32 @@ Json ObjectInTextOrFile(const std::string& value) {
   return Trim(value).starts_with('{') ? ParseSettingsObject(value, "the value") : ReadSettingsFile(NotEmpty(value));
 }
 
+// Nothing unless the whole text is a plain number.
+std::optional<double> PlainNumber(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
+  return error == std::errc() && end == text.end() && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+// The sign is needed, as 0.5 could be meant as a half.
+double ParsePercent(std::string_view value) {
+  const double percent = value.ends_with('%') ? PlainNumber(Trim(value.substr(0, value.size() - 1))).value_or(-1) : -1;
+  if (percent >= 0 && percent <= 100) return percent;
+  Fail(ErrorKind::kUsage, "\"{}\" is not a share from 0% to 100%, such as 10%", Excerpt(value));
+}
+
+double ParseFactor(const std::string& value) {
+  if (const double factor = PlainNumber(value).value_or(0); factor > 1) return factor;
+  Fail(ErrorKind::kUsage, "\"{}\" is not a number above 1, such as 3", Excerpt(value));
+}
+
+// Whoever has such a URL may post to it.
+void SetWebhook(Options& options, const std::string& value) {
+  if (!value.starts_with("https://") && !value.starts_with("http://"))
+    Fail(ErrorKind::kUsage, "the value, which is not shown, does not start with https://");
+  RegisterSecret(options.run.webhook = NotEmpty(value));
+}
+
 char ParseDelimiter(const std::string& value) {
   if (value == "\\t" || value == "tab") return '\t';
   if (value.size() == 1 && !std::string_view("\"\r\n").contains(value[0])) return value[0];
@@ -236,6 +264,21 @@ const std::vector<OptionSpec>& OptionTable() {
       {"allow-empty", kTable, "", "Let an input with no rows empty the table",
        [](Options& to, Value value) { to.table.allow_empty = value == "true"; }},
 
+      {"on-error", kTable, "ACTION", "fail stops at a bad row, reject sets it aside in TABLE_rejects (default: fail)",
+       [](Options& to, Value value) { to.table.on_error = ParseChoice<OnError>(kOnErrorNames, value); }},
+      {"max-rejects", kTable, "N", "A load with more bad rows than this fails after all (default: 1000)",
+       [](Options& to, Value value) { to.table.max_rejects = ParseCount(value); }},
+      {"max-delete", kTable, "PERCENT", "Refuse a load that would delete more of the live rows, such as 10%",
+       [](Options& to, Value value) { to.table.max_delete_percent = ParsePercent(value); }},
+      {"expect-rows", kTable, "N", "Exit 3 if a run reads fewer rows",
+       [](Options& to, Value value) { to.table.expectations.min_rows = ParseCount(value); }},
+      {"expect-change", kTable, "", "Exit 3 if a run changes no row",
+       [](Options& to, Value value) { to.table.expectations.must_change = value == "true"; }},
+      {"expect-fresh", kTable, "TIME", "Exit 3 if no row has changed for this long, such as 26h",
+       [](Options& to, Value value) { to.table.expectations.fresh_seconds = ParseSeconds(value, "with its unit"); }},
+      {"expect-volume", kTable, "FACTOR",
+       "Exit 3 if the day's changes are this many times above or below the weekday's usual",
+       [](Options& to, Value value) { to.table.expectations.volume_factor = ParseFactor(value); }},
       {"load-id-column", kTable, "NAME", "Store each row's load id in this column",
        [](Options& to, Value value) { to.table.load_id_column = NotEmpty(value); }},
       {"landing-table", kTable, "SCHEMA.NAME", "Databricks: keep every change in this table too; * is the table's name",
@@ -261,6 +304,14 @@ const std::vector<OptionSpec>& OptionTable() {
        [](Options& to, Value value) { to.run.follow = value == "true"; }},
       {"dry-run", kRun, "", "Check the input and print the plan; write nothing",
        [](Options& to, Value value) { to.run.dry_run = value == "true"; }},
+      {"pipeline-name", kRun, "NAME",
+       "What the audit calls this job (default: the pipeline file's name, or the command)",
+       [](Options& to, Value value) { to.run.pipeline = NotEmpty(value); }},
+      {"audit-schema", kRun, "NAME", "The schema of the table audit (default: lakeload)",
+       [](Options& to, Value value) { TableName::Parse("audit", to.run.audit_schema = NotEmpty(value)); }},
+      {"no-audit", kRun, "", "Write no audit rows, as LAKELOAD_AUDIT=off also says",
+       [](Options& to, Value value) { to.run.audits = value != "true"; }},
+      {"webhook", kRun, "URL", "Post failed loads and expectations here (default: $LAKELOAD_WEBHOOK)", SetWebhook},
       {"memory", kRun, "SIZE", "Memory to plan for; larger merges spill to $TMPDIR (default: 512MiB)",
        [](Options& to, Value value) { to.run.memory_bytes = ParseMemory(value); }},
       {"parallel", kRun, "N", "Databases and pipelines: the most loads at once, within --memory (default: 4)",
@@ -291,6 +342,20 @@ void SetFlags(const Flags& flags, Options& options) {
 void FillFromEnvironment(Options& options) {
   const char* destination = std::getenv("LAKELOAD_DEST");
   if (options.destination.empty() && destination != nullptr) options.destination = destination;
+  const char* audit = std::getenv("LAKELOAD_AUDIT");
+  const char* webhook = std::getenv("LAKELOAD_WEBHOOK");
+  const auto fill = [](const char* variable, const char* value, const auto& set) {
+    try {
+      if (value != nullptr && *value != '\0') set(value);
+    } catch (const Error& error) {
+      Fail(error.kind(), "{}: {}", variable, error.what());
+    }
+  };
+  if (!options.run.audits && options.run.audit_schema.empty())
+    fill("LAKELOAD_AUDIT", audit,
+         [&](const char* value) { options.run.audits = ParseChoice<bool>({"off", "on"}, value); });
+  if (options.run.webhook.empty())
+    fill("LAKELOAD_WEBHOOK", webhook, [&](const char* value) { SetWebhook(options, value); });
 }
 
 Options OptionsOf(const Flags& flags) {
@@ -298,6 +363,7 @@ Options OptionsOf(const Flags& flags) {
   SetFlags(flags, options);
   FillFromEnvironment(options);
   if (options.destination.empty()) options.destination = "lake";
+  if (options.run.pipeline.empty()) options.run.pipeline = "load";
   return options;
 }
 

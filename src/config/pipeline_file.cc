@@ -94,7 +94,10 @@ Json JsonOf(const YamlValue& value, bool has_types) {
 class PipelineReader {
  public:
   PipelineReader(const std::string& path, const Flags& flags)
-      : root_(ReadYamlFile(path)), folder_(std::filesystem::path(path).parent_path()), flags_(flags) {}
+      : root_(ReadYamlFile(path)),
+        folder_(std::filesystem::path(path).parent_path()),
+        name_(std::filesystem::path(path).stem()),
+        flags_(flags) {}
 
   PipelineFile Read() {
     Members top = MembersOf(root_, "a pipeline", {"source", "defaults", "tables"});
@@ -175,6 +178,7 @@ class PipelineReader {
     }
     SetFlags(flags_, options);
     FillFromEnvironment(options);
+    if (options.run.pipeline.empty()) options.run.pipeline = name_;
     return options;
   }
 
@@ -216,6 +220,7 @@ class PipelineReader {
 
   const YamlValue root_;
   const std::filesystem::path folder_;
+  const std::string name_;
   const Flags& flags_;
   Members shared_;
 };

@@ -86,6 +86,7 @@ void RequireWarehouseSettings(const Json& settings) {
 std::string SettingForFlag(const std::string& flag) {
   if (flag == "no-validate") return "validate_records: false";
   if (flag == "retain-dropped") return "schema_creation_parameters.retention_days";
+  if (flag == "no-audit") return "audit: false";
   if (flag == "warehouse") return "http_path";
   if (const auto setting = std::ranges::find(SingerSettingTable(), flag, &SingerSetting::option);
       setting != SingerSettingTable().end())
@@ -135,6 +136,9 @@ Options ReadSingerSettings(const Names& sources) {
     RequireWarehouseSettings(settings);
     options.destination = "databricks://";
   }
+  if (settings.contains("audit")) options.run.audits = settings["audit"].get<bool>();
+  if (options.run.pipeline.empty()) options.run.pipeline = "singer";
+  FillFromEnvironment(options);
   if (text("load_method") == "append-only") options.table.mode = Mode::kAppend;
   if (text("load_method") == "overwrite") options.table.mode = Mode::kOverwrite;
   if (!MemberOr(settings, "flattening_enabled", false)) {

@@ -1,5 +1,6 @@
 #include "load/ledger.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "load/ledger_format.h"
@@ -130,7 +131,8 @@ void Ledger::Forget() {
 
 void Ledger::Sync() { place_.store.Sync(place_.folder); }
 
-void Ledger::Finish(const Outcome& outcome) {
+void Ledger::Finish(Outcome outcome) {
+  outcome.finished_at_ms = NowMillis();
   if (Claim(place_.store, PathOf(head_, kOutcomeSuffix), FormatOutcome(outcome))) outcomes_[head_] = outcome;
   Refresh();
   if (finished_ < index_.through() + kLoadsBetweenIndexes) return;

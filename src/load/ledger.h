@@ -51,12 +51,13 @@ class Ledger {
   void Sync();
 
   // Records how the pending load ended, unless another run has.
-  void Finish(const Outcome& outcome);
+  void Finish(Outcome outcome);
 
   // Lets go of the records that it has read, all but the last, so that a run of many loads does not grow.
   void Forget();
 
   std::string Locate() const;
+  const LedgerPlace& place() const { return place_; }
   bool outlives_run() const { return place_.outlives_run; }
 
  private:

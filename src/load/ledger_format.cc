@@ -127,6 +127,24 @@ void ReadChangeMembers(const Json& json, Manifest& manifest) {
   state.at("purge_time").get_to(manifest.fold_state.purge_time);
 }
 
+Json ContextJson(const LoadContext& context) {
+  return {{"pipeline", context.pipeline},
+          {"audit_schema", context.audit_schema},
+          {"started_at_ms", context.started_at_ms},
+          {"filtered", context.filtered},
+          {"rejected", context.rejected},
+          {"added_columns", context.added_columns},
+          {"has_expectations", context.has_expectations},
+          {"note", context.note}};
+}
+
+LoadContext ReadContext(const Json& json) {
+  return {json.at("pipeline").get<std::string>(),  json.at("audit_schema").get<std::string>(),
+          json.at("started_at_ms").get<int64_t>(), json.at("filtered").get<int64_t>(),
+          json.at("rejected").get<int64_t>(),      json.at("added_columns").get<Names>(),
+          json.at("has_expectations").get<bool>(), json.at("note").get<std::string>()};
+}
+
 Manifest ReadManifest(const Json& json) {
   const Json& rule = json.at("rule");
   const Json& memory = json.at("defaults");
@@ -147,6 +165,7 @@ Manifest ReadManifest(const Json& json) {
       .rows = json.at("rows").get<int64_t>(),
       .replaces = json.at("replaces").get<int64_t>()};
   if (json.contains("table_version")) manifest.table_version = json.at("table_version").get<int64_t>();
+  if (json.contains("context")) manifest.context = ReadContext(json.at("context"));
   for (const Json& file : json.at("files")) {
     manifest.files.push_back({file.at("path").get<std::string>(), file.at("rows").get<int64_t>(),
                               file.at("bytes").get<int64_t>(), file.at("columns").get<Names>(),
@@ -171,7 +190,8 @@ Manifest ReadManifest(const Json& json) {
 Outcome ReadOutcome(const Json& json) {
   const Json& version = json.at("version");
   return {json.at("abandoned").get<bool>(), Counts::FromJson(json.at("counts")),
-          version.is_null() ? std::nullopt : std::optional(version.get<int64_t>())};
+          version.is_null() ? std::nullopt : std::optional(version.get<int64_t>()),
+          MemberOr<int64_t>(json, "finished_at_ms", 0)};
 }
 
 }  // namespace
@@ -203,7 +223,8 @@ std::string FormatManifest(const Manifest& manifest) {
                {"replaces", manifest.replaces},
                {"files", Json::array()},
                {"inputs", Json::array()},
-               {"checkpoint", nullptr}};
+               {"checkpoint", nullptr},
+               {"context", ContextJson(manifest.context)}};
   if (manifest.table_version) json["table_version"] = *manifest.table_version;
   for (const StagedFile& file : manifest.files) {
     json["files"].push_back({{"path", file.path},
@@ -241,7 +262,8 @@ std::string FormatOutcome(const Outcome& outcome) {
   return Dump({{"format", kPlainFormat},
                {"abandoned", outcome.abandoned},
                {"counts", outcome.counts.ToJson()},
-               {"version", JsonOrNull(outcome.version)}}) +
+               {"version", JsonOrNull(outcome.version)},
+               {"finished_at_ms", outcome.finished_at_ms}}) +
          "\n";
 }
 

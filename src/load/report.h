@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/cost.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "model/changes.h"
@@ -13,6 +14,13 @@
 namespace lakeload {
 
 enum class LoadStatus : uint8_t { kLoaded, kSkipped, kPlanned, kFailed };
+inline const Names kLoadStatusNames = {"loaded", "skipped", "planned", "failed"};
+
+// An expectation that a table did not meet.
+struct Alert {
+  std::string expectation;  // "rows", "change", "fresh" or "volume".
+  std::string message;
+};
 
 struct TableReport {
   TableName table;
@@ -24,6 +32,9 @@ struct TableReport {
   Names sql;  // What a dry run would send.
   std::string stream;
   double commit_seconds = 0;
+  int64_t number = 0;  // In the table's ledger, of the load that landed or was repeated. Zero if there is none.
+  Cost cost;
+  std::vector<Alert> alerts;
 };
 
 struct LoadReport {

@@ -25,10 +25,10 @@ TablePlan OpenAndPlan(TrackedTable& table, const Options& options, const StreamH
   return {table.name(), options, stream, table.state(), table.Remembered()};
 }
 
-std::string DescribeColumns(const arrow::FieldVector& fields) {
+Names DescribeColumns(const arrow::FieldVector& fields) {
   Names columns;
   for (const FieldPtr& field : fields) columns.push_back(field->name() + " " + TypeName(*field->type()));
-  return Join(columns);
+  return columns;
 }
 
 }  // namespace
@@ -42,7 +42,8 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, LoadId id, con
       progress_(progress),
       offered_(stream.inputs),
       inputs_are_one_(stream.inputs_are_one),
-      plan_(OpenAndPlan(table, options, stream)) {
+      plan_(OpenAndPlan(table, options, stream)),
+      delete_cap_(options.table.max_delete_percent) {
   judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_, inputs_are_one_);
   StartFolding();
   if (stream.appends_events && plan_.rule().key.empty() && plan_.memory().mode == Mode::kAppend)
@@ -114,6 +115,7 @@ ArrayPtr TableLoad::LoadIdColumn(int64_t rows) const {
 }
 
 bool TableLoad::TakeInPlace(std::vector<PlacedFile> files) {
+  const CostMeter meter(cost_);
   std::string obstacle = folding_ ? "each change must be looked at" : "";
   bool paths_are_new = true;
   for (PlacedFile& placed : files) {
@@ -155,6 +157,7 @@ void TableLoad::Truncate(const TruncateEvent& event) {
 }
 
 void TableLoad::Purge(const std::string& column, int64_t version) {
+  const CostMeter meter(cost_);
   if (std::exchange(activated_version_, version) == version && (purge_ || !has_had_rows_)) return;
   if (plan_.rule().mode == Mode::kHistory) {
     if (!plan_.rule().purges_absent_keys)
@@ -215,6 +218,7 @@ bool TableLoad::HasWork() const {
 }
 
 void TableLoad::Prepare() {
+  const CostMeter meter(cost_);
   if (purges() && HasWork()) PreparePurge();
   if (!HasWork() && truncates())
     Warn(
@@ -247,6 +251,7 @@ void TableLoad::CheckAgainstTable() {
   if (judge_->replaces() != 0 && table_.ledger()->Pending() == nullptr) {
     table_.table().CheckReplaceable(*table_.ReplacementFor(MakeManifest(std::nullopt)));
   }
+  if (delete_cap_.is_set() && !options_.run.dry_run) delete_cap_.Check(table_, MakeManifest(std::nullopt));
 }
 
 // Asks again, now that other runs may have loaded the same input or changed the table.
@@ -283,7 +288,13 @@ Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) co
                 .inputs = RecordsOf(judge_->judges_files() ? accepted_ : offered_),
                 .checkpoint = reached_ ? Checkpoint{checkpoint_source_, *reached_} : checkpoint,
                 .replaces = judge_->replaces(),
-                .purge = purges() ? purge_ : std::nullopt};
+                .purge = purges() ? purge_ : std::nullopt,
+                .context = {.pipeline = options_.run.pipeline,
+                            .audit_schema = options_.run.AuditSchema(),
+                            .started_at_ms = started_at_ms_,
+                            .filtered = filtered_,
+                            .added_columns = DescribeColumns(plan_.Added()),
+                            .has_expectations = options_.table.expectations != Expectations()}};
   if (table_.state()) load.fold_state = InheritedFoldState(*table_.ledger(), load);
   if (folding_) folding_->Describe(load);
   return load;
@@ -291,7 +302,8 @@ Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) co
 
 // False if another run turns out to have landed the same load.
 bool TableLoad::Seal(const std::optional<Checkpoint>& checkpoint) {
-  if (!table_.state()) table_.table().Create(arrow::Schema(plan_.supplied()), plan_.rule());
+  const bool makes_table = !table_.state();
+  if (makes_table) table_.table().Create(arrow::Schema(plan_.supplied()), plan_.rule());
   for (int attempt = 0; attempt < kSealAttempts; ++attempt) {
     table_.Recover();
     if (!table_.state())
@@ -299,7 +311,8 @@ bool TableLoad::Seal(const std::optional<Checkpoint>& checkpoint) {
     Rejudge();
     if (IsSkipped()) return false;
     CheckAgainstTable();
-    const Manifest manifest = MakeManifest(checkpoint);
+    Manifest manifest = MakeManifest(checkpoint);
+    if (makes_table) manifest.context.added_columns = DescribeColumns(plan_.supplied());
     table_.table().BeforeSeal(manifest);
     if (attachment_) StoreAttachment(table_.table().ledger_place(), manifest, *attachment_);
     if (stager_) stager_->SetKept(true);
@@ -317,7 +330,7 @@ std::string TableLoad::DescribeWork() const {
   if (judge_->replaces() != 0) work += std::format(" in place of those of load {}", id_.text);
   if (const arrow::FieldVector added = plan_.Added(); !added.empty()) {
     work += std::format(", after {} ({})", table_.state() ? "adding columns" : "creating the table",
-                        DescribeColumns(added));
+                        Join(DescribeColumns(added)));
   }
   if (const Manifest* pending = table_.ledger() != nullptr ? table_.ledger()->Pending() : nullptr) {
     work += std::format("; load {} is sealed and would be finished first", pending->load_id);
@@ -332,7 +345,9 @@ TableReport TableLoad::Report(LoadStatus status, std::string detail) const {
           .counts = status == LoadStatus::kSkipped ? Counts() : Counts{.read = rows_ + filtered_, .skipped = filtered_},
           .exists = table_.state().has_value(),
           .version = table_.state().and_then([](const TableState& state) { return state.version; }),
-          .stream = stream_name_};
+          .stream = stream_name_,
+          .number = same_load() != nullptr ? same_load()->number : 0,
+          .cost = cost_};
 }
 
 TableReport TableLoad::ReportPlan() const {
@@ -352,6 +367,7 @@ TableReport TableLoad::ReportSkipped() const {
 }
 
 TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
+  const CostMeter meter(cost_);
   if (IsSkipped()) return ReportSkipped();
   if (options_.run.dry_run) return ReportPlan();
   if (!HasWork()) {
@@ -371,7 +387,8 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   if (std::exchange(attachment_, nullptr))
     DeleteEarlierAttachments(table_.table().ledger_place(), table_.ledger()->Read(number));
   if (const arrow::FieldVector added = plan_.Added(); existed && !added.empty()) {
-    Info("{}: added {} ({})", table_.name().ToString(), Counted(std::ssize(added), "column"), DescribeColumns(added));
+    Info("{}: added {} ({})", table_.name().ToString(), Counted(std::ssize(added), "column"),
+         Join(DescribeColumns(added)));
   }
   if (const auto left_out = std::ssize(wanted_) - std::ssize(accepted_); left_out > 0) {
     Info("{}: skipped {} already loaded", table_.name().ToString(), Counted(left_out, "file"));
@@ -385,13 +402,16 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
           .exists = true,
           .version = outcome.version,
           .stream = stream_name_,
-          .commit_seconds = committing.seconds()};
+          .commit_seconds = committing.seconds(),
+          .number = number,
+          .cost = std::exchange(cost_, {})};
 }
 
 void TableLoad::StartNextLoad() {
   stager_.reset();
   files_.clear();
   rows_ = filtered_ = 0;
+  started_at_ms_ = NowMillis();
   if (purges()) purge_.reset();
   resumed_from_ = reached_;
   // Only a pipe has a next load, and its judge holds no manifest.

@@ -6,7 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
+#include "base/cost.h"
 #include "base/progress.h"
+#include "load/delete_cap.h"
 #include "load/event_rows.h"
 #include "load/fold_staging.h"
 #include "load/moved_rows.h"
@@ -47,6 +50,8 @@ class TableLoad : public TableSink {
   void Attach(std::shared_ptr<const PosixFile> content) override { attachment_ = std::move(content); }
   std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachment() override;
 
+  const Options& options() const { return options_; }
+  TrackedTable& table() const { return table_; }
   const TablePlan& plan() const { return plan_; }
 
   Stager* stager() const { return stager_.get(); }
@@ -120,6 +125,9 @@ class TableLoad : public TableSink {
   std::optional<FoldStaging> folding_;
   MovedRows moved_;
   std::optional<EventRows> event_rows_;
+  DeleteCap delete_cap_;
+  int64_t started_at_ms_ = NowMillis();
+  Cost cost_;
 
   // For a source that keeps a checkpoint with the table.
   std::string checkpoint_source_;

@@ -129,6 +129,16 @@ struct Finding {
   Names remedy;  // Statements for an admin.
 };
 
+// Rows for a table that only lakeload writes and that has no ledger, such as the audit.
+struct Records {
+  TableName table;
+  // The first column identifies a row, and the second is a time that is the same whenever that row is offered.
+  BatchPtr rows;
+  // For each row, or none. A row is there already if its series, unless that is empty, has reached its number. A
+  // series is offered in order.
+  std::vector<std::pair<std::string, int64_t>> marks;
+};
+
 // Its tables may be used side by side, each by one thread.
 class Destination {
  public:
@@ -148,6 +158,10 @@ class Destination {
   virtual std::vector<Finding> Check(const std::vector<TableName>& tables, const Names& sources) = 0;
   virtual std::vector<TableListing> ListTables() = 0;
   virtual std::unique_ptr<Table> OpenTable(const TableName& name) = 0;
+  // Adds those of the rows that the table lacks, after making it if need be. Harmless to repeat.
+  virtual void Record(const Records& records) = 0;
+  // False once it has refused the credentials, or has been given up on for not answering.
+  virtual bool is_reachable() const { return true; }
 };
 
 }  // namespace lakeload

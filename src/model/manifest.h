@@ -83,6 +83,18 @@ struct InputRecord {
   auto operator<=>(const InputRecord&) const = default;
 };
 
+// What the audit says of a load besides its outcome. Applying the load needs none of it.
+struct LoadContext {
+  std::string pipeline;
+  std::string audit_schema;  // Empty if the load is not to be audited.
+  int64_t started_at_ms = 0;
+  int64_t filtered = 0;  // These two were read, but are not among the load's rows.
+  int64_t rejected = 0;
+  Names added_columns;  // Each with its type.
+  bool has_expectations = false;
+  std::string note;
+};
+
 // One load of one table, with all that is needed to apply it.
 struct Manifest {
   int64_t number = 0;  // Its place in the ledger, from 1.
@@ -103,6 +115,7 @@ struct Manifest {
   int64_t replaces = 0;  // The number of the load that this one is swapped in for, if any.
   FoldState fold_state;
   std::optional<VersionPurge> purge;
+  LoadContext context;
 
   // Whether it may change keys that it does not have.
   bool sweeps() const { return rule.purges_absent_keys || fold_state.truncates; }
@@ -125,6 +138,7 @@ struct Outcome {
   bool abandoned = false;
   Counts counts;
   std::optional<int64_t> version;  // The table's version that the load, or its abandonment, made, if that is known.
+  int64_t finished_at_ms = 0;      // The ledger sets it. Zero if it is not known.
 };
 
 // What a destination needs in order to swap a load's rows.

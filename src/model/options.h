@@ -20,6 +20,7 @@ namespace lakeload {
 enum class Mode : uint8_t { kAppend, kUpsert, kOverwrite, kHistory };
 enum class Deletes : uint8_t { kSoft, kHard };
 enum class SchemaPolicy : uint8_t { kFreeze, kEvolve };
+enum class OnError : uint8_t { kFail, kReject };
 enum class Capture : uint8_t { kFull, kCursor, kDiff, kTrigger, kLog };
 enum class Format : uint8_t { kSinger, kJsonLines, kCsv, kParquet, kArrow, kDebezium };
 
@@ -27,6 +28,7 @@ enum class Format : uint8_t { kSinger, kJsonLines, kCsv, kParquet, kArrow, kDebe
 inline const Names kModeNames = {"append", "upsert", "overwrite", "history"};
 inline const Names kDeletesNames = {"soft", "hard"};
 inline const Names kSchemaPolicyNames = {"freeze", "evolve"};
+inline const Names kOnErrorNames = {"fail", "reject"};
 inline const Names kCaptureNames = {"full", "cursor", "diff", "trigger", "log"};
 inline const Names kFormatNames = {"singer", "jsonl", "csv", "parquet", "arrow", "debezium"};
 
@@ -55,6 +57,16 @@ struct ChangeOptions {
   bool operator==(const ChangeOptions&) const = default;
 };
 
+// What a run should bring a table. docs/operations.md has the rules.
+struct Expectations {
+  int64_t min_rows = 0;
+  bool must_change = false;
+  int64_t fresh_seconds = 0;
+  double volume_factor = 0;
+
+  bool operator==(const Expectations&) const = default;
+};
+
 struct TableOptions {
   std::string table;   // As typed: NAME or SCHEMA.NAME.
   std::string schema;  // Takes the place of the schema that the source would choose; "*" is its database's own.
@@ -71,6 +83,10 @@ struct TableOptions {
   Names partition_by;
   bool deletion_vectors = false;
   ChangeOptions changes;
+  OnError on_error = OnError::kFail;
+  int64_t max_rejects = 1000;
+  std::optional<double> max_delete_percent;
+  Expectations expectations;
   // With no mode, the key alone decides, as the source now gives it, whoever made the table and however it was loaded
   // before.
   bool mode_follows_key = false;
@@ -138,6 +154,15 @@ struct RunOptions {
   int64_t parallel = 4;
   int64_t commit_rows = 1'000'000;
   int64_t commit_seconds = 60;
+  std::string pipeline;
+  std::string audit_schema;  // Empty for the usual one.
+  std::optional<bool> audits;
+  std::string webhook;
+
+  // Empty when there is to be no audit.
+  std::string AuditSchema() const {
+    return !audits.value_or(true) ? "" : audit_schema.empty() ? "lakeload" : audit_schema;
+  }
 };
 
 // What is given here outranks the destination's URL, the environment and the profile.

@@ -3,6 +3,7 @@
 #include "cloud/buckets.h"
 #include "destination/databricks/catalog.h"
 #include "destination/databricks/check.h"
+#include "destination/databricks/records.h"
 #include "destination/databricks/sql_text.h"
 #include "destination/databricks/unity_table.h"
 
@@ -15,7 +16,7 @@ constexpr int kTablesAtOnce = 4;
 class Databricks : public Destination {
  public:
   Databricks(const Options& options, const StoreWrapper& wrap_store)
-      : catalog_(options, wrap_store), connection_(catalog_.workspace().connection()) {}
+      : catalog_(options, wrap_store), workspace_(catalog_.workspace()), connection_(workspace_.connection()) {}
 
   std::string Describe() const override {
     return std::format("databricks{}/{}", connection_.host.substr(connection_.host.find("://")), connection_.catalog);
@@ -47,8 +48,12 @@ class Databricks : public Destination {
 
   std::unique_ptr<Table> OpenTable(const TableName& name) override { return OpenUnityTable(catalog_, name); }
 
+  void Record(const Records& records) override { MergeRecords(catalog_, records); }
+  bool is_reachable() const override { return workspace_.is_reachable(); }
+
  private:
   Catalog catalog_;
+  const Workspace& workspace_;
   const Connection& connection_;
 };
 

@@ -9,6 +9,8 @@ namespace lakeload::databricks {
 
 // Statements that make or widen a table. `path` is its catalog, schema and name.
 
+inline constexpr const char* kCreatedProperty = "lakeload.created";
+
 // Without --cluster-by or --partition-by, a table that merges is clustered by as much of its key as can be. Throws if
 // what is asked for cannot be.
 std::string CreateTableStatement(const Names& path, const arrow::Schema& schema, const WriteRule& rule = {},

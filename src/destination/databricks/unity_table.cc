@@ -21,7 +21,6 @@
 namespace lakeload::databricks {
 namespace {
 
-constexpr const char* kCreatedProperty = "lakeload.created";
 // Names a file beside the ledger, which tells a ledger that was deleted from one that is new.
 constexpr const char* kUsedSuffix = ".used";
 

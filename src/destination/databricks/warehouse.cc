@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "base/cost.h"
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/log.h"
@@ -100,6 +101,7 @@ std::optional<std::string> Warehouse::Submit(const std::string& sql, const std::
     Describe();
     workspace_.FailFrom(reply, "send a statement");
   }
+  CostMeter::Add({.statements = 1});
   const auto statement_id = MemberOr<std::string>(BodyOf(reply), "statement_id", "");
   return statement_id.empty() ? std::nullopt : std::optional(statement_id);
 }
@@ -199,7 +201,10 @@ Statement Warehouse::Await(const std::string& id, std::optional<double> patience
   // Late by a tenth of the time taken, at most.
   for (const Stopwatch waited; !StopWasRequested(); SleepSeconds(std::clamp(waited.seconds() / 10, 0.03, 1.0))) {
     try {
-      if (std::optional<Statement> ended = Poll(id); ended && !StopWasRequested()) return std::move(*ended);
+      if (std::optional<Statement> ended = Poll(id); ended && !StopWasRequested()) {
+        CostMeter::Add({.seconds = waited.seconds()});
+        return std::move(*ended);
+      }
     } catch (const Error&) {
       if (!StopWasRequested()) throw;
     }

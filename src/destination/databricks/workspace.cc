@@ -131,6 +131,17 @@ std::string Workspace::Token(const std::string& rejected) {
 }
 
 HttpReply Workspace::Send(HttpRequest request) {
+  try {
+    HttpReply reply = SendSignedIn(std::move(request));
+    is_reachable_ = true;
+    return reply;
+  } catch (const Error&) {
+    is_reachable_ = false;
+    throw;
+  }
+}
+
+HttpReply Workspace::SendSignedIn(HttpRequest request) {
   request.url.insert(0, connection_.host);
   if (!connection_.workspace_id.empty()) {
     request.headers.push_back("X-Databricks-Workspace-Id: " + connection_.workspace_id);

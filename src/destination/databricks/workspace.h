@@ -18,6 +18,8 @@ class Workspace {
   explicit Workspace(Connection connection) : connection_(std::move(connection)) {}
 
   const Connection& connection() const { return connection_; }
+  // Whether the last request that ended was answered, and its credentials taken.
+  bool is_reachable() const { return is_reachable_; }
 
   // `request.url` is a path on the host. Returns the first reply that a retry would not change, and throws if none
   // comes in time or the credentials are rejected. A request that must not repeat is sent again only when it is
@@ -35,6 +37,7 @@ class Workspace {
   [[noreturn]] void FailAsDenied(const std::string& message, const std::string& action, bool is_staging = false);
 
  private:
+  HttpReply SendSignedIn(HttpRequest request);
   HttpReply SendUntilDecided(const std::function<HttpRequest()>& make_request);
   // An OAuth token is renewed when it is due, or when it is the one in `rejected`.
   std::string Token(const std::string& rejected);
@@ -42,6 +45,7 @@ class Workspace {
 
   const Connection connection_;
   std::atomic<bool> has_answered_ = false;
+  std::atomic<bool> is_reachable_ = true;
   std::mutex token_mutex_;
   std::string token_endpoint_;
   std::string access_token_;

@@ -1,10 +1,13 @@
 #include "destination/lake/lake.h"
 
+#include <mutex>
+
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "destination/lake/lake_table.h"
+#include "destination/lake/records.h"
 
 namespace lakeload {
 namespace {
@@ -57,6 +60,12 @@ class Lake : public Destination {
     return OpenLakeTable(*store_, std::move(folder), name.ToString(), memory_bytes_);
   }
 
+  void Record(const Records& records) override {
+    // Loads that run side by side would only lose races against each other.
+    const std::scoped_lock lock(records_mutex_);
+    AddRecords(*store_, records, memory_bytes_);
+  }
+
  private:
   TableListing ListingOf(const TableName& name) {
     try {
@@ -76,6 +85,7 @@ class Lake : public Destination {
 
   std::shared_ptr<Store> store_;
   int64_t memory_bytes_;
+  std::mutex records_mutex_;
 };
 
 }  // namespace
