@@ -23,6 +23,7 @@ enum class SchemaPolicy : uint8_t { kFreeze, kEvolve };
 enum class OnError : uint8_t { kFail, kReject };
 enum class Capture : uint8_t { kFull, kCursor, kDiff, kTrigger, kLog };
 enum class Format : uint8_t { kSinger, kJsonLines, kCsv, kParquet, kArrow, kDebezium };
+enum class DateOrder : uint8_t { kDayFirst, kMonthFirst, kYearFirst };
 
 // The words for each enumerator, in order.
 inline const Names kModeNames = {"append", "upsert", "overwrite", "history"};
@@ -31,6 +32,7 @@ inline const Names kSchemaPolicyNames = {"freeze", "evolve"};
 inline const Names kOnErrorNames = {"fail", "reject"};
 inline const Names kCaptureNames = {"full", "cursor", "diff", "trigger", "log"};
 inline const Names kFormatNames = {"singer", "jsonl", "csv", "parquet", "arrow", "debezium"};
+inline const Names kDateOrderNames = {"dmy", "mdy", "ymd"};
 
 inline const std::string& ModeName(Mode mode) { return kModeNames[std::to_underlying(mode)]; }
 inline const std::string& CaptureName(Capture capture) { return kCaptureNames[std::to_underlying(capture)]; }
@@ -92,9 +94,23 @@ struct TableOptions {
   bool mode_follows_key = false;
 };
 
+// How a CSV file is written. What is unset is taken from the file. docs/inputs.md has the rules.
+struct CsvOptions {
+  std::optional<char> decimal_mark;
+  std::optional<DateOrder> date_order;
+  std::optional<int64_t> skipped_lines;
+  int64_t skipped_last_lines = 0;
+  Names null_values;
+  bool trims_spaces = false;
+
+  bool operator==(const CsvOptions&) const = default;
+};
+
 struct SourceOptions {
   std::optional<Format> format;
+  std::string encoding;  // As ICU names it. Empty for UTF-8.
   std::optional<char> delimiter;
+  CsvOptions csv;
   bool skip_validation = false;
   std::string since_load;
   Names tables;  // Patterns; none means all.
