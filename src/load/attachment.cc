@@ -10,15 +10,14 @@ std::string AttachmentFolder(const LedgerPlace& place, const Manifest& load) {
   return std::format("{}/attached/{}/", place.folder, DigestOf(load.checkpoint->source));
 }
 
+}  // namespace
+
 std::string AttachmentName(int64_t number, const std::string& attempt) {
   return std::format("{:020}-{}", number, attempt);
 }
 
-}  // namespace
-
-void StoreAttachment(const LedgerPlace& place, const Manifest& load, const PosixFile& content) {
-  const std::unique_ptr<ObjectWriter> writer =
-      place.store.Create(AttachmentFolder(place, load) + AttachmentName(load.number, load.attempt));
+void StoreWhole(Store& store, const std::string& path, const PosixFile& content) {
+  const std::unique_ptr<ObjectWriter> writer = store.Create(path);
   std::vector<char> buffer(1 << 20);
   for (int64_t at = 0;;) {
     const size_t bytes = content.ReadAt(at, buffer);
@@ -27,6 +26,10 @@ void StoreAttachment(const LedgerPlace& place, const Manifest& load, const Posix
     at += static_cast<int64_t>(bytes);
   }
   writer->Close();
+}
+
+void StoreAttachment(const LedgerPlace& place, const Manifest& load, const PosixFile& content) {
+  StoreWhole(place.store, AttachmentFolder(place, load) + AttachmentName(load.number, load.attempt), content);
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachmentOf(const LedgerPlace& place, const Manifest& load) {

@@ -10,6 +10,10 @@
 // load that has the checkpoint, and is whole before that load is sealed.
 namespace lakeload {
 
+// Such a file's name, which sorts by the number.
+std::string AttachmentName(int64_t number, const std::string& attempt);
+void StoreWhole(Store& store, const std::string& path, const PosixFile& content);
+
 void StoreAttachment(const LedgerPlace& place, const Manifest& load, const PosixFile& content);
 // Null if the load has none.
 std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachmentOf(const LedgerPlace& place, const Manifest& load);

@@ -10,15 +10,19 @@
 namespace lakeload {
 namespace {
 
-Op OpNamed(std::string_view word, const ChangeBatch& changes, int64_t row, const std::string& column) {
+Op OpNamed(std::string_view word, const ChangeBatch& changes, int64_t row, const std::string& column,
+           RowFaults* faults) {
   static const std::pair<std::string_view, Op> words[] = {
       {"update", Op::kUpsert}, {"insert", Op::kUpsert}, {"delete", Op::kDelete},    {"create", Op::kUpsert},
       {"read", Op::kUpsert},   {"upsert", Op::kUpsert}, {"truncate", Op::kTruncate}};
   for (const auto& [name, op] : words) {
     if (EqualsIgnoringCase(word, word.size() == 1 ? name.substr(0, 1) : name)) return op;
   }
-  Fail(ErrorKind::kBadInput, "{}, column {}: \"{}\" is not an operation. Write I, U, D or T, or the whole word",
-       changes.origin(row), column, Excerpt(word));
+  NoteFault(faults, row,
+            std::format("{}, column {}: \"{}\" is not an operation. Write I, U, D or T, or the whole word",
+                        changes.origin(row), column, Excerpt(word)));
+  // Which asks the least of the row's other columns.
+  return Op::kTruncate;
 }
 
 // A flag that is off has a value too, and exports have their ways of writing NULL.
@@ -50,7 +54,7 @@ void MarkDeletedRows(const ChangeBatch& changes, const TablePlan& plan, std::vec
   }
 }
 
-std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan) {
+std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan, RowFaults* faults) {
   if (!plan.rule().fold && !changes.deletes) return {};
   std::vector<Op> ops(changes.rows->num_rows(), Op::kUpsert);
   for (int64_t row = 0; changes.deletes && row < std::ssize(ops); ++row) {
@@ -66,7 +70,7 @@ std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan) {
   if (const std::string name = plan.OpColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
     const arrow::StringArray words(column->data());
     for (int64_t row = 0; row < words.length(); ++row)
-      ops[row] = OpNamed(words.IsValid(row) ? Trim(words.GetView(row)) : "", changes, row, name);
+      ops[row] = OpNamed(words.IsValid(row) ? Trim(words.GetView(row)) : "", changes, row, name, faults);
   }
   MarkDeletedRows(changes, plan, ops);
   if (std::ranges::all_of(ops, [](Op op) { return op == Op::kUpsert; })) ops.clear();
@@ -98,18 +102,21 @@ void FindUnchanged(const ChangeBatch& changes, const TablePlan& plan, ChangeMark
   }
 }
 
-void CheckLengths(const ChangeBatch& changes, int column, size_t most, const std::string& marker) {
+void CheckLengths(const ChangeBatch& changes, int column, size_t most, const std::string& marker, RowFaults* faults) {
   const arrow::StringArray texts(changes.rows->column_data(column));
   for (int64_t row = 0; row < texts.length(); ++row) {
     if (texts.IsValid(row) && CountCodePoints(texts.GetView(row)) > most && texts.GetView(row) != marker) {
-      Fail(ErrorKind::kBadInput,
-           "{}, column {}: \"{}\" is longer than the column's {} characters. Correct the value, or widen the column",
-           changes.origin(row), changes.rows->column_name(column), Excerpt(texts.GetView(row)), most);
+      NoteFault(
+          faults, row,
+          std::format(
+              "{}, column {}: \"{}\" is longer than the column's {} characters. Correct the value, or widen the column",
+              changes.origin(row), changes.rows->column_name(column), Excerpt(texts.GetView(row)), most));
     }
   }
 }
 
-void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, const ChangeMarks& marks) {
+void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, const ChangeMarks& marks,
+                RowFaults* faults) {
   const WriteRule& rule = plan.rule();
   const ArrayPtr column = changes.rows->column(index);
   const arrow::Field& field = *changes.rows->schema()->field(index);
@@ -129,15 +136,16 @@ void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, co
     const auto is_null = [&](const std::string& name) { return changes.rows->GetColumnByName(name)->IsNull(row); };
     const bool lacks_key = is_key && is_feed && std::ranges::all_of(rule.key, is_null);
     if (orders || lacks_key || !field.nullable()) {
-      Fail(ErrorKind::kBadInput, "{}, column {}: there is no value, but {}. Correct the row and run again",
-           changes.origin(row), field.name(),
-           orders      ? "it decides which change is the newest"
-           : lacks_key ? "a change must have a key"
-                       : "the column is NOT NULL in " + plan.name().ToString());
-    }
-    if (!std::exchange(has_warned, true))
+      NoteFault(faults, row,
+                std::format("{}, column {}: there is no value, but {}. Correct the row and run again",
+                            changes.origin(row), field.name(),
+                            orders      ? "it decides which change is the newest"
+                            : lacks_key ? "a change must have a key"
+                                        : "the column is NOT NULL in " + plan.name().ToString()));
+    } else if (!std::exchange(has_warned, true)) {
       Warn("{}: the key column {} holds NULLs, which count as equal to each other", plan.name().ToString(),
            field.name());
+    }
   }
 }
 
@@ -155,13 +163,13 @@ void CheckRequired(const ChangeBatch& changes, const TablePlan& plan, const Chan
 
 }  // namespace
 
-ChangeMarks MarkChanges(const ChangeBatch& changes, const TablePlan& plan) {
-  ChangeMarks marks{.ops = FindOps(changes, plan)};
+ChangeMarks MarkChanges(const ChangeBatch& changes, const TablePlan& plan, RowFaults* faults) {
+  ChangeMarks marks{.ops = FindOps(changes, plan, faults)};
   FindUnchanged(changes, plan, marks);
   for (int index = 0; index < changes.rows->num_columns(); ++index) {
     if (const std::optional<size_t> most = MaxLengthOf(*changes.rows->schema()->field(index)))
-      CheckLengths(changes, index, *most, plan.memory().changes.unchanged_marker);
-    CheckNulls(changes, index, plan, marks);
+      CheckLengths(changes, index, *most, plan.memory().changes.unchanged_marker, faults);
+    CheckNulls(changes, index, plan, marks, faults);
   }
   if (plan.rule().fold) CheckRequired(changes, plan, marks);
   return marks;

@@ -16,7 +16,8 @@ struct ChangeMarks {
   Op op(int64_t row) const { return ops.empty() ? Op::kUpsert : ops[row]; }
 };
 
-// Throws at the first change that the plan cannot place.
-ChangeMarks MarkChanges(const ChangeBatch& changes, const TablePlan& plan);
+// Throws at the first change that the plan cannot place. Given `faults`, it notes there those that are bad rows, and
+// the marks are then of no use.
+ChangeMarks MarkChanges(const ChangeBatch& changes, const TablePlan& plan, RowFaults* faults = nullptr);
 
 }  // namespace lakeload

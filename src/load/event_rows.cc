@@ -48,7 +48,8 @@ ChangeBatch EventRows::RowsOf(const ChangeBatch& changes) const {
   arrow::FieldVector fields = changes.rows->schema()->fields();
   fields.insert(fields.end(), schema_->fields().begin() + source_schema_->num_fields(), schema_->fields().end());
   return {.rows = arrow::RecordBatch::Make(arrow::schema(std::move(fields)), count, std::move(columns)),
-          .origin = changes.origin};
+          .origin = changes.origin,
+          .raw = changes.raw};
 }
 
 ChangeBatch EventRows::RowOf(const TruncateEvent& event) const {

@@ -14,7 +14,6 @@ namespace {
 
 // Each lost race means that another run has landed a load, so this bounds only a crowd that never thins.
 constexpr int kSealAttempts = 1000;
-constexpr int64_t kRowsWrittenOut = 1000;
 
 TablePlan OpenAndPlan(TrackedTable& table, const Options& options, const StreamHeader& stream) {
   if (options.run.dry_run) {
@@ -23,12 +22,6 @@ TablePlan OpenAndPlan(TrackedTable& table, const Options& options, const StreamH
     table.Recover();
   }
   return {table.name(), options, stream, table.state(), table.Remembered()};
-}
-
-Names DescribeColumns(const arrow::FieldVector& fields) {
-  Names columns;
-  for (const FieldPtr& field : fields) columns.push_back(field->name() + " " + TypeName(*field->type()));
-  return columns;
 }
 
 }  // namespace
@@ -43,7 +36,9 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, LoadId id, con
       offered_(stream.inputs),
       inputs_are_one_(stream.inputs_are_one),
       plan_(OpenAndPlan(table, options, stream)),
-      delete_cap_(options.table.max_delete_percent) {
+      delete_cap_(options.table.max_delete_percent),
+      is_diffed_(stream.is_diffed),
+      version_column_(stream.version_column) {
   judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_, inputs_are_one_);
   StartFolding();
   if (stream.appends_events && plan_.rule().key.empty() && plan_.memory().mode == Mode::kAppend)
@@ -85,8 +80,14 @@ void TableLoad::WriteRows(const ChangeBatch& changes) {
     plan_.FoldMarkedDeletes();
     StartFolding();
   }
+  RowFaults faults;
+  const ChangeMarks marks = MarkChanges(changes, plan_, rejects_bad_rows() ? &faults : nullptr);
+  if (!faults.empty()) {
+    const ChangeBatch others = RejectRows(changes, faults);
+    if (others.rows->num_rows() > 0) WriteRows(others);
+    return;
+  }
   has_had_rows_ = true;
-  const ChangeMarks marks = MarkChanges(changes, plan_);
   BatchPtr rows = folding_ ? folding_->Shape(changes, marks, rows_) : changes.rows;
   rows_ += rows->num_rows();
   progress_.rows += rows->num_rows();
@@ -212,13 +213,14 @@ std::shared_ptr<arrow::io::RandomAccessFile> TableLoad::OpenAttachment() {
 
 bool TableLoad::HasWork() const {
   if (IsSkipped() || (plan_.supplied().empty() && !table_.state())) return false;
-  return rows_ > 0 || !plan_.Added().empty() || !accepted_.empty() || id_.is_explicit ||
+  return rows() > 0 || !plan_.Added().empty() || !accepted_.empty() || id_.is_explicit ||
          plan_.rule().replaces_table() || !plan_.is_remembered() || truncates() || purges() ||
          reached_ != resumed_from_;
 }
 
 void TableLoad::Prepare() {
   const CostMeter meter(cost_);
+  CheckRejects();
   if (purges() && HasWork()) PreparePurge();
   if (!HasWork() && truncates())
     Warn(
@@ -293,6 +295,7 @@ Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) co
                             .audit_schema = options_.run.AuditSchema(),
                             .started_at_ms = started_at_ms_,
                             .filtered = filtered_,
+                            .rejected = rejected_.count(),
                             .added_columns = DescribeColumns(plan_.Added()),
                             .has_expectations = options_.table.expectations != Expectations()}};
   if (table_.state()) load.fold_state = InheritedFoldState(*table_.ledger(), load);
@@ -315,6 +318,7 @@ bool TableLoad::Seal(const std::optional<Checkpoint>& checkpoint) {
     if (makes_table) manifest.context.added_columns = DescribeColumns(plan_.supplied());
     table_.table().BeforeSeal(manifest);
     if (attachment_) StoreAttachment(table_.table().ledger_place(), manifest, *attachment_);
+    rejected_.StoreFor(table_.ledger()->place(), manifest);
     if (stager_) stager_->SetKept(true);
     if (table_.ledger()->Seal(manifest)) return true;
     if (stager_) stager_->SetKept(false);
@@ -322,54 +326,13 @@ bool TableLoad::Seal(const std::optional<Checkpoint>& checkpoint) {
   Fail(ErrorKind::kRetry, "{}: other runs kept sealing their loads first. Run it again", table_.name().ToString());
 }
 
-std::string TableLoad::DescribeWork() const {
-  std::string work =
-      folding_ ? std::format("would apply {}{}", Counted(rows_, "change"), truncates() ? " and a truncation" : "")
-               : std::format("would {} {}", ModeName(plan_.rule().mode), Counted(rows_, "row"));
-  if (purges()) work += std::format(" and purge the versions before {}", purge_->version);
-  if (judge_->replaces() != 0) work += std::format(" in place of those of load {}", id_.text);
-  if (const arrow::FieldVector added = plan_.Added(); !added.empty()) {
-    work += std::format(", after {} ({})", table_.state() ? "adding columns" : "creating the table",
-                        Join(DescribeColumns(added)));
-  }
-  if (const Manifest* pending = table_.ledger() != nullptr ? table_.ledger()->Pending() : nullptr) {
-    work += std::format("; load {} is sealed and would be finished first", pending->load_id);
-  }
-  return work;
-}
-
-TableReport TableLoad::Report(LoadStatus status, std::string detail) const {
-  return {.table = table_.name(),
-          .status = status,
-          .detail = std::move(detail),
-          .counts = status == LoadStatus::kSkipped ? Counts() : Counts{.read = rows_ + filtered_, .skipped = filtered_},
-          .exists = table_.state().has_value(),
-          .version = table_.state().and_then([](const TableState& state) { return state.version; }),
-          .stream = stream_name_,
-          .number = same_load() != nullptr ? same_load()->number : 0,
-          .cost = cost_};
-}
-
-TableReport TableLoad::ReportPlan() const {
-  TableReport report = Report(LoadStatus::kPlanned, DescribeWork());
-  if (!HasWork()) return report;
-  const Manifest draft = MakeManifest(std::nullopt);
-  const bool can_replace = table_.state() && table_.ledger()->Pending() == nullptr;
-  report.sql = table_.table().Explain(draft, can_replace ? table_.ReplacementFor(draft) : std::nullopt,
-                                      rows_ <= kRowsWrittenOut && files_.empty() ? &dry_rows_ : nullptr);
-  return report;
-}
-
-TableReport TableLoad::ReportSkipped() const {
-  if (!judge_->skip_reason().empty()) return Report(LoadStatus::kSkipped, judge_->skip_reason());
-  return Report(LoadStatus::kSkipped,
-                wanted_.size() > 1 ? std::format("all {} files are already loaded", wanted_.size()) : skip_reason_);
-}
-
 TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   const CostMeter meter(cost_);
   if (IsSkipped()) return ReportSkipped();
-  if (options_.run.dry_run) return ReportPlan();
+  if (options_.run.dry_run) {
+    WarnOfRejects();
+    return ReportPlan();
+  }
   if (!HasWork()) {
     TableReport report = Report(LoadStatus::kLoaded, "");
     filtered_ = 0;
@@ -394,7 +357,8 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
     Info("{}: skipped {} already loaded", table_.name().ToString(), Counted(left_out, "file"));
   }
   may_have_landed_stale_changes_ |= !plan_.rule().order_by.empty() && outcome.counts.skipped > 0;
-  outcome.counts += {.read = filtered_, .skipped = filtered_};
+  outcome.counts += LeftOut();
+  WarnOfRejects();
   StartNextLoad();
   return {.table = table_.name(),
           .status = LoadStatus::kLoaded,
@@ -411,6 +375,7 @@ void TableLoad::StartNextLoad() {
   stager_.reset();
   files_.clear();
   rows_ = filtered_ = 0;
+  rejected_ = {};
   started_at_ms_ = NowMillis();
   if (purges()) purge_.reset();
   resumed_from_ = reached_;

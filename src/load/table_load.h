@@ -13,6 +13,7 @@
 #include "load/event_rows.h"
 #include "load/fold_staging.h"
 #include "load/moved_rows.h"
+#include "load/rejected_rows.h"
 #include "load/report.h"
 #include "load/rerun.h"
 #include "load/tracked_table.h"
@@ -40,7 +41,9 @@ class TableLoad : public TableSink {
   bool TakeInPlace(std::vector<PlacedFile> files) override;
   void Truncate(const TruncateEvent& event) override;
   void Skip(int64_t changes) override { filtered_ += changes; }
-  int64_t rows() const override { return rows_; }
+  bool rejects_bad_rows() const override { return options_.table.on_error == OnError::kReject; }
+  void Reject(const BadRow& row) override;
+  int64_t rows() const override { return rows_ + rejected_.count(); }
   void Purge(const std::string& column, int64_t version) override;
   bool destroys_rows() const override { return !IsSkipped() && (plan_.rule().replaces_table() || purge_); }
   const WriteRule& rule() const override { return plan_.rule(); }
@@ -83,6 +86,8 @@ class TableLoad : public TableSink {
   TableReport ReportSkipped() const;
 
  private:
+  static constexpr int64_t kRowsWrittenOut = 1000;
+
   void StartFolding();
   void WriteRows(const ChangeBatch& changes);
   ArrayPtr LoadIdColumn(int64_t rows) const;
@@ -95,9 +100,21 @@ class TableLoad : public TableSink {
   void Rejudge();
   Manifest MakeManifest(const std::optional<Checkpoint>& checkpoint) const;
   bool Seal(const std::optional<Checkpoint>& checkpoint);
+  void StartNextLoad();
+
+  // In table_load_rejects.cc.
+  // Gives the other changes. `changes` must outlive them.
+  ChangeBatch RejectRows(const ChangeBatch& changes, const RowFaults& faults);
+  void RequireHarmlessPurge(const VersionPurge& purge, const std::string& reason) const;
+  void CheckRejects() const;
+  void WarnOfRejects() const;
+
+  // In table_load_report.cc.
+  static Names DescribeColumns(const arrow::FieldVector& fields);
+  // The changes that were read but not staged.
+  Counts LeftOut() const;
   std::string DescribeWork() const;
   TableReport ReportPlan() const;
-  void StartNextLoad();
 
   TrackedTable& table_;
   const Options& options_;
@@ -128,6 +145,12 @@ class TableLoad : public TableSink {
   DeleteCap delete_cap_;
   int64_t started_at_ms_ = NowMillis();
   Cost cost_;
+
+  RejectedRows rejected_;
+  std::string first_rejection_;  // In any load of this run.
+  bool is_diffed_;
+  std::string version_column_;
+  std::optional<int64_t> harmless_version_;  // Its purge has been found to take no row.
 
   // For a source that keeps a checkpoint with the table.
   std::string checkpoint_source_;

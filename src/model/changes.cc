@@ -3,6 +3,7 @@
 #include <format>
 #include <utility>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace lakeload {
@@ -15,6 +16,11 @@ constexpr std::pair<const char*, int64_t Counts::*> kCountFields[] = {
 };
 
 }  // namespace
+
+void NoteFault(RowFaults* faults, int64_t row, std::string reason) {
+  if (faults == nullptr) throw Error(ErrorKind::kBadInput, reason);
+  faults->try_emplace(row, std::move(reason));
+}
 
 Counts& Counts::operator+=(const Counts& other) {
   for (const auto& [name, field] : kCountFields) this->*field += other.*field;

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 
 #include "model/types.h"
@@ -28,7 +30,23 @@ struct ChangeBatch {
   BatchPtr unchanged;
   // Key columns. Where they are not all NULL, the row's key has changed, and its previous values are the old key's.
   BatchPtr former_keys;
+  // Gives a row as the input had it, for one that turns out to be bad. Without this, its values stand for it.
+  std::function<std::string(int64_t row)> raw;
 };
+
+// A row of the input that cannot land, through a fault of its own.
+struct BadRow {
+  std::string origin;              // Such as "orders.csv, line 12".
+  std::string raw;                 // Its bytes in the input, or else its values as JSON.
+  std::string reason;              // The error that it would fail a load with, which starts with the origin.
+  std::optional<int64_t> version;  // What it has for its stream's version column, where that is known.
+};
+
+// The reason, as in a BadRow, of each row of a batch that is bad.
+using RowFaults = std::map<int64_t, std::string>;
+
+// Keeps the row's first fault. With nowhere to keep it, throws it.
+void NoteFault(RowFaults* faults, int64_t row, std::string reason);
 
 // The source's table was emptied.
 struct TruncateEvent {

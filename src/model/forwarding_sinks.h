@@ -16,6 +16,8 @@ class ForwardingTableSink : public TableSink {
   }
   void Write(const ChangeBatch& changes) override { next_.Write(changes); }
   void Skip(int64_t changes) override { next_.Skip(changes); }
+  bool rejects_bad_rows() const override { return next_.rejects_bad_rows(); }
+  void Reject(const BadRow& row) override { next_.Reject(row); }
   int64_t rows() const override { return next_.rows(); }
   bool TakeInPlace(std::vector<PlacedFile> files) override { return next_.TakeInPlace(std::move(files)); }
   void Truncate(const TruncateEvent& event) override { next_.Truncate(event); }

@@ -50,6 +50,8 @@ struct StreamHeader {
   bool is_whole = false;
   bool appends_events = false;  // An append takes each change as a row, with columns that say what it is.
   bool inputs_are_one = false;  // Its files are parts of one copy of a table, so all are read or none.
+  bool is_diffed = false;       // The source sends a delete for each row that it no longer finds.
+  std::string version_column;   // The one that a purge may go by, in the source's spelling.
 };
 
 struct SourceColumn {
@@ -99,7 +101,13 @@ class TableSink {
   virtual void Write(const ChangeBatch& changes) = 0;
   // Counts changes that a filter has left out.
   virtual void Skip(int64_t changes) = 0;
-  // The changes that have been written since the last commit.
+  // Whether the user wants bad rows set aside. If not, a source need not read on past the first.
+  virtual bool rejects_bad_rows() const = 0;
+  // Sets aside a row that is not written, in the load that has the changes written around it. Call it once for each
+  // such row, and before any checkpoint that covers it. Throws the row's reason as bad input if bad rows are not
+  // rejected, if there are too many, or if the load would take the row's absence for a delete.
+  virtual void Reject(const BadRow& row) = 0;
+  // The changes that have been written or rejected since the last commit.
   virtual int64_t rows() const = 0;
   // Offers all of a load's files, whose columns have been declared. False if their rows must be written after all.
   virtual bool TakeInPlace(std::vector<PlacedFile> files) = 0;

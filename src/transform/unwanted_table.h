@@ -24,6 +24,8 @@ class UnwantedTable : public TableSink {
   }
   void Write(const ChangeBatch& /*changes*/) override {}
   void Skip(int64_t /*changes*/) override {}
+  bool rejects_bad_rows() const override { return false; }
+  void Reject(const BadRow& row) override { throw Error(ErrorKind::kBadInput, row.reason); }
   int64_t rows() const override { return 0; }
   bool TakeInPlace(std::vector<PlacedFile> /*files*/) override { return true; }
   void Truncate(const TruncateEvent& /*event*/) override {}

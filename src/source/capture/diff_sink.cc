@@ -107,6 +107,7 @@ void DiffTable::Finish(LoadSink& sink) {
 
 TableSink& DiffSink::Open(const StreamHeader& stream) {
   StreamHeader header = stream;
+  header.is_diffed = true;
   DiffBasis basis = find_basis_(header);
   return tables_.emplace_back(next().Open(header), std::move(basis));
 }

@@ -1,0 +1,64 @@
+#include "base/text.h"
+#include "load/table_load.h"
+
+// What a table's load says of itself.
+namespace lakeload {
+
+Names TableLoad::DescribeColumns(const arrow::FieldVector& fields) {
+  Names columns;
+  for (const FieldPtr& field : fields) columns.push_back(field->name() + " " + TypeName(*field->type()));
+  return columns;
+}
+
+Counts TableLoad::LeftOut() const {
+  return {.read = filtered_ + rejected_.count(), .skipped = filtered_, .rejected = rejected_.count()};
+}
+
+std::string TableLoad::DescribeWork() const {
+  std::string work =
+      folding_ ? std::format("would apply {}{}", Counted(rows_, "change"), truncates() ? " and a truncation" : "")
+               : std::format("would {} {}", ModeName(plan_.rule().mode), Counted(rows_, "row"));
+  if (rejected_.count() > 0) work += std::format(" and reject {}", WithCommas(rejected_.count()));
+  if (purges()) work += std::format(" and purge the versions before {}", purge_->version);
+  if (judge_->replaces() != 0) work += std::format(" in place of those of load {}", id_.text);
+  if (const arrow::FieldVector added = plan_.Added(); !added.empty()) {
+    work += std::format(", after {} ({})", table_.state() ? "adding columns" : "creating the table",
+                        Join(DescribeColumns(added)));
+  }
+  if (const Manifest* pending = table_.ledger() != nullptr ? table_.ledger()->Pending() : nullptr) {
+    work += std::format("; load {} is sealed and would be finished first", pending->load_id);
+  }
+  return work;
+}
+
+TableReport TableLoad::Report(LoadStatus status, std::string detail) const {
+  Counts counts = LeftOut();
+  counts.read += rows_;
+  return {.table = table_.name(),
+          .status = status,
+          .detail = std::move(detail),
+          .counts = status == LoadStatus::kSkipped ? Counts() : counts,
+          .exists = table_.state().has_value(),
+          .version = table_.state().and_then([](const TableState& state) { return state.version; }),
+          .stream = stream_name_,
+          .number = same_load() != nullptr ? same_load()->number : 0,
+          .cost = cost_};
+}
+
+TableReport TableLoad::ReportPlan() const {
+  TableReport report = Report(LoadStatus::kPlanned, DescribeWork());
+  if (!HasWork()) return report;
+  const Manifest draft = MakeManifest(std::nullopt);
+  const bool can_replace = table_.state() && table_.ledger()->Pending() == nullptr;
+  report.sql = table_.table().Explain(draft, can_replace ? table_.ReplacementFor(draft) : std::nullopt,
+                                      rows_ <= kRowsWrittenOut && files_.empty() ? &dry_rows_ : nullptr);
+  return report;
+}
+
+TableReport TableLoad::ReportSkipped() const {
+  if (!judge_->skip_reason().empty()) return Report(LoadStatus::kSkipped, judge_->skip_reason());
+  return Report(LoadStatus::kSkipped,
+                wanted_.size() > 1 ? std::format("all {} files are already loaded", wanted_.size()) : skip_reason_);
+}
+
+}  // namespace lakeload
