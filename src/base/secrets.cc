@@ -1,5 +1,6 @@
 #include "base/secrets.h"
 
+#include <algorithm>
 #include <mutex>
 #include <set>
 
@@ -38,6 +39,11 @@ std::string Redact(std::string text) {
       text.replace(at, secret.size(), "***");
   }
   return text;
+}
+
+void MaskSecrets(Json& json) {
+  if (json.is_string()) json = Redact(json.get<std::string>());
+  if (json.is_structured()) std::ranges::for_each(json, MaskSecrets);
 }
 
 }  // namespace lakeload

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <string>
+
+#include "base/json.h"
 #include <string_view>
 
 namespace lakeload {
@@ -10,5 +12,8 @@ void RegisterSecret(const std::string& secret);
 
 // The text with every registered secret, and the value of any password setting of a URL, masked.
 std::string Redact(std::string text);
+
+// Does that to every string in the value.
+void MaskSecrets(Json& json);
 
 }  // namespace lakeload

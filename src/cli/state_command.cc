@@ -21,12 +21,6 @@ std::string MemberLines(const Json& object, const std::string& indent) {
   return lines;
 }
 
-// A tap may have put anything in its state.
-void MaskSecrets(Json& json) {
-  if (json.is_string()) json = Redact(json.get<std::string>());
-  if (json.is_structured()) std::ranges::for_each(json, MaskSecrets);
-}
-
 Names DropState(const StateRequest& request, TrackedTable& table, const Options& options, Destination& destination) {
   const auto open_database = [&](const std::string& url, Capture capture) {
     Options removing = options;
@@ -56,6 +50,7 @@ void RunState(const StateRequest& request, Options options, const StoreWrapper& 
                      : request.action == "drop" ? DropState(request, table, options, *destination)
                                                 : Names();
   Json checkpoints = ops::DescribeCheckpoints(table);
+  // A tap may have put anything in its state.
   MaskSecrets(checkpoints);
   if (request.json)
     return PrintResult(Dump({{"table", name.ToString()}, {"done", done}, {"checkpoints", checkpoints}}) + "\n");

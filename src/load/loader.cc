@@ -31,6 +31,11 @@ LoadId NewLoadId() {
 
 }  // namespace
 
+std::optional<TableName> TableNamedBy(const Options& options, const Destination& destination) {
+  if (options.table.table.empty() || options.table.table.contains('*') || options.table.schema == "*") return std::nullopt;
+  return TableOfStream({.table = {std::string(kDefaultSchema), ""}}, options.table, destination.default_schema());
+}
+
 // One reading of a source.
 class Loader::Run : public LoadSink {
  public:
@@ -107,7 +112,7 @@ class Loader::Run : public LoadSink {
     if (loads_.empty()) Warn("the input is empty, so there was nothing to load");
     for (const std::unique_ptr<TableLoad>& load : loads_) load->EndInput();
     const bool has_news = checkpoint_is_new_ || std::ranges::any_of(loads_, &TableLoad::HasSomethingToReport);
-    if (has_news || !has_committed_) Commit(/*is_last=*/true);
+    has_news || !has_committed_ ? Commit(/*is_last=*/true) : Watch(/*is_last=*/true);
     RunAfterCommit();
   }
 
@@ -185,6 +190,8 @@ class Loader::Run : public LoadSink {
     }
     if (!has_news) {
       age_ = Stopwatch();
+      if (loader_.accountant_.follows() && unwatched_.seconds() >= static_cast<double>(options_.run.commit_seconds))
+        Watch(/*is_last=*/false);
     } else if (rows / patience >= options_.run.commit_rows ||
                age_.seconds() / static_cast<double>(patience) >= static_cast<double>(options_.run.commit_seconds)) {
       Commit(/*is_last=*/false);
@@ -256,6 +263,26 @@ class Loader::Run : public LoadSink {
     return earliest != nullptr ? earliest->checkpoint : checkpoint_;
   }
 
+  void Settle(LoadReport& report, bool is_last) {
+    std::vector<TableAccount> accounts;
+    accounts.reserve(loads_.size());
+    for (const std::unique_ptr<TableLoad>& load : loads_)
+      accounts.push_back({load->plan().name(), &load->table(), load->options().table.expectations});
+    if (loads_.empty() && is_last) {
+      accounts.push_back({.name = TableNamedBy(options_, loader_.destination_).value_or(TableName()),
+                          .expected = options_.table.expectations});
+    }
+    loader_.accountant_.Settle(report, std::move(accounts), {.is_end = is_last, .load_id_is_explicit = id_.is_explicit});
+    unwatched_ = Stopwatch();
+  }
+
+  // Judges the tables although there is nothing to commit.
+  void Watch(bool is_last) {
+    LoadReport report{.load_id = id_.text, .source_expects_checkpoints = source_expects_checkpoints_};
+    Settle(report, is_last);
+    if (!report.tables.empty()) loader_.report_(report);
+  }
+
   void Commit(bool is_last) {
     loader_.progress_.step = "committing";
     // No table is touched until none can refuse.
@@ -272,10 +299,11 @@ class Loader::Run : public LoadSink {
     const bool withholds = !is_last && WithholdsCheckpoint();
     const bool tells_source =
         source_expects_checkpoints_ && !options_.run.dry_run && !withholds && (checkpoint_is_new_ || id_.is_explicit);
-    const LoadReport report{.load_id = id_.text,
-                            .tables = TakeReports(),
-                            .checkpoint = tells_source ? CoveredCheckpoint() : std::nullopt,
+    LoadReport report{.load_id = id_.text,
+ .tables = TakeReports(),
+ .checkpoint = tells_source ? CoveredCheckpoint() : std::nullopt,
                             .source_expects_checkpoints = source_expects_checkpoints_};
+    Settle(report, is_last);
     has_committed_ = true;
     checkpoint_is_new_ &= withholds;
     age_ = Stopwatch();
@@ -305,7 +333,12 @@ class Loader::Run : public LoadSink {
   bool checkpoint_is_new_ = false;
   bool has_committed_ = false;
   Stopwatch age_;
+  Stopwatch unwatched_;
 };
+
+Loader::Loader(Destination& destination, const Options& options, Progress& progress, Reporter report, Accountant* accountant)
+    : destination_(destination), options_(options), progress_(progress), report_(std::move(report)),
+      accountant_(accountant != nullptr ? *accountant : own_accountant_.emplace(destination, options.run, Accountant::Watch::kNothing)) {}
 
 TrackedTable& Loader::Track(const TableName& name) {
   std::unique_ptr<TrackedTable>& table = tables_[name.ToString()];

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/progress.h"
+#include "load/accountant.h"
 #include "load/report.h"
 #include "load/tracked_table.h"
 #include "model/destination.h"
@@ -19,9 +20,10 @@ class Loader : public LoadRunner {
  public:
   using Reporter = std::function<void(const LoadReport&)>;
 
-  // The references must outlive it. `report` is called as each load ends, well or badly.
-  Loader(Destination& destination, const Options& options, Progress& progress, Reporter report)
-      : destination_(destination), options_(options), progress_(progress), report_(std::move(report)) {}
+  // The references must outlive it. `report` is called as each load ends, well or badly, and one that has ended well
+  // has been through the accountant. Without one, loads are audited but not judged.
+  Loader(Destination& destination, const Options& options, Progress& progress, Reporter report,
+         Accountant* accountant = nullptr);
 
   // Reads the source to its end. That is one load, except that a pipe with no load id commits along the way.
   // `load_id` may be empty. A failure is reported, and then thrown.
@@ -40,7 +42,12 @@ class Loader : public LoadRunner {
   const Options& options_;
   Progress& progress_;
   Reporter report_;
+  std::optional<Accountant> own_accountant_;
+  Accountant& accountant_;
   std::map<std::string, std::unique_ptr<TrackedTable>> tables_;  // Kept open for the loads of a series.
 };
+
+// The one table that --table names, whatever the source holds.
+std::optional<TableName> TableNamedBy(const Options& options, const Destination& destination);
 
 }  // namespace lakeload

@@ -16,10 +16,13 @@ namespace lakeload {
 enum class LoadStatus : uint8_t { kLoaded, kSkipped, kPlanned, kFailed };
 inline const Names kLoadStatusNames = {"loaded", "skipped", "planned", "failed"};
 
+inline constexpr int kAlertExitCode = 3;
+
 // An expectation that a table did not meet.
 struct Alert {
-  std::string expectation;  // "rows", "change", "fresh" or "volume".
+  std::string expectation;  // "rows", "change", "fresh", "volume", or "unjudged" if that could not be told.
   std::string message;
+  bool is_repeat = false;  // An earlier run of the same load has raised it.
 };
 
 struct TableReport {
@@ -45,5 +48,12 @@ struct LoadReport {
   bool source_expects_checkpoints = false;
   std::optional<Error> error;
 };
+
+// The alert's message, after its table's name.
+std::string NamedAlert(const TableReport& table, const Alert& alert);
+Json AlertsToJson(const std::vector<Alert>& alerts);
+std::vector<Alert> AlertsFromJson(const Json& json);
+// As --json has it, less the state.
+Json ReportToJson(const LoadReport& report);
 
 }  // namespace lakeload

@@ -119,15 +119,17 @@ std::vector<TableName> TablesOfSources(const Names& sources, Destination& destin
 }
 
 void LoadSources(const Names& sources, Destination& destination, const Options& options, Progress& progress,
-                 const Loader::Reporter& report) {
-  Loader loader(destination, options, progress, report);
+                 Accountant& accountant, const Loader::Reporter& report) {
+  Loader loader(destination, options, progress, report, &accountant);
   if (IsKafka(sources)) {
     if (options.run.replace_load)
       Fail(ErrorKind::kUsage,
            "a load from Kafka cannot be replaced, as it goes on from its offsets. Use --full-refresh");
     return loader.Load(*WithMaps(kafka::Open(sources[0], options), options), options.run.load_id);
   }
-  for (const FileLoad& load : FindLoads(sources, destination, options)) {
+  const std::vector<FileLoad> loads = FindLoads(sources, destination, options);
+  for (const FileLoad& load : loads) {
+    accountant.set_place(loads.size() == 1 ? SeriesPlace::kAlone : &load == &loads.back() ? SeriesPlace::kLast : SeriesPlace::kEarlier);
     if (options.run.replace_load && load.load_id.empty()) {
       Fail(ErrorKind::kUsage, "--replace-load needs to know which load to replace. Name it with --load-id");
     }

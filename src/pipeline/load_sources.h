@@ -19,6 +19,6 @@ std::vector<TableName> TablesOfSources(const Names& sources, Destination& destin
 
 // Runs the loads that these files, folders, globs or this pipe amount to, in order, and stops at the first that fails.
 void LoadSources(const Names& sources, Destination& destination, const Options& options, Progress& progress,
-                 const Loader::Reporter& report);
+                 Accountant& accountant, const Loader::Reporter& report);
 
 }  // namespace lakeload

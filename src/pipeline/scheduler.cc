@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
+#include "load/webhook.h"
 #include "pipeline/databases.h"
 #include "pipeline/load_sources.h"
 #include "pipeline/newcomers.h"
@@ -33,6 +34,7 @@ struct Lane {
   bool error_is_reported = false;
   bool has_caught_up = false;  // From then on, loads that change nothing go unreported.
   double retry_seconds = 0;
+  std::optional<Accountant> accountant;
   Progress progress;
   std::atomic<bool> has_ended = false;
 
@@ -61,6 +63,7 @@ class Scheduler {
         report_(report) {}
 
   int Run(const StoreWrapper& wrap) {
+    CheckWebhook(pipeline_.options.run);
     std::optional<WindDown> wind_down;
     if (follows_) wind_down.emplace();
     for (const SourceEntries& source : pipeline_.sources) Plan(source);
@@ -177,19 +180,26 @@ class Scheduler {
     });
   }
 
+  Accountant& AccountantOf(Lane& lane) {
+    if (!lane.accountant)
+      lane.accountant.emplace(*destination_, pipeline_.options.run, follows_ ? Accountant::Watch::kFollower : Accountant::Watch::kRun);
+    return *lane.accountant;
+  }
+
   // Each turn has its own connection, so the database sees no more of them than there are shares.
   void TakeTurn(Lane& lane) {
     const Task& task = lane.task;
+    AccountantOf(lane).StartLoad();
     const auto report = [&](const LoadReport& load) { Report(lane, load); };
     if (lane.unplanned != nullptr) {
       lane.planned = planner_.Plan(*lane.unplanned);
     } else if (task.job && task.job->capture == Capture::kLog) {
       ReadLog(lane);
     } else if (task.job) {
-      Loader loader(*destination_, task.job->options, lane.progress, report);
+      Loader loader(*destination_, task.job->options, lane.progress, report, &AccountantOf(lane));
       RunJob(*task.job, *OpenDatabase(task.job->url, task.job->options), loader);
     } else {
-      LoadSources(task.sources, *destination_, task.options, lane.progress, report);
+      LoadSources(task.sources, *destination_, task.options, lane.progress, AccountantOf(lane), report);
     }
   }
 
@@ -198,10 +208,11 @@ class Scheduler {
     const capture::Job& job = *lane.task.job;
     LoadReport failed;
     try {
-      Loader loader(*destination_, job.options, lane.progress, [&](const LoadReport& load) {
+      const auto report = [&](const LoadReport& load) {
         if (!load.error) return Report(lane, load);
         failed = load;
-      });
+      };
+      Loader loader(*destination_, job.options, lane.progress, report, &AccountantOf(lane));
       RunJob(job, *OpenDatabase(job.url, job.options), loader);
     } catch (const Error& error) {
       lane.planned = SetAsideNewcomers(lane.task, error, *destination_);
@@ -225,10 +236,11 @@ class Scheduler {
         if (std::ranges::none_of(load.tables, is_it))
           load.tables.push_back({.table = table, .detail = load.error->what()});
       }
+      AccountantOf(lane).Settle(load);
     } else {
       if (std::exchange(lane.retry_seconds, 0) > 0) Info("{}: loading again", lane.task.Name());
       const auto is_news = [&](const TableReport& table) {
-        return ChangedRows(table) || (lane.is_follower && table.counts.read > 0);
+        return ChangedRows(table) || !table.alerts.empty() || (lane.is_follower && table.counts.read > 0);
       };
       if (follows_ && lane.has_caught_up && std::ranges::none_of(load.tables, is_news)) return;
     }
@@ -292,7 +304,9 @@ class Scheduler {
     if (!failed.empty() && (lanes_.size() > 1 || !lanes_.front().is_done))
       LogLine("not up to date: " + Join(failed), LogLevel::kError);
     // The lowest is the gravest: a person is called for before a retry is.
-    return codes.empty() ? 0 : *codes.begin();
+    if (!codes.empty()) return *codes.begin();
+    const auto has_alerts = [](const Lane& lane) { return lane.accountant && lane.accountant->has_alerts(); };
+    return std::ranges::any_of(lanes_, has_alerts) ? kAlertExitCode : 0;
   }
 
   const Pipeline& pipeline_;
