@@ -40,6 +40,21 @@ void FailNoSuchTable(const TableName& name, Destination& destination) {
        known.empty() ? "It has none at all: check --dest" : listed);
 }
 
+std::vector<TableName> ChosenTables(const Names& tables, const std::string& schema, Destination& destination) {
+  std::vector<TableName> names;
+  for (const std::string& table : tables)
+    names.push_back(TableName::Parse(table, schema.empty() ? destination.default_schema() : schema));
+  if (!names.empty()) return names;
+  for (const TableListing& table : destination.ListTables()) {
+    if (schema.empty() || EqualsIgnoringCase(table.name.schema, schema)) names.push_back(table.name);
+  }
+  if (names.empty()) {
+    Fail(ErrorKind::kUsage, "there are no tables in {}{}. Check --dest and --schema", destination.Describe(),
+         schema.empty() ? "" : ", schema " + schema);
+  }
+  return names;
+}
+
 void RunShow(const ShowRequest& request, Destination& destination) {
   if (request.table.empty()) return ListTables(request, destination);
   const TableName name = TableName::Parse(request.table, destination.default_schema());
