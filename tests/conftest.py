@@ -3,15 +3,17 @@ from pathlib import Path
 
 import pytest
 
+from harness import program
 from harness.buckets import BucketLake, running_azure, running_gcs, running_s3
 from harness.destinations import Lake
+from harness.operations import running_webhook
 from harness.postgres import running_postgres
 from harness.standin_process import running_standin
 
 pytest.register_assert_rewrite("harness.every_mode", "harness.trigger_cases")
 
 
-def pytest_configure():
+def pytest_configure(config):
     """No cloud's client, in lakeload or in a test, finds this machine's credentials or asks a metadata server."""
     for name in list(os.environ):
         if name.startswith(("AWS_", "AZURE_", "GOOGLE_", "CLOUDSDK_", "STORAGE_EMULATOR_")):
@@ -24,6 +26,7 @@ def pytest_configure():
         CLOUDSDK_CONFIG=os.devnull,
         NO_GCE_CHECK="true",
     )
+    program.audits_by_default = config.getoption("--destination") not in ("standin", "workspace")
 
 
 def pytest_addoption(parser):
@@ -100,6 +103,12 @@ def write(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def webhook():
+    with running_webhook() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LAKELOAD_BUILD", ROOT / "build/release"))
 COUNTS = ("read", "inserted", "updated", "deleted", "skipped", "rejected", "purged")
 KILLED = -9
+# The slow suites clear it, as an audit row costs the stand-in seconds. A test that wants one gives --audit-schema.
+audits_by_default = True
 
 
 @dataclass
@@ -39,6 +41,9 @@ class Run:
 def start(*arguments, fault=None, trace=None, env=None, **popen):
     """Starts lakeload. `fault` and `trace` are described in tests/support/faulty_main.cc."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("LAKELOAD_", "DATABRICKS_"))}
+    # The steps that a test counts are then the load's own.
+    if fault or trace or not audits_by_default:
+        variables["LAKELOAD_AUDIT"] = "off"
     variables |= {"DATABRICKS_CONFIG_FILE": os.devnull} | (env or {})
     if fault:
         variables["LAKELOAD_FAULT"] = fault
