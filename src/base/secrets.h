@@ -1,9 +1,9 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/json.h"
-#include <string_view>
 
 namespace lakeload {
 

@@ -16,7 +16,8 @@ namespace {
 // Files, a pipe or Kafka. Gives the exit code, or throws.
 int LoadOneInput(const Names& sources, Destination& destination, const Options& options, Progress& progress,
                  const Loader::Reporter& print) {
-  Accountant accountant(destination, options.run, options.run.follow ? Accountant::Watch::kFollower : Accountant::Watch::kRun);
+  Accountant accountant(destination, options.run,
+                        options.run.follow ? Accountant::Watch::kFollower : Accountant::Watch::kRun);
   bool failure_is_settled = false;
   try {
     LoadSources(sources, destination, options, progress, accountant, [&](LoadReport report) {

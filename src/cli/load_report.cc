@@ -32,7 +32,8 @@ void PrintLoadReport(const LoadReport& report, bool json) {
   LogAlerts(report);
 }
 
-void PrintSummaries(const LoadReport& report, bool to_stderr, const std::function<void(const TableReport&)>& after_table) {
+void PrintSummaries(const LoadReport& report, bool to_stderr,
+                    const std::function<void(const TableReport&)>& after_table) {
   for (const TableReport& table : report.tables) {
     if (table.status == LoadStatus::kFailed || table.table.name.empty()) continue;
     if (to_stderr) {

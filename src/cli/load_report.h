@@ -11,6 +11,7 @@ void PrintLoadReport(const LoadReport& report, bool json);
 
 // The same for people, with more ways to it: `to_stderr` keeps stdout for a state or for SQL, and `after_table` may add
 // to a table's summary.
-void PrintSummaries(const LoadReport& report, bool to_stderr, const std::function<void(const TableReport&)>& after_table);
+void PrintSummaries(const LoadReport& report, bool to_stderr,
+                    const std::function<void(const TableReport&)>& after_table);
 
 }  // namespace lakeload

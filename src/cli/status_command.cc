@@ -10,7 +10,8 @@ namespace lakeload {
 namespace {
 
 // Nothing for a table that was only listed, and has no ledger.
-std::optional<ops::TableStatus> LookUpStatus(const TableName& name, bool is_named, Destination& destination, const Options& options) {
+std::optional<ops::TableStatus> LookUpStatus(const TableName& name, bool is_named, Destination& destination,
+                                             const Options& options) {
   try {
     TrackedTable table(name, destination.OpenTable(name));
     table.Look();
@@ -29,7 +30,8 @@ std::optional<ops::TableStatus> LookUpStatus(const TableName& name, bool is_name
   }
 }
 
-std::vector<ops::TableStatus> LookUpStatuses(const StatusRequest& request, Destination& destination, const Options& options) {
+std::vector<ops::TableStatus> LookUpStatuses(const StatusRequest& request, Destination& destination,
+                                             const Options& options) {
   const std::vector<TableName> names = ChosenTables(request.tables, request.schema, destination);
   std::vector<std::optional<ops::TableStatus>> found(names.size());
   ParallelFor(names.size(), destination.commit_width(), [&](size_t index) {
@@ -57,7 +59,8 @@ int RunStatus(const StatusRequest& request, Options options, const StoreWrapper&
     throw;
   }
   if (request.json) {
-    Json result = {{"error", nullptr}, {"tables", tables | std::views::transform(StatusJson) | std::ranges::to<std::vector>()}};
+    Json result = {{"error", nullptr},
+                   {"tables", tables | std::views::transform(StatusJson) | std::ranges::to<std::vector>()}};
     PrintResult(Dump(result) + "\n");
   } else if (request.prometheus) {
     PrintResult(StatusForPrometheus(tables, destination->Describe()));

@@ -37,7 +37,8 @@ Names CellsOf(const TableStatus& table) {
           table.lag_ms ? AgeText(*table.lag_ms) : "",
           load ? WithCommas(counts.read) : "",
           load ? std::format("+{} ~{} -{}", WithCommas(counts.inserted), WithCommas(counts.updated),
-                             WithCommas(counts.deleted + counts.purged)) : "",
+                             WithCommas(counts.deleted + counts.purged))
+               : "",
           Sparkline(table.activity.recent_changes)};
 }
 
@@ -45,15 +46,17 @@ Names RemarksOn(const TableStatus& table) {
   const std::string name = table.name.ToString();
   Names remarks;
   if (table.last_run_failed()) {
-    remarks.push_back(std::format("the last run failed {} ago: {}", AgeText(NowMillis() - table.activity.last_run->at_ms),
+    remarks.push_back(std::format("the last run failed {} ago: {}",
+                                  AgeText(NowMillis() - table.activity.last_run->at_ms),
                                   Trim(table.activity.last_run->error)));
   }
   if (table.pending) {
-    remarks.push_back(std::format("load {} was sealed {} ago, and is pending. The next run completes it", table.pending->load_id,
-                                  AgeText(NowMillis() - table.pending->at_ms)));
+    remarks.push_back(std::format("load {} was sealed {} ago, and is pending. The next run completes it",
+                                  table.pending->load_id, AgeText(NowMillis() - table.pending->at_ms)));
   }
   if (table.is_stale) {
-    remarks.push_back(std::format("no row has changed within --expect-fresh {}", AgeText(table.activity.fresh_seconds * 1000)));
+    remarks.push_back(
+        std::format("no row has changed within --expect-fresh {}", AgeText(table.activity.fresh_seconds * 1000)));
   }
   for (const Alert& alert : table.alerts()) {
     if (!table.is_stale || alert.expectation != "fresh") remarks.push_back(alert.message);
@@ -119,7 +122,8 @@ Json StatusJson(const TableStatus& table) {
                  {"files_to_compact", table.files_to_compact},
                  {"files_to_delete", table.files_to_delete}}}};
   if (const std::optional<TableStatus::Load>& load = table.last_load) {
-    json["last_load"] = {{"load_id", load->load_id}, {"at", MomentText(load->at_ms)}, {"version", JsonOrNull(load->version)}};
+    json["last_load"] = {
+        {"load_id", load->load_id}, {"at", MomentText(load->at_ms)}, {"version", JsonOrNull(load->version)}};
     json["last_load"].update(load->counts.ToJson());
   }
   if (const std::optional<Activity::Run>& run = activity.last_run) {
@@ -155,7 +159,8 @@ std::string StatusForPrometheus(const std::vector<TableStatus>& tables, const st
 
   start("readable", "Whether the table and its ledger could be read.");
   for (Table table : tables) sample("readable", table, table.error ? 0 : 1, "");
-  gauge("last_load_timestamp_seconds", "When the last load landed.", [&](Table table) { return seconds_at(table.last_load); });
+  gauge("last_load_timestamp_seconds", "When the last load landed.",
+        [&](Table table) { return seconds_at(table.last_load); });
   gauge("last_run_timestamp_seconds", "When the last run ended, with or without a load.",
         [&](Table table) { return seconds_at(table.activity.last_run); });
   gauge("last_run_failed", "Whether that run failed.", [](Table table) { return table.last_run_failed(); });

@@ -68,9 +68,8 @@ void Accountant::Settle(LoadReport& report, std::vector<TableAccount> accounts, 
   for (const TableAccount& account : accounts) totals_.try_emplace(account.name);
 
   const int width = std::max(destination_.commit_width(), CoreCount());
-  ParallelFor(accounts.size(), width, [&](size_t index) {
-    OpenAccount(accounts[index], report, occasion, totals_.at(accounts[index].name));
-  });
+  ParallelFor(accounts.size(), width,
+              [&](size_t index) { OpenAccount(accounts[index], report, occasion, totals_.at(accounts[index].name)); });
   for (TableAccount& account : accounts) Raise(account, report, occasion);
   const std::string error = report.error ? report.error->what() : "";
   is_same_failure_ = std::exchange(last_error_, error) == error && report.error;
@@ -83,7 +82,8 @@ void Accountant::Settle(LoadReport& report, std::vector<TableAccount> accounts, 
   StartLoad();
 }
 
-void Accountant::OpenAccount(TableAccount& account, const LoadReport& report, const Occasion& occasion, Counts& totals) {
+void Accountant::OpenAccount(TableAccount& account, const LoadReport& report, const Occasion& occasion,
+                             Counts& totals) {
   try {
     if (account.table == nullptr && account.is_named() && destination_.is_reachable()) {
       account.opened = std::make_unique<TrackedTable>(account.name, destination_.OpenTable(account.name));
@@ -123,7 +123,8 @@ void Accountant::Raise(TableAccount& account, LoadReport& report, const Occasion
 
 // Those of the ledger's loads that the audit lacks, and one for this run if it has left the ledger none.
 std::vector<AuditRow> Accountant::AuditRowsOf(const TableAccount& account, const LoadReport& report) const {
-  const TableReport own = account.report.value_or(TableReport{.status = report.error ? LoadStatus::kFailed : LoadStatus::kLoaded});
+  const TableReport own =
+      account.report.value_or(TableReport{.status = report.error ? LoadStatus::kFailed : LoadStatus::kLoaded});
   const bool is_in_ledger = own.status == LoadStatus::kLoaded && own.number != 0;
   std::vector<AuditRow> rows;
   const auto add = [&](AuditRow row, bool is_own) {
@@ -184,8 +185,10 @@ void Accountant::Audit(std::vector<TableAccount>& accounts, const LoadReport& re
   } catch (const std::exception& failure) {
     const Error error = Error::From(failure);
     audit_is_refused_ = error.kind() == ErrorKind::kDenied || error.kind() == ErrorKind::kRefused;
-    Warn("the audit table {} is not written, which does not affect the loads. --audit-schema moves it, and --no-audit turns it off. The cause: {}",
-         table.ToString(), Trim(error.what()));
+    Warn(
+        "the audit table {} is not written, which does not affect the loads. --audit-schema moves it, and --no-audit "
+        "turns it off. The cause: {}",
+        table.ToString(), Trim(error.what()));
   }
 }
 

@@ -66,7 +66,8 @@ class AuditColumns {
 }  // namespace
 
 AuditRow AuditRowOf(const TableName& table, const Manifest& load, const Outcome& outcome) {
-  AuditRow row{.schema = load.context.audit_schema, .id = load.attempt,
+  AuditRow row{.schema = load.context.audit_schema,
+               .id = load.attempt,
                .started_at_ms = load.context.started_at_ms,
                .finished_at_ms = outcome.finished_at_ms,
                .pipeline = load.context.pipeline,
@@ -104,16 +105,21 @@ Records AuditRecords(const std::vector<AuditRow>& rows) {
         std::pair("rows_skipped", &Counts::skipped), std::pair("rows_rejected", &Counts::rejected)}) {
     columns.AddNumber(name, [count](Row row) { return row.counts.*count; });
   }
-  columns.AddNumber("rows_purged",
-                    [](Row row) { return row.counts.purged_is_known ? std::optional(row.counts.purged) : std::nullopt; });
+  columns.AddNumber("rows_purged", [](Row row) {
+    return row.counts.purged_is_known ? std::optional(row.counts.purged) : std::nullopt;
+  });
   columns.AddNumber("bytes", &AuditRow::bytes);
   columns.AddNumber("table_version", &AuditRow::version);
   columns.AddText("checkpoint_source", [](Row row) { return row.checkpoint.value_or(Checkpoint()).source; });
-  columns.AddText("checkpoint", [](Row row) { return WithoutCredentials(row.checkpoint.value_or(Checkpoint()).value); });
-  columns.AddText("schema_changes", [](Row row) { return row.added_columns.empty() ? "" : "added " + Join(row.added_columns); });
-  columns.AddNumber("statements", [](Row row) { return row.cost.transform([](Cost cost) { return cost.statements; }); });
+  columns.AddText("checkpoint",
+                  [](Row row) { return WithoutCredentials(row.checkpoint.value_or(Checkpoint()).value); });
+  columns.AddText("schema_changes",
+                  [](Row row) { return row.added_columns.empty() ? "" : "added " + Join(row.added_columns); });
+  columns.AddNumber("statements",
+                    [](Row row) { return row.cost.transform([](Cost cost) { return cost.statements; }); });
   columns.AddNumber<double>(
-      "warehouse_seconds", [](Row row) { return row.cost.transform([](Cost cost) { return cost.seconds; }); }, arrow::float64());
+      "warehouse_seconds", [](Row row) { return row.cost.transform([](Cost cost) { return cost.seconds; }); },
+      arrow::float64());
   columns.AddText("alerts", [](Row row) {
     return Join(row.alerts | std::views::transform(&Alert::message) | std::ranges::to<Names>(), "; ");
   });

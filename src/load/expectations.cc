@@ -32,8 +32,8 @@ double ChangesOfDayUntil(const Activity& activity, int64_t day_ms, int64_t at_ms
     if (hour.first_ms - at_ms > at_ms - before_ms) break;
     const int64_t span_ms = hour.last_ms - hour.first_ms;
     const int64_t passed_ms = std::clamp<int64_t>(at_ms - hour.first_ms, 0, span_ms);
-    const double later_runs =
-        static_cast<double>(hour.runs - 1) * (span_ms > 0 ? static_cast<double>(passed_ms) / static_cast<double>(span_ms) : 1);
+    const double later_runs = static_cast<double>(hour.runs - 1) *
+                              (span_ms > 0 ? static_cast<double>(passed_ms) / static_cast<double>(span_ms) : 1);
     changes += static_cast<double>(hour.changes) * (1 + later_runs) / static_cast<double>(hour.runs);
     before_ms = hour.last_ms;
   }
@@ -80,7 +80,8 @@ std::vector<Alert> JudgeCounts(const Expectations& expected, const Counts& count
                                           expected.min_rows)});
   }
   if (expected.must_change && ChangesIn(counts) == 0)
-    alerts.push_back({"change", std::format("the run changed no row ({}), against --expect-change", counts.ToString())});
+    alerts.push_back(
+        {"change", std::format("the run changed no row ({}), against --expect-change", counts.ToString())});
   return alerts;
 }
 
@@ -90,7 +91,8 @@ std::vector<Alert> JudgeActivity(const Expectations& expected, const Activity& a
   if (expected.fresh_seconds > 0 && age_ms > expected.fresh_seconds * 1000) {
     const std::string fault =
         activity.since_ms == 0 ? "no row has ever landed" : "no row has changed for " + AgeText(age_ms);
-    alerts.push_back({"fresh", std::format("{}, against --expect-fresh {}", fault, AgeText(expected.fresh_seconds * 1000))});
+    alerts.push_back(
+        {"fresh", std::format("{}, against --expect-fresh {}", fault, AgeText(expected.fresh_seconds * 1000))});
   }
   if (std::string anomaly = expected.volume_factor > 0 ? VolumeAnomaly(expected.volume_factor, activity, moment) : "";
       !anomaly.empty()) {

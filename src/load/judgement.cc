@@ -61,16 +61,20 @@ void Judge(TableAccount& account, const Occasion& occasion, Counts& totals) {
   }
   if (!occasion.follows) account.standing = JudgeCounts(account.expected, totals);
   if (occasion.place != SeriesPlace::kEarlier) AddAlertsOfActivity(account, occasion, ChangesIn(totals) > 0);
-  if (occasion.load_id_is_explicit && account.report && account.report->number != 0 && account.expected != Expectations())
+  if (occasion.load_id_is_explicit && account.report && account.report->number != 0 &&
+      account.expected != Expectations())
     account.verdict = account.standing;
   if (!occasion.follows && !account.expected.must_change && totals.read > totals.rejected && ChangesIn(totals) == 0) {
-    Warn("{}: the load read {} and changed none. If the source should have had news, check it; --expect-change makes this exit 3",
-         account.name.ToString(), Counted(totals.read, "row"));
+    Warn(
+        "{}: the load read {} and changed none. If the source should have had news, check it; --expect-change makes "
+        "this exit 3",
+        account.name.ToString(), Counted(totals.read, "row"));
   }
 }
 
 void StoreVerdict(const TableAccount& account) {
-  if (account.verdict) account.ledger().place().store.Put(VerdictPath(account), Dump(AlertsToJson(*account.verdict)) + "\n");
+  if (account.verdict)
+    account.ledger().place().store.Put(VerdictPath(account), Dump(AlertsToJson(*account.verdict)) + "\n");
 }
 
 }  // namespace lakeload

@@ -32,7 +32,8 @@ LoadId NewLoadId() {
 }  // namespace
 
 std::optional<TableName> TableNamedBy(const Options& options, const Destination& destination) {
-  if (options.table.table.empty() || options.table.table.contains('*') || options.table.schema == "*") return std::nullopt;
+  if (options.table.table.empty() || options.table.table.contains('*') || options.table.schema == "*")
+    return std::nullopt;
   return TableOfStream({.table = {std::string(kDefaultSchema), ""}}, options.table, destination.default_schema());
 }
 
@@ -272,7 +273,8 @@ class Loader::Run : public LoadSink {
       accounts.push_back({.name = TableNamedBy(options_, loader_.destination_).value_or(TableName()),
                           .expected = options_.table.expectations});
     }
-    loader_.accountant_.Settle(report, std::move(accounts), {.is_end = is_last, .load_id_is_explicit = id_.is_explicit});
+    loader_.accountant_.Settle(report, std::move(accounts),
+                               {.is_end = is_last, .load_id_is_explicit = id_.is_explicit});
     unwatched_ = Stopwatch();
   }
 
@@ -300,9 +302,9 @@ class Loader::Run : public LoadSink {
     const bool tells_source =
         source_expects_checkpoints_ && !options_.run.dry_run && !withholds && (checkpoint_is_new_ || id_.is_explicit);
     LoadReport report{.load_id = id_.text,
- .tables = TakeReports(),
- .checkpoint = tells_source ? CoveredCheckpoint() : std::nullopt,
-                            .source_expects_checkpoints = source_expects_checkpoints_};
+                      .tables = TakeReports(),
+                      .checkpoint = tells_source ? CoveredCheckpoint() : std::nullopt,
+                      .source_expects_checkpoints = source_expects_checkpoints_};
     Settle(report, is_last);
     has_committed_ = true;
     checkpoint_is_new_ &= withholds;
@@ -336,9 +338,15 @@ class Loader::Run : public LoadSink {
   Stopwatch unwatched_;
 };
 
-Loader::Loader(Destination& destination, const Options& options, Progress& progress, Reporter report, Accountant* accountant)
-    : destination_(destination), options_(options), progress_(progress), report_(std::move(report)),
-      accountant_(accountant != nullptr ? *accountant : own_accountant_.emplace(destination, options.run, Accountant::Watch::kNothing)) {}
+Loader::Loader(Destination& destination, const Options& options, Progress& progress, Reporter report,
+               Accountant* accountant)
+    : destination_(destination),
+      options_(options),
+      progress_(progress),
+      report_(std::move(report)),
+      accountant_(accountant != nullptr
+                      ? *accountant
+                      : own_accountant_.emplace(destination, options.run, Accountant::Watch::kNothing)) {}
 
 TrackedTable& Loader::Track(const TableName& name) {
   std::unique_ptr<TrackedTable>& table = tables_[name.ToString()];

@@ -23,7 +23,8 @@ std::string WebhookText(const RunOptions& run, const LoadReport& report) {
 
 void CheckWebhook(const RunOptions& run) {
   if (run.webhook.starts_with("http://") && !IsLoopback(run.webhook))
-    Fail(ErrorKind::kUsage, "the webhook would be reached without TLS, which is allowed only for this machine. Use https://");
+    Fail(ErrorKind::kUsage,
+         "the webhook would be reached without TLS, which is allowed only for this machine. Use https://");
 }
 
 void PostToWebhook(const RunOptions& run, const std::string& destination, const LoadReport& report) {

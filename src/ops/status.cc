@@ -18,14 +18,17 @@ std::optional<TableStatus::Load> LastLanded(Ledger& ledger) {
     const std::optional<Outcome> outcome = ledger.OutcomeOf(number);
     if (!outcome || outcome->abandoned) continue;
     const Manifest& load = ledger.Read(number);
-    return {{load.load_id, std::max(load.sealed_at_ms, outcome->finished_at_ms), CountsOfLoad(load, *outcome), outcome->version}};
+    return {{load.load_id, std::max(load.sealed_at_ms, outcome->finished_at_ms), CountsOfLoad(load, *outcome),
+             outcome->version}};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-bool TableStatus::maintenance_is_due() const { return files_to_compact >= kFilesWorthCompacting || files_to_delete > 0; }
+bool TableStatus::maintenance_is_due() const {
+  return files_to_compact >= kFilesWorthCompacting || files_to_delete > 0;
+}
 
 std::string_view TableStatus::state() const {
   if (error) return "unreadable";
@@ -42,7 +45,8 @@ TableStatus StatusOf(TrackedTable& table, int64_t memory_bytes) {
   activity.CatchUp(ledger);
   status.loads = ledger.head();
   status.last_load = LastLanded(ledger);
-  if (const Manifest* load = ledger.Pending()) status.pending = {load->load_id, load->sealed_at_ms, {.read = load->rows}};
+  if (const Manifest* load = ledger.Pending())
+    status.pending = {load->load_id, load->sealed_at_ms, {.read = load->rows}};
   const int64_t now_ms = NowMillis();
   if (activity.since_ms != 0) status.lag_ms = now_ms - std::max(activity.changed_at_ms, activity.since_ms);
   status.is_stale = !JudgeActivity({.fresh_seconds = activity.fresh_seconds}, activity, {.now_ms = now_ms}).empty();

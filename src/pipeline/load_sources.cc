@@ -129,7 +129,9 @@ void LoadSources(const Names& sources, Destination& destination, const Options& 
   }
   const std::vector<FileLoad> loads = FindLoads(sources, destination, options);
   for (const FileLoad& load : loads) {
-    accountant.set_place(loads.size() == 1 ? SeriesPlace::kAlone : &load == &loads.back() ? SeriesPlace::kLast : SeriesPlace::kEarlier);
+    accountant.set_place(loads.size() == 1        ? SeriesPlace::kAlone
+                         : &load == &loads.back() ? SeriesPlace::kLast
+                                                  : SeriesPlace::kEarlier);
     if (options.run.replace_load && load.load_id.empty()) {
       Fail(ErrorKind::kUsage, "--replace-load needs to know which load to replace. Name it with --load-id");
     }

@@ -182,7 +182,8 @@ class Scheduler {
 
   Accountant& AccountantOf(Lane& lane) {
     if (!lane.accountant)
-      lane.accountant.emplace(*destination_, pipeline_.options.run, follows_ ? Accountant::Watch::kFollower : Accountant::Watch::kRun);
+      lane.accountant.emplace(*destination_, pipeline_.options.run,
+                              follows_ ? Accountant::Watch::kFollower : Accountant::Watch::kRun);
     return *lane.accountant;
   }
 

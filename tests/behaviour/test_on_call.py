@@ -56,7 +56,9 @@ def test_three_good_loads_a_bad_one_the_alert_and_a_replay_without_it(dest, writ
         ("fri", 3, 1, 0, 0, 2, False),
         (replay.loads[0]["load_id"], *(replay.table[name.removeprefix("rows_")] for name in counts), False),
     ]
-    assert {(row["pipeline"], row["table_name"], row["status"]) for row in rows} == {("crm", dest.name("people"), "loaded")}
+    assert {(row["pipeline"], row["table_name"], row["status"]) for row in rows} == {
+        ("crm", dest.name("people"), "loaded")
+    }
     assert "without thu" in rows[-1]["note"]
     assert "name string" in rows[0]["schema_changes"]
     assert all(row["started_at"] <= row["finished_at"] for row in rows)

@@ -21,7 +21,9 @@ AUDITED = "--audit-schema", "lakeload"  # The harness leaves a run with faults u
 def test_a_load_is_recorded_with_all_that_it_did(lake, write):
     before = datetime.now(UTC) - timedelta(milliseconds=1)
     lake.load(write("t.csv", "id,v\n1,a\n2,b\n"), "--key", "id", "--load-id", "first")
-    lake.load(write("t.csv", "id,v,w\n2,x,5\n2,y,6\n3,z,7\n"), "--schema-policy", "evolve", "--pipeline-name", "it's mine")
+    lake.load(
+        write("t.csv", "id,v,w\n2,x,5\n2,y,6\n3,z,7\n"), "--schema-policy", "evolve", "--pipeline-name", "it's mine"
+    )
     first, second = audit(lake)
     assert before <= first["started_at"] <= first["finished_at"] <= second["started_at"] <= datetime.now(UTC)
     (manifest,) = lake.path("t").glob("_lakeload/*/*02.json")
@@ -39,7 +41,11 @@ def test_a_load_is_recorded_with_all_that_it_did(lake, write):
         "table_version": 2,
         "schema_changes": "added w bigint",
     }
-    assert (first["pipeline"], first["load_id"], first["schema_changes"]) == ("load", "first", "added id bigint, v string")
+    assert (first["pipeline"], first["load_id"], first["schema_changes"]) == (
+        "load",
+        "first",
+        "added id bigint, v string",
+    )
 
 
 def test_a_tap_is_recorded_by_table_in_one_commit_with_its_state_but_no_credential(lake, tmp_path):
@@ -133,7 +139,9 @@ def test_whatever_step_is_interrupted_a_load_gets_exactly_one_row(lake, write, a
 
 def test_an_abandoned_load_is_recorded_by_the_next_run(lake, write):
     lake.load(write("a.csv", "id\n1\n"), "--table", "t", "--load-id", "n1")
-    lake.load(write("b.csv", "id\n2\n"), "--table", "t", "--load-id", "n2", *AUDITED, fault=f"fail_before:1:{COMMIT}", code=1)
+    lake.load(
+        write("b.csv", "id\n2\n"), "--table", "t", "--load-id", "n2", *AUDITED, fault=f"fail_before:1:{COMMIT}", code=1
+    )
     lake.run("abandon", "t")
     lake.load(write("c.csv", "id\n3\n"), "--table", "t", "--load-id", "n3")
     assert sorted(audit(lake, "load_id", "status", "rows_inserted")) == [
@@ -158,7 +166,9 @@ def test_runs_side_by_side_lose_no_row_and_the_table_compacts_itself(lake, write
 
 def test_a_follower_records_its_start_and_its_changes_but_not_each_poll(lake, write, tmp_path):
     database = sqlite_script(tmp_path / "shop.db", numbered("a"))
-    pipeline = write("p.yml", f"source: sqlite:{database}\ncommit_seconds: 1\ndefaults: {{capture: diff}}\ntables: [a]\n")
+    pipeline = write(
+        "p.yml", f"source: sqlite:{database}\ncommit_seconds: 1\ndefaults: {{capture: diff}}\ntables: [a]\n"
+    )
 
     def polls():
         paths = lake.path("a").glob("_lakeload/*/activity.json")

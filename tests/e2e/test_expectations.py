@@ -175,7 +175,9 @@ def test_in_a_pipeline_each_table_has_its_own_and_a_failure_outranks_them(lake, 
 
 
 def test_the_post_has_the_report_and_text_that_stays_text(lake, write, webhook):
-    run = lake.load(write("t.csv", "id\n<!channel>\n"), "--types", "id=int", env={"LAKELOAD_WEBHOOK": webhook.url}, code=1)
+    run = lake.load(
+        write("t.csv", "id\n<!channel>\n"), "--types", "id=int", env={"LAKELOAD_WEBHOOK": webhook.url}, code=1
+    )
     (post,) = webhook.posts
     assert (post["tables"], post["error"]) == (run.loads[0]["tables"], run.loads[0]["error"])
     assert post["text"].startswith("lakeload: load failed\n") and "&lt;!channel&gt;" in post["text"]
@@ -208,8 +210,12 @@ def test_a_value_that_makes_no_sense_is_refused_before_the_load(lake, feed, flag
 
 def test_a_polled_follower_alerts_once_while_a_table_is_stale(lake, write, tmp_path, webhook):
     database = sqlite_script(tmp_path / "shop.db", numbered("a"))
-    pipeline = write("p.yml", f"source: sqlite:{database}\ncommit_seconds: 1\ndefaults: {{capture: diff}}\ntables: [a]\n")
-    with following_pipeline(lake, pipeline, "--expect-fresh", "2s", "--expect-change", "--webhook", webhook.url) as follower:
+    pipeline = write(
+        "p.yml", f"source: sqlite:{database}\ncommit_seconds: 1\ndefaults: {{capture: diff}}\ntables: [a]\n"
+    )
+    with following_pipeline(
+        lake, pipeline, "--expect-fresh", "2s", "--expect-change", "--webhook", webhook.url
+    ) as follower:
         follower.wait_until(lambda: webhook.posts, "the alert")
         polls = len(status(lake)["a"]["recent_changes"])
         follower.wait_until(lambda: len(status(lake)["a"]["recent_changes"]) >= polls + 2, "two more polls")

@@ -35,7 +35,19 @@ def test_a_table_shows_its_last_load_its_lag_and_its_recent_volumes(lake, write)
     assert [last[name] for name in ("load_id", "version", "read", "inserted", "skipped")] == ["n3", 4, 45, 40, 5]
 
     line = lake.run("status").stdout.splitlines()[-1]
-    assert line.replace("|", " ").split() == ["default.t", "ok", "n3", "5h", "ago", "5h", "45", "+40", "~0", "-0", "█▁·▄"]
+    assert line.replace("|", " ").split() == [
+        "default.t",
+        "ok",
+        "n3",
+        "5h",
+        "ago",
+        "5h",
+        "45",
+        "+40",
+        "~0",
+        "-0",
+        "█▁·▄",
+    ]
     found = metrics(lake)
     assert found["last_load_rows", "default.t", "inserted"] == 40
     assert found["lag_seconds", "default.t"] // 3600 == 5
@@ -52,7 +64,9 @@ def test_what_needs_attention_is_named(lake, write):
     load(lake, write, "pending", 1, 2, "--load-id", "stuck", fault=f"kill_before:1:{COMMIT}", code=KILLED)
 
     tables = status(lake)
-    assert {name: table["state"] for name, table in tables.items()} == {name: name for name in ("alert", "failed", "pending", "stale")}
+    assert {name: table["state"] for name, table in tables.items()} == {
+        name: name for name in ("alert", "failed", "pending", "stale")
+    }
     assert (tables["pending"]["pending"]["load_id"], tables["pending"]["pending"]["rows"]) == ("stuck", 2)
     text = lake.run("status").stdout
     for remark in (
@@ -92,7 +106,10 @@ def test_others_tables_are_left_out_and_a_broken_one_hides_no_other(lake, write)
     write_deltalake(lake.path("theirs"), pa.table({"id": [1]}))
     (manifest,) = lake.path("broken").glob("_lakeload/*/*1.json")
     manifest.write_text("{")
-    assert {name: table["state"] for name, table in status(lake, code=1).items()} == {"broken": "unreadable", awkward: "ok"}
+    assert {name: table["state"] for name, table in status(lake, code=1).items()} == {
+        "broken": "unreadable",
+        awkward: "ok",
+    }
     found = metrics(lake, code=1)
     assert (found["readable", "default.broken"], found["readable", f"default.{awkward}"]) == (0, 1)
     assert status(lake, "theirs")["theirs"]["last_load"] is None

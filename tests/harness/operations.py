@@ -32,7 +32,9 @@ def let_hours_pass(lake, hours):
     """Moves back every time that the ledgers hold."""
     shift = round(hours * HOUR_MS)
     for path in lake.folder.glob("*/*/_lakeload/*/*.json"):
-        path.write_text(re.sub(r"(?<=[:,\[])1\d{12}(?=[,\]}])", lambda time: str(int(time[0]) - shift), path.read_text()))
+        path.write_text(
+            re.sub(r"(?<=[:,\[])1\d{12}(?=[,\]}])", lambda time: str(int(time[0]) - shift), path.read_text())
+        )
 
 
 class Webhook(ThreadingHTTPServer):
