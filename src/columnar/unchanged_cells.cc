@@ -4,6 +4,12 @@
 
 namespace lakeload {
 
+void UnchangedCells::Truncate(int64_t rows) {
+  for (auto& [column, marked] : rows_by_column_) {
+    while (!marked.empty() && marked.back() >= rows) marked.pop_back();
+  }
+}
+
 BatchPtr UnchangedCells::Finish(const arrow::RecordBatch& rows) const {
   if (rows_by_column_.empty()) return nullptr;
   arrow::FieldVector fields;

@@ -11,6 +11,8 @@ namespace lakeload {
 class UnchangedCells {
  public:
   void Mark(size_t column, int64_t row) { rows_by_column_[column].push_back(row); }
+  // Forgets the marks of all but the first `rows`.
+  void Truncate(int64_t rows);
   // Null when none of the batch's cells is marked.
   BatchPtr Finish(const arrow::RecordBatch& rows) const;
 

@@ -125,6 +125,12 @@ void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker) {
   ++rows_;
 }
 
+void RecordDecoder::TakeBack() {
+  for (ColumnBuilder& builder : builders_) builder.Truncate(rows_);
+  unchanged_.Truncate(rows_);
+  if (!markers_.empty() && markers_.back().first == rows_) markers_.pop_back();
+}
+
 void RecordDecoder::NoteMarker(const JsonToken& marker) {
   if (!markers_.empty() && markers_.back().first == rows_) markers_.pop_back();
   if (marker.is_container() || marker.kind == JsonKind::kBoolean)

@@ -73,10 +73,12 @@ class RecordDecoder {
   using Markers = std::vector<std::pair<int64_t, std::string>>;
   const Markers& markers() const { return markers_; }
 
-  // After an exception, nothing but Finish may be called.
+  // After an exception, nothing but TakeBack or Finish may be called.
   void Add(ondemand::object record);
   // `marker`, which may be null, stands for the record's own delete marker.
   void Add(const JsonToken& record, const JsonToken* marker);
+  // Forgets the record that Add has failed on.
+  void TakeBack();
 
   // The first `rows` records. The decoder must not be used afterwards.
   BatchPtr Finish(int64_t rows);

@@ -1,6 +1,8 @@
 #include "ops/comparison.h"
 
 #include "base/log.h"
+#include "base/secrets.h"
+#include "columnar/bad_rows.h"
 #include "load/change_marks.h"
 
 namespace lakeload::ops {
@@ -79,8 +81,19 @@ Names Comparison::ComparedOf(const arrow::Schema& columns) const {
   return names;
 }
 
+void Comparison::Reject(const BadRow& row) {
+  if (!rejects_bad_rows()) throw Error(ErrorKind::kBadInput, row.reason);
+  if (asked_.fixes) {
+    Fail(ErrorKind::kBadInput, "{}. --on-error reject cannot set this row aside, as --fix would delete its key from {}",
+         row.reason, table_.name().ToString());
+  }
+  if (bad_rows_++ == 0) first_bad_row_ = Redact(row.reason);
+}
+
 void Comparison::Write(const ChangeBatch& changes) {
-  const ChangeMarks marks = MarkChanges(changes, plan_);
+  RowFaults faults;
+  const ChangeMarks marks = MarkChanges(changes, plan_, rejects_bad_rows() ? &faults : nullptr);
+  if (!faults.empty()) return Write(RejectFaulty(changes, faults, *this));
   if (!marks.unchanged.empty()) FailAsNotWhole(changes.origin(0) + ": an input with unchanged values");
   const arrow::Schema& schema = *changes.rows->schema();
   RowMatcher::Rows added{.rows = changes.rows,
@@ -113,6 +126,10 @@ std::vector<Standing> Comparison::StandingsInTable(const arrow::RecordBatch& row
 }
 
 RowMatcher::Tally Comparison::Finish() {
+  if (bad_rows_ > 0) {
+    Warn("{}: the comparison leaves out {} of the source, whose keys may show as extra. The first is {}",
+         table_.name().ToString(), Counted(bad_rows_, "bad row"), first_bad_row_);
+  }
   const std::string id = table_.state()->id;
   table_.Look();
   if (!table_.state() || table_.state()->id != id)

@@ -47,6 +47,9 @@ class Comparison : public UnwantedTable {
   TypePtr SettledType(const std::string& column) override { return plan_.SettledType(column); }
   Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where, bool for_deletes) override;
   void Write(const ChangeBatch& changes) override;
+  bool rejects_bad_rows() const override { return options_.table.on_error == OnError::kReject; }
+  // Leaves the row out of the comparison, as a load leaves it out of the table.
+  void Reject(const BadRow& row) override;
   bool TakeInPlace(std::vector<PlacedFile> /*files*/) override { return false; }
   const TableMemory& settings() const override { return plan_.memory(); }
   const WriteRule& rule() const override { return plan_.rule(); }
@@ -87,6 +90,8 @@ class Comparison : public UnwantedTable {
   std::string source_;
   std::string reading_position_;
   int64_t reading_micros_ = 0;
+  int64_t bad_rows_ = 0;
+  std::string first_bad_row_;
 };
 
 // Stands in for a load, and makes a comparison of each stream.

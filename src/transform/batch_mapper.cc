@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "columnar/arrays.h"
+#include "columnar/bad_rows.h"
 #include "columnar/cast.h"
 #include "transform/json_text_type.h"
 
@@ -18,6 +19,11 @@ namespace {
 
 ArrayPtr KeptRows(const ArrayPtr& array, std::span<const int32_t> kept) {
   return !array || std::ssize(kept) == array->length() ? array : TakeRows(*array, kept);
+}
+
+// `found` goes by the places of rows in `kept`.
+void NoteFaultsOfKept(const RowFaults& found, std::span<const int32_t> kept, RowFaults* faults) {
+  for (const auto& [row, reason] : found) NoteFault(faults, kept[row], reason);
 }
 
 }  // namespace
@@ -55,16 +61,18 @@ BatchMapper::BatchMapper(const MappedTable& table, ColumnPlan plan, Layout landi
   read_.assign(read.begin(), read.end());
 }
 
-ChangeBatch BatchMapper::Map(const ChangeBatch& changes) {
-  Pass pass{changes.rows, changes.origin, UsesOf(changes), UnchangedOf(changes)};
+ChangeBatch BatchMapper::Map(const ChangeBatch& changes, RowFaults* faults) {
+  Pass pass{changes.rows, changes.origin, UsesOf(changes), UnchangedOf(changes), faults};
   ChangeBatch mapped = changes;
   mapped.rows = Convert(pass);
   mapped.unchanged = pass.marks.Finish(*mapped.rows);
   mapped.deletes = std::static_pointer_cast<arrow::BooleanArray>(KeptRows(changes.deletes, pass.kept));
   mapped.positions = KeptRows(changes.positions, pass.kept);
   mapped.commit_times = KeptRows(changes.commit_times, pass.kept);
-  if (changes.former_keys) mapped.former_keys = MapFormerKeys(changes, pass.kept);
-  mapped.origin = [&changes, kept = std::move(pass.kept)](int64_t row) { return changes.origin(kept[row]); };
+  if (changes.former_keys) mapped.former_keys = MapFormerKeys(changes, pass.kept, faults);
+  const auto kept = std::make_shared<const std::vector<int32_t>>(std::move(pass.kept));
+  mapped.origin = [&changes, kept](int64_t row) { return changes.origin((*kept)[row]); };
+  mapped.raw = [&changes, kept](int64_t row) { return RawOf(changes, (*kept)[row]); };
   return mapped;
 }
 
@@ -103,22 +111,25 @@ std::vector<std::vector<bool>> BatchMapper::UnchangedOf(const ChangeBatch& chang
   return unchanged;
 }
 
-BatchPtr BatchMapper::MapFormerKeys(const ChangeBatch& changes, std::span<const int32_t> kept) {
+BatchPtr BatchMapper::MapFormerKeys(const ChangeBatch& changes, std::span<const int32_t> kept, RowFaults* faults) {
   const BatchPtr given = TakeRows(*changes.former_keys, kept);
   arrow::ArrayVector columns;
   for (const FieldPtr& field : changes.rows->schema()->fields()) {
     const ArrayPtr key = given->GetColumnByName(field->name());
     columns.push_back(key ? key : Unwrap(arrow::MakeArrayOfNull(field->type(), given->num_rows())));
   }
+  RowFaults found;
   Pass pass{.rows = arrow::RecordBatch::Make(changes.rows->schema(), given->num_rows(), std::move(columns)),
             .origin = [&](int64_t row) { return changes.origin(kept[row]); },
-            .unchanged = std::vector<std::vector<bool>>(plan_.sources.size())};
+            .unchanged = std::vector<std::vector<bool>>(plan_.sources.size()),
+            .faults = faults != nullptr ? &found : nullptr};
   for (int64_t row = 0; row < given->num_rows(); ++row) {
     const bool has_moved =
         std::ranges::any_of(given->columns(), [row](const ArrayPtr& key) { return key->IsValid(row); });
     pass.uses.push_back(has_moved ? Use::kFormerKey : Use::kNothing);
   }
   const BatchPtr mapped = Convert(pass);
+  NoteFaultsOfKept(found, kept, faults);
   arrow::FieldVector fields;
   arrow::ArrayVector keys;
   for (int output = 0; output < mapped->num_columns(); ++output) {
@@ -154,7 +165,8 @@ BatchPtr BatchMapper::DeriveRows(Pass& pass) {
       decoder.Add(derived_.front(), /*marker=*/nullptr);
       pass.kept.push_back(row);
     } catch (const BadValue& problem) {
-      throw Error(ErrorKind::kBadInput, problem.At(pass.origin(row)));
+      NoteFault(pass.faults, row, problem.At(pass.origin(row)));
+      decoder.TakeBack();
     }
   }
   return decoder.Finish(std::ssize(pass.kept));
@@ -286,9 +298,13 @@ ArrayPtr BatchMapper::CopyColumn(const ColumnPlan::Copy& copy, Pass& pass) const
     rows[index] = -1;
     has_gaps = true;
   }
-  return CastExactly(has_gaps ? TakeRows(*values, rows) : KeptRows(values, rows),
-                     *landing_.schema->fields()[copy.output], TextRules::For(landing_.roles[copy.output]),
-                     [&pass](int64_t row) { return pass.origin(pass.kept[row]); });
+  RowFaults found;
+  ArrayPtr copied = CastExactly(
+      has_gaps ? TakeRows(*values, rows) : KeptRows(values, rows), *landing_.schema->fields()[copy.output],
+      TextRules::For(landing_.roles[copy.output]), [&pass](int64_t row) { return pass.origin(pass.kept[row]); },
+      pass.faults != nullptr ? &found : nullptr);
+  NoteFaultsOfKept(found, pass.kept, pass.faults);
+  return copied;
 }
 
 }  // namespace lakeload

@@ -20,8 +20,9 @@ class BatchMapper {
   // `landing` is the layout of the plan's outputs. `table` must outlive the mapper.
   BatchMapper(const MappedTable& table, ColumnPlan plan, Layout landing);
 
-  // The changes that the filter lets through. The result's origin needs that of `changes`.
-  ChangeBatch Map(const ChangeBatch& changes);
+  // The changes that the filter lets through. `changes` must outlive them. Throws at the first bad row, unless it is
+  // given `faults` to note them in; if it notes any, the result is of no use.
+  ChangeBatch Map(const ChangeBatch& changes, RowFaults* faults);
 
  private:
   // What a row is good for.
@@ -40,6 +41,7 @@ class BatchMapper {
     Origin origin;
     std::vector<Use> uses;
     std::vector<std::vector<bool>> unchanged;  // By source; empty for a column with no such cell.
+    RowFaults* faults = nullptr;
     std::vector<int32_t> kept;
     UnchangedCells marks;
 
@@ -48,7 +50,7 @@ class BatchMapper {
 
   std::vector<Use> UsesOf(const ChangeBatch& changes) const;
   std::vector<std::vector<bool>> UnchangedOf(const ChangeBatch& changes) const;
-  BatchPtr MapFormerKeys(const ChangeBatch& changes, std::span<const int32_t> kept);
+  BatchPtr MapFormerKeys(const ChangeBatch& changes, std::span<const int32_t> kept, RowFaults* faults);
 
   BatchPtr Convert(Pass& pass);
   BatchPtr DeriveRows(Pass& pass);

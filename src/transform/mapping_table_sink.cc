@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "columnar/bad_rows.h"
 
 namespace lakeload {
 
@@ -40,7 +41,9 @@ void MappingTableSink::Write(const ChangeBatch& changes) {
     Layout landing = table_.sink.Declare(plan.outputs, declared.where);
     declared.mapper = std::make_unique<BatchMapper>(table_, std::move(plan), std::move(landing));
   }
-  const ChangeBatch mapped = declared.mapper->Map(changes);
+  RowFaults faults;
+  const ChangeBatch mapped = declared.mapper->Map(changes, rejects_bad_rows() ? &faults : nullptr);
+  if (!faults.empty()) return Write(RejectFaulty(changes, faults, table_.sink));
   table_.sink.Skip(changes.rows->num_rows() - mapped.rows->num_rows());
   if (mapped.rows->num_rows() > 0) table_.sink.Write(mapped);
 }

@@ -32,12 +32,13 @@ void Relation::KeepSelectedColumns() {
 
 void Relation::FailValue(size_t column, std::string_view value, std::string_view why) const {
   const Column& failed = columns[column];
-  Fail(ErrorKind::kBadInput,
-       "{}, column {} ({}): \"{}\" {}. Correct the value, {}or leave the column out with --columns", Name(),
-       failed.name, failed.declared, Excerpt(value), why,
-       failed.type_read()->id() == arrow::Type::STRING
-           ? ""
-           : std::format("load a new table with --types {}=string, ", failed.name));
+  constexpr size_t kKeptCharacters = 1 << 20;
+  throw UnfitValue(Name(), column, std::string(FirstCodePoints(value, kKeptCharacters)),
+                   std::format("column {} ({}): \"{}\" {}. Correct the value, {}or leave the column out with --columns",
+                               failed.name, failed.declared, Excerpt(value), why,
+                               failed.type_read()->id() == arrow::Type::STRING
+                                   ? ""
+                                   : std::format("load a new table with --types {}=string, ", failed.name)));
 }
 
 }  // namespace lakeload::capture

@@ -46,11 +46,32 @@ struct Column {
   TypePtr type_read() const { return as_text ? arrow::utf8() : type; }
 };
 
+class UnfitValue : public Error {
+ public:
+  UnfitValue(const std::string& relation, size_t column, std::string value, std::string reason)
+      : Error(ErrorKind::kBadInput, relation + ", " + reason),
+        column_(column),
+        value_(std::move(value)),
+        reason_(std::move(reason)) {}
+
+  size_t column() const { return column_; }
+  const std::string& value() const { return value_; }
+  // The message from the column's name on.
+  const std::string& reason() const { return reason_; }
+
+ private:
+  size_t column_;
+  std::string value_;
+  std::string reason_;
+};
+
 // A selection, as the catalog describes it.
 struct Relation {
   Selection selection;
   std::vector<Column> columns;
   Names key;  // The primary key; else the narrowest unique key of NOT NULL columns. Empty unless all are selected.
+  // Its batches then have one more column, and a value that does not fit is noted there. See BadValues.
+  bool notes_bad_values = false;
 
   // For messages.
   std::string Name() const { return selection.query.empty() ? selection.table.ToString() : "the query"; }
@@ -59,7 +80,7 @@ struct Relation {
   size_t IndexOf(const std::string& column, std::string_view flag) const;
   // For a reader that has listed every column: keeps those of the selection, in its order, and settles the key.
   void KeepSelectedColumns();
-  // Refuses a value that the column's type cannot hold exactly. `why` follows the value in a sentence.
+  // Throws UnfitValue for one that the column's type cannot hold exactly. `why` follows the value in a sentence.
   [[noreturn]] void FailValue(size_t column, std::string_view value, std::string_view why) const;
 };
 

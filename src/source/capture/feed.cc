@@ -1,7 +1,9 @@
 #include "source/capture/feed.h"
 
 #include "columnar/arrays.h"
+#include "columnar/bad_rows.h"
 #include "columnar/cast.h"
+#include "source/capture/bad_values.h"
 #include "source/capture/row_key.h"
 #include "transform/mapped_source.h"
 
@@ -28,6 +30,24 @@ class PositionText {
  private:
   std::string text_;
 };
+
+// The row in the database's own columns, with the text of each value that could not be read.
+std::string RawOfCaptured(const Captured& changes, int64_t row) {
+  BatchPtr one = changes.rows->Slice(row, 1);
+  if (const ArrayPtr notes = one->GetColumnByName(kBadValuesColumn)) {
+    one = Unwrap(one->RemoveColumn(one->num_columns() - 1));
+    for (const NotedValue& noted : BadValuesOf(notes, 0)) {
+      const auto column = static_cast<int>(noted.column);
+      one = Unwrap(one->SetColumn(column, arrow::field(one->column_name(column), arrow::utf8()),
+                                  Repeated(arrow::StringScalar(noted.value), 1)));
+    }
+  }
+  return RawOf(
+      {.rows = one,
+       .deletes =
+           changes.deletes ? std::static_pointer_cast<arrow::BooleanArray>(changes.deletes->Slice(row, 1)) : nullptr},
+      0);
+}
 
 }  // namespace
 
@@ -74,10 +94,35 @@ Origin Feed::OriginOf(const BatchPtr& rows) const {
   };
 }
 
-ArrayPtr Feed::Convert(const arrow::RecordBatch& rows, int column, const Origin& origin) const {
+// The delete of a row whose last change was rejected has the same bad value, and must land all the same.
+bool Feed::IsNeeded(const Captured& changes, size_t column, int64_t row) const {
+  return key_.empty() || !changes.deletes || !changes.deletes->Value(row) || std::ranges::contains(key_, column);
+}
+
+RowFaults Feed::NotedFaults(const Captured& changes, const Origin& origin) const {
+  RowFaults faults;
+  const ArrayPtr notes = changes.rows->GetColumnByName(kBadValuesColumn);
+  if (!notes || notes->null_count() == notes->length()) return faults;
+  for (int64_t row = 0; row < notes->length(); ++row) {
+    for (const NotedValue& noted : BadValuesOf(notes, row)) {
+      if (IsNeeded(changes, noted.column, row))
+        NoteFault(&faults, row, std::format("{}, {}", origin(row), noted.reason));
+    }
+  }
+  return faults;
+}
+
+ArrayPtr Feed::Convert(const Captured& changes, const ArrayPtr& values, int column, const Origin& origin,
+                       RowFaults& faults) const {
   const arrow::Field& field = *layout_.schema->field(column);
-  if (rows.column(column)->type()->Equals(*field.type())) return rows.column(column);
-  return CastExactly(rows.column(column), field, TextRules::For(layout_.roles[column]), origin);
+  if (values->type()->Equals(*field.type())) return values;
+  RowFaults found;
+  ArrayPtr converted = CastExactly(values, field, TextRules::For(layout_.roles[column]), origin,
+                                   table_->rejects_bad_rows() ? &found : nullptr);
+  for (const auto& [row, reason] : found) {
+    if (IsNeeded(changes, column, row)) NoteFault(&faults, row, reason);
+  }
+  return converted;
 }
 
 ArrayPtr Feed::PositionsOf(const Captured& changes) const {
@@ -96,10 +141,13 @@ void Feed::Write(const Captured& changes) {
   ChangeBatch batch{.origin = OriginOf(changes.rows),
                     .deletes = changes.deletes,
                     .positions = PositionsOf(changes),
-                    .commit_times = changes.commit_times};
+                    .commit_times = changes.commit_times,
+                    .raw = [&](int64_t row) { return RawOfCaptured(changes, row); }};
+  RowFaults faults = NotedFaults(changes, batch.origin);
   arrow::ArrayVector columns;
-  for (int column = 0; column < changes.rows->num_columns(); ++column)
-    columns.push_back(Convert(*changes.rows, column, batch.origin));
+  columns.reserve(layout_.schema->num_fields());
+  for (int column = 0; column < layout_.schema->num_fields(); ++column)
+    columns.push_back(Convert(changes, changes.rows->column(column), column, batch.origin, faults));
   batch.rows = arrow::RecordBatch::Make(layout_.schema, count, std::move(columns));
 
   if (changes.unchanged) {
@@ -113,11 +161,13 @@ void Feed::Write(const Captured& changes) {
     arrow::ArrayVector keys;
     for (const size_t column : key_) {
       fields.push_back(layout_.schema->field(static_cast<int>(column)));
-      keys.push_back(Convert(*changes.former_rows, static_cast<int>(column), batch.origin));
+      keys.push_back(
+          Convert(changes, changes.former_rows->columns()[column], static_cast<int>(column), batch.origin, faults));
     }
     batch.former_keys = arrow::RecordBatch::Make(arrow::schema(std::move(fields)), count, std::move(keys));
   }
-  table_->Write(batch);
+  const ChangeBatch others = RejectFaulty(batch, faults, *table_);
+  if (others.rows->num_rows() > 0) table_->Write(others);
 }
 
 std::string Feed::TextOf(Position position) const { return PositionText(table_->settings().epoch).Of(position); }
@@ -152,6 +202,8 @@ Relation DeclareTo(Feeds& feeds, Relation relation) {
          "with --columns",
          relation.Name(), column.name, column.declared, column.name);
   }
+  relation.notes_bad_values =
+      std::ranges::any_of(feeds, [](const Feed& feed) { return feed.table().rejects_bad_rows(); });
   for (Feed& feed : feeds) feed.Declare(relation);
   return relation;
 }

@@ -12,7 +12,7 @@ namespace lakeload::capture {
 
 // Changes in a relation's own columns and types. The members after `rows` are as in a ChangeBatch, and may be empty.
 struct Captured {
-  BatchPtr rows;
+  BatchPtr rows;                                 // Perhaps with the column of BadValues.
   std::shared_ptr<arrow::BooleanArray> deletes;  // A delete needs only its key.
   std::vector<Position> positions;               // One a row, or one for all.
   ArrayPtr commit_times;
@@ -51,7 +51,10 @@ class Feed {
  private:
   ArrayPtr PositionsOf(const Captured& changes) const;
   Origin OriginOf(const BatchPtr& rows) const;
-  ArrayPtr Convert(const arrow::RecordBatch& rows, int column, const Origin& origin) const;
+  bool IsNeeded(const Captured& changes, size_t column, int64_t row) const;
+  RowFaults NotedFaults(const Captured& changes, const Origin& origin) const;
+  ArrayPtr Convert(const Captured& changes, const ArrayPtr& values, int column, const Origin& origin,
+                   RowFaults& faults) const;
 
   Target target_;
   std::unique_ptr<LoadSink> maps_;

@@ -2,6 +2,7 @@
 
 #include "base/number_text.h"
 #include "columnar/type_guess.h"
+#include "source/text/bad_lines.h"
 
 namespace lakeload::debezium {
 namespace {
@@ -84,22 +85,21 @@ std::vector<SeenColumn> SurveyColumns(std::span<const Message> messages, const S
     }
   };
   EventReader reader(known.file_table);
-  try {
-    for (const Message& message : messages) {
+  for (const Message& message : messages) {
+    // Decoding reports a message that is wrong, with its place.
+    ProblemOf([&] {
       const Event& event = reader.Read(message);
       std::string name;
       AppendStreamName(reader.TableOfEvent(message), name);
       // The first is the stream's, although a tombstone cannot say so.
       const bool is_ours =
           &message == messages.data() || (event.action != Event::Action::kTombstone && name == stream.name);
-      if (!is_ours || !event.schema.empty() || event.action == Event::Action::kNone) continue;
+      if (!is_ours || !event.schema.empty() || event.action == Event::Action::kNone) return;
       const bool is_upsert = event.action == Event::Action::kUpsert;
       see(event.row, event, is_upsert);
       if (&message == messages.data() && is_upsert) see(reader.Before(), event, false);
       if (!is_upsert && !message.key.empty()) see(reader.ReadKey(message.key).columns, event, false);
-    }
-  } catch (const simdjson::simdjson_error&) {  // NOLINT(bugprone-empty-catch): decoding reports it, with its place.
-  } catch (const BadValue&) {                  // NOLINT(bugprone-empty-catch)
+    });
   }
   for (const auto& [index, guess] : guesses | std::views::values) columns[index].type = guess.Result();
   return columns;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "source/text/bad_lines.h"
 
 namespace lakeload::debezium {
 namespace {
@@ -131,6 +132,48 @@ bool DebeziumReader::Learn(std::span<const Message> messages) {
   return true;
 }
 
+// Of those that the input in hand has had. `stream` is empty if the message does not name its own.
+std::vector<Feed*> DebeziumReader::FeedsThatMayOwn(const Message& message, const std::string& stream) {
+  std::vector<Feed*> feeds;
+  const std::shared_ptr<const Knowledge> knowledge = known_.load();
+  for (const auto& [name, known] : knowledge->streams) {
+    const bool is_in_topic = message.topic == nullptr || known->first_offsets.contains(message.topic);
+    if (is_in_topic && (stream.empty() || name == stream)) feeds.push_back(&feeds_.at(name));
+  }
+  return feeds;
+}
+
+// Finds the table of the first message, which is wrong, if one of the others is of the same stream or topic.
+void DebeziumReader::LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream) {
+  for (size_t index = 1; index < messages.size(); ++index) {
+    std::optional<StreamId> id;
+    if (messages[index].topic != messages[0].topic || ProblemOf([&] { id = Identify(messages[index]); })) continue;
+    if (!id || id->is_from_truncation || (!stream.empty() && id->name != stream)) continue;
+    AtMessage(messages[index], file_, [&] { return Learn(messages.subspan(index)); });
+    return;
+  }
+}
+
+// False if the message at which decoding has stopped is no bad row of a table that is known.
+bool DebeziumReader::TryToReject(const MessageBatch& batch, const Decoded& decoded) {
+  if (!rejects_bad_rows()) return false;
+  const Message& message = batch.messages[decoded.stop];
+  const std::string& stream = decoded.problem_stream;
+  if (message.topic == nullptr) {
+    const bool has_one_table =
+        !options_.table.table.empty() && !options_.table.table.contains('*') && options_.source.tables.empty();
+    if (IsCutOff(message.value, batch.lines) || (stream.empty() && !has_one_table)) return false;
+  }
+  if (FeedsThatMayOwn(message, stream).empty())
+    LearnFromLaterMessage(std::span(batch.messages).subspan(decoded.stop), stream);
+  const std::vector<Feed*> feeds = FeedsThatMayOwn(message, stream);
+  // It may have been rejected while the topic had had just one table.
+  if (feeds.size() != 1)
+    return std::ranges::any_of(feeds, [&](const Feed* feed) { return feed->is_selected() && feed->Has(message); });
+  feeds.front()->Reject(message, file_, *decoded.problem);
+  return true;
+}
+
 void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded) {
   const std::span<const Message> messages = batch.messages;
   if (decoded.known != known_.load()) decoded = Decode(batch, 0, known_.load());
@@ -149,6 +192,7 @@ void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded) {
     const size_t stop = decoded.stop;
     if (stop == messages.size()) break;
     const bool is_needed = AtMessage(messages[stop], file_, [&] {
+      if (decoded.problem && TryToReject(batch, decoded)) return false;
       if (decoded.problem) throw BadValue(*decoded.problem);
       // One message has only so much to teach.
       if (++lessons > 3)
@@ -188,7 +232,7 @@ void DebeziumReader::ReadLines(std::unique_ptr<ByteStream> bytes, const std::str
   // The first chunk is where the types of events with no schema come from.
   chunks.StartAtFullSize();
   const auto decode = [this](const TextChunk& chunk) {
-    MessageBatch batch{.storage = chunk.storage, .unsplit = LineCursor(chunk)};
+    MessageBatch batch{.storage = chunk.storage, .unsplit = LineCursor(chunk), .lines = chunk};
     Decoded decoded = Decode(batch, 0, known_.load());
     return std::pair(std::move(batch), std::move(decoded));
   };
@@ -225,6 +269,7 @@ bool DebeziumReader::FindTableByName(const Topic& topic) {
 }
 
 bool DebeziumReader::FindTableOf(const Message& message) {
+  if (rejects_bad_rows() && ProblemOf([&] { Identify(message); })) return false;
   const std::optional<StreamId> id = AtMessage(message, file_, [&] { return Identify(message); });
   if (!id || id->is_from_truncation || !IsSelected(*id, options_.source.tables)) return false;
   sampled_.emplace(id->name, *id);

@@ -52,6 +52,10 @@ class DebeziumReader {
   Feed& FeedOf(const StreamId& id);
   void Publish(Feed& feed);
   bool Learn(std::span<const Message> messages);
+  bool rejects_bad_rows() const { return options_.table.on_error == OnError::kReject; }
+  std::vector<Feed*> FeedsThatMayOwn(const Message& message, const std::string& stream);
+  void LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream);
+  bool TryToReject(const MessageBatch& batch, const Decoded& decoded);
   void Consume(MessageBatch& batch, Decoded decoded);
   void Save(const MessageBatch& batch, std::set<Feed*> changed);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "source/debezium/run_builder.h"
+#include "source/text/bad_lines.h"
 
 namespace lakeload::debezium {
 namespace {
@@ -14,13 +15,14 @@ class Decoder {
       : known_(*known), reader_(known_.file_table), result_{std::move(known)} {}
 
   Decoded Run(MessageBatch& batch, size_t first) && {
-    try {
+    result_.problem = ProblemOf([&] {
       for (result_.stop = first; batch.Has(result_.stop) && Take(batch.messages[result_.stop]); ++result_.stop) {
       }
-    } catch (const simdjson::simdjson_error& error) {
-      result_.problem = ExplainSyntax(error);
-    } catch (const BadValue& problem) {
-      result_.problem = problem;
+    });
+    if (result_.problem) {
+      if (reader_.has_source())
+        AppendStreamName(reader_.TableOfEvent(batch.messages[result_.stop]), result_.problem_stream);
+      for (RunBuilder& run : open_ | std::views::values) run.DropRowsOf(index());
     }
     batch.Has(std::numeric_limits<size_t>::max());
     while (!open_.empty()) Close(*open_.begin()->first);

@@ -37,6 +37,7 @@ struct Stream {
   Ordering ordering = Ordering::kArrival;
   bool is_mapped = false;  // Its map must be able to tell a placeholder from a NULL, so a column is made for one.
   bool needs_position = false;
+  bool rejects_bad_rows = false;
   bool tombstones_delete = false;
   std::string position_prefix;
   Placeholder placeholder{""};
@@ -77,6 +78,7 @@ struct Decoded {
   // Where decoding stopped: at the end, at a message that is wrong, or at one that needs more to be known.
   size_t stop = 0;
   std::optional<BadValue> problem;
+  std::string problem_stream;  // Empty if the message that is wrong does not get as far as naming one.
 };
 
 // Leaves no line of the batch unsplit. Safe from any thread.

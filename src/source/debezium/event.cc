@@ -184,10 +184,13 @@ const Event& EventReader::Read(const Message& message) {
   static const SourceInfo no_source;
   event_ = {.action = Action::kTombstone, .source = &no_source};
   matched_ = nullptr;
+  has_source_ = false;
   const std::string_view text = message.topic != nullptr ? Trim(message.value) : message.value;
   const Anatomy* anatomy = text.empty() || text == "null" ? nullptr : Dissect(text);
   if (anatomy == nullptr) return event_;
   const std::string_view op = anatomy->op != nullptr && anatomy->op->kind != JsonKind::kNull ? anatomy->op->text : "";
+  event_.source = &anatomy->source;
+  has_source_ = true;
   event_.is_flattened = anatomy->form == Anatomy::Form::kFlattened;
   event_.action = anatomy->form == Anatomy::Form::kNoRow ? Action::kNone
                   : event_.is_flattened && op.empty()    ? Action::kUpsert
@@ -195,7 +198,6 @@ const Event& EventReader::Read(const Message& message) {
   if (anatomy->deleted != nullptr && anatomy->deleted->text == "true") event_.action = Action::kDelete;
   event_.marks_deletes = !event_.is_flattened || anatomy->deleted != nullptr;
   event_.is_create = op == "c";
-  event_.source = &anatomy->source;
   event_.phase = anatomy->source.PhaseOf(op == "r");
   event_.before = anatomy->before;
   event_.is_patterned = matched_ != nullptr;

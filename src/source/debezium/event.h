@@ -47,6 +47,8 @@ class EventReader {
 
   const Event& Read(const Message& message);
   SourceTable TableOfEvent(const Message& message);
+  // Whether the last Read, even if it failed, got far enough for TableOfEvent.
+  bool has_source() const { return has_source_; }
 
   // The event's image before, with its strings unescaped. Null if there is none.
   const JsonToken* Before();
@@ -91,6 +93,7 @@ class EventReader {
 
   std::string_view file_table_;
   Event event_;
+  bool has_source_ = false;
   Anatomy anatomy_;
   Parsed value_;
   Parsed key_;

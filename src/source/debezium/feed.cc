@@ -38,6 +38,7 @@ Feed::Feed(StreamId id, LoadSink& sink, const Options& options, const std::vecto
   const TableMemory& settings = table_->settings();
   stream_.needs_position =
       settings.order_by.empty() && !settings.key.empty() && (!id_.is_flattened || id_.ordering != Ordering::kArrival);
+  stream_.rejects_bad_rows = table_->rejects_bad_rows();
   stream_.is_mapped = options.transform.is_set();
   stream_.position_prefix = PositionPrefix(settings.epoch);
   stream_.placeholder = Placeholder(settings.changes.unchanged_marker);
@@ -238,7 +239,18 @@ void Feed::Write(Decoded::Run run, std::span<const Message> messages, const std:
   if (stream_.needs_position && id_.ordering != Ordering::kOffset) PlaceSnapshotRows(run, messages);
   FindFormerKeys(run.changes, run.newcomers);
   run.changes.origin = [&](int64_t row) { return WhereIs(messages[run.messages[row]], file); };
+  run.changes.raw = [&](int64_t row) { return RawOf(messages[run.messages[row]]); };
   table_->Write(run.changes);
+}
+
+bool Feed::Has(const Message& message) const {
+  return message.topic != nullptr && message.number < stream_.first_offsets.at(message.topic)[message.partition];
+}
+
+void Feed::Reject(const Message& message, const std::string& file, const BadValue& problem) {
+  if (stream_.is_skipped || Has(message)) return;
+  const std::string where = WhereIs(message, file);
+  table_->Reject({where, RawOf(message), problem.At(where)});
 }
 
 void Feed::Truncate(const TruncateEvent& event, const Message& message) {

@@ -28,6 +28,10 @@ class Feed {
   void Learn(std::span<const Message> messages, const Knowledge& known, const std::string& where);
   void Write(Decoded::Run run, std::span<const Message> messages, const std::string& file);
   void Truncate(const TruncateEvent& event, const Message& message);
+  // Whether the table has had this message of a topic that it has joined.
+  bool Has(const Message& message) const;
+  // Does nothing if the message is not wanted.
+  void Reject(const Message& message, const std::string& file, const BadValue& problem);
   // Gives a type to the columns that have had no value.
   void Finish();
 

@@ -42,6 +42,7 @@ struct MessageBatch {
   std::vector<Progress> progress;
   bool may_be_committed = true;
   std::optional<LineCursor> unsplit;  // Lines that are not among the messages yet.
+  TextChunk lines;                    // Empty for Kafka.
 
   // Lines are split off as they are asked for, which is when they come into the processor's cache.
   bool Has(size_t index) {
@@ -55,6 +56,11 @@ struct MessageBatch {
 inline std::string WhereIs(const Message& message, std::string_view file) {
   if (message.topic == nullptr) return AtLine(file, message.number);
   return std::format("topic {}, partition {}, offset {}", message.topic->name, message.partition, message.number);
+}
+
+// For a rejected row: the value, after the key and a tab if there is a key.
+inline std::string RawOf(const Message& message) {
+  return message.key.empty() ? std::string(message.value) : std::format("{}\t{}", message.key, message.value);
 }
 
 }  // namespace lakeload::debezium

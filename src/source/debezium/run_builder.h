@@ -83,7 +83,7 @@ class RunBuilder {
       if (!IsGiven(value) || is_unchanged) {
         builders_[column].AppendNull();
       } else if (!TryToAppend(*value, shape_.columns[column].form, builders_[column])) {
-        AppendValue(*value, shape_.columns[column].form, builders_[column], FieldAt(column));
+        Append(*value, column, deletes);
       }
       if (is_unchanged && !deletes) unchanged_.Mark(column, rows());
       has_unchanged |= is_unchanged;
@@ -106,6 +106,13 @@ class RunBuilder {
       const JsonToken* value = key.Find(shape_.columns[column].name);
       AppendValue(value != nullptr ? *value : JsonToken(), shape_.columns[column].form, builder, FieldAt(column));
     }
+  }
+
+  // For the last message, which may have got as far as one row, or two for a change of key.
+  void DropRowsOf(int32_t message) {
+    while (!messages_.empty() && messages_.back() == message) messages_.pop_back();
+    phases_.resize(messages_.size());
+    while (!newcomers_.empty() && newcomers_.back() >= rows()) newcomers_.pop_back();
   }
 
   Decoded::Run Finish() {
@@ -151,6 +158,17 @@ class RunBuilder {
       placed_[column++] = &member;
     }
     return true;
+  }
+
+  void Append(const JsonToken& value, size_t column, bool deletes) {
+    try {
+      AppendValue(value, shape_.columns[column].form, builders_[column], FieldAt(column));
+    } catch (const BadValue&) {
+      // The delete of a row whose last change was rejected has the same bad value, and must land all the same.
+      if (!stream_.rejects_bad_rows || !deletes || shape_.layout.roles[column].is_key) throw;
+      builders_[column].Truncate(rows());
+      builders_[column].AppendNull();
+    }
   }
 
   static bool IsGiven(const JsonToken* value) { return value != nullptr && value->kind != JsonKind::kNull; }

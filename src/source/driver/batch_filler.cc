@@ -28,7 +28,7 @@ std::string RealText(Real value) {
 std::string HexOf(std::string_view bytes) { return Lower(arrow::HexEncode(bytes)); }
 
 BatchFiller::BatchFiller(const capture::Relation& relation, const capture::TakeBatch& take)
-    : relation_(relation), take_(take), schema_(relation.Schema()) {
+    : relation_(relation), take_(take), schema_(relation.Schema()), bad_values_(relation) {
   arrow::util::InitializeUTF8();
   Restart();
 }
@@ -97,7 +97,7 @@ void BatchFiller::Flush() {
   for (ColumnBuilder& builder : builders_) arrays.push_back(builder.Finish());
   const BatchPtr batch = arrow::RecordBatch::Make(schema_, rows_, std::move(arrays));
   Restart();
-  take_(batch);
+  take_(bad_values_.AddTo(batch));
 }
 
 }  // namespace lakeload::driver

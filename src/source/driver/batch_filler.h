@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "columnar/column_builder.h"
+#include "source/capture/bad_values.h"
 #include "source/capture/database.h"
 
 namespace lakeload::driver {
@@ -20,6 +21,9 @@ class BatchFiller {
 
   const capture::Relation& relation() const { return relation_; }
   arrow::Type::type id(size_t column) const { return builders_[column].id(); }
+
+  // Runs `add`, which gives the column its value through the calls below, so that a bad one can be noted.
+  void Fill(size_t column, const auto& add) { bad_values_.Guard(builders_[column], rows_, add); }
 
   void AddNull(size_t column) { builders_[column].AppendNull(); }
   void AddText(size_t column, std::string_view text);
@@ -45,6 +49,7 @@ class BatchFiller {
   const capture::TakeBatch& take_;
   SchemaPtr schema_;
   std::vector<ColumnBuilder> builders_;
+  capture::BadValues bad_values_;
   int64_t rows_ = 0;
   size_t bytes_ = 0;
 };

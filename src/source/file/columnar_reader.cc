@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/ordered_work.h"
+#include "columnar/bad_rows.h"
 #include "columnar/cast.h"
 #include "columnar/parquet_reader.h"
 #include "source/file/row_reader.h"
@@ -47,7 +48,9 @@ class ColumnarReader : public RowReader {
  public:
   ColumnarReader(InputFile& file, Format format) : file_(file), format_(format) {}
 
-  FileSurvey Survey(TableSink& /*table*/) override {
+  FileSurvey Survey(TableSink& table) override {
+    table_ = &table;
+    rejects_ = table.rejects_bad_rows();
     FileSurvey survey;
     Names null_free;
     if (format_ == Format::kParquet) {
@@ -73,22 +76,29 @@ class ColumnarReader : public RowReader {
   }
 
   void Read(const Layout& layout, Progress& progress, const Emit& emit) override {
-    using Work = OrderedWork<BatchPtr>;
+    using Work = OrderedWork<Converted>;
     OpenBatches batches = Open();
     int64_t rows_read = 0;
     Work work(4, [&]() -> Work::Task {
       BatchPtr batch = batches.next();
       if (!batch) return nullptr;
       const int64_t first_row = std::exchange(rows_read, rows_read + batch->num_rows());
-      return [this, &layout, batch = std::move(batch), first_row] { return Convert(*batch, first_row, layout); };
+      return [this, &layout, batch = std::move(batch), first_row] { return Convert(batch, first_row, layout); };
     });
     int64_t first_row = 0;
-    while (const std::optional<BatchPtr> batch = work.Next()) {
+    while (const std::optional<Converted> batch = work.Next()) {
       // An IPC file may be one great batch, which would become one great row group.
-      for (int64_t offset = 0; offset < (*batch)->num_rows(); offset += kSliceRows) {
-        emit({(*batch)->Slice(offset, kSliceRows), OriginFrom(first_row + offset)});
+      for (int64_t offset = 0; offset < batch->rows->num_rows(); offset += kSliceRows) {
+        const ChangeBatch slice{.rows = batch->rows->Slice(offset, kSliceRows),
+                                .origin = OriginFrom(first_row + offset),
+                                .raw = [&](int64_t row) { return RowAsJson(*batch->stored, offset + row); }};
+        RowFaults faults;
+        for (const auto& [row, reason] :
+             std::ranges::subrange(batch->faults.lower_bound(offset), batch->faults.lower_bound(offset + kSliceRows)))
+          faults.emplace(row - offset, reason);
+        emit(RejectFaulty(slice, faults, *table_));
       }
-      first_row += (*batch)->num_rows();
+      first_row += batch->rows->num_rows();
     }
     progress.bytes_read += file_.bytes();
   }
@@ -96,27 +106,49 @@ class ColumnarReader : public RowReader {
  private:
   static constexpr int64_t kSliceRows = 65'536;
 
+  struct Converted {
+    BatchPtr rows;
+    BatchPtr stored;  // Kept only if bad rows are rejected.
+    RowFaults faults;
+  };
+
   OpenBatches Open() const { return format_ == Format::kParquet ? OpenParquet(file_) : OpenArrow(file_); }
 
   Origin OriginFrom(int64_t first_row) const {
     return [this, first_row](int64_t row) { return std::format("{}, row {}", file_.name(), first_row + row + 1); };
   }
 
-  BatchPtr Convert(const arrow::RecordBatch& batch, int64_t first_row, const Layout& layout) const {
-    arrow::ArrayVector columns;
-    for (int index = 0; index < batch.num_columns(); ++index) {
-      // Neither reader checks that text is UTF-8, nor Arrow's that offsets are sound.
-      Check(batch.column(index)->ValidateFull(), ErrorKind::kBadInput,
-            std::format("{} or later, column {}: the data is not valid", OriginFrom(first_row)(0),
-                        batch.column_name(index)));
-      columns.push_back(CastExactly(batch.column(index), *layout.schema->field(index),
-                                    TextRules::For(layout.roles[index]), OriginFrom(first_row)));
+  // Neither reader checks that text is UTF-8, nor Arrow's that offsets are sound.
+  ArrayPtr Validated(const ArrayPtr& values, const std::string& name, int64_t first_row) const {
+    const arrow::Status status = values->ValidateFull();
+    if (!status.ok() && rejects_ && arrow::is_string(values->type_id())) {
+      // As bytes, the values are checked one by one when they are cast.
+      const ArrayPtr bytes =
+          Unwrap(values->View(values->type_id() == arrow::Type::STRING ? arrow::binary() : arrow::large_binary()));
+      if (bytes->ValidateFull().ok()) return bytes;
     }
-    return arrow::RecordBatch::Make(layout.schema, batch.num_rows(), std::move(columns));
+    Check(status, ErrorKind::kBadInput,
+          std::format("{} or later, column {}: the data is not valid", OriginFrom(first_row)(0), name));
+    return values;
+  }
+
+  Converted Convert(const BatchPtr& batch, int64_t first_row, const Layout& layout) const {
+    Converted converted{.stored = rejects_ ? batch : nullptr};
+    arrow::ArrayVector columns;
+    columns.reserve(batch->num_columns());
+    for (int index = 0; index < batch->num_columns(); ++index) {
+      columns.push_back(CastExactly(Validated(batch->column(index), batch->column_name(index), first_row),
+                                    *layout.schema->field(index), TextRules::For(layout.roles[index]),
+                                    OriginFrom(first_row), rejects_ ? &converted.faults : nullptr));
+    }
+    converted.rows = arrow::RecordBatch::Make(layout.schema, batch->num_rows(), std::move(columns));
+    return converted;
   }
 
   InputFile& file_;
   Format format_;
+  TableSink* table_ = nullptr;
+  bool rejects_ = false;
 };
 
 }  // namespace

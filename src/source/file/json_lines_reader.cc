@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/error.h"
 #include "json/parser.h"
 #include "json/record_decoder.h"
 #include "source/file/row_reader.h"
+#include "source/text/bad_lines.h"
 #include "source/text/chunks.h"
 
 namespace lakeload {
@@ -32,20 +34,29 @@ class ColumnCensus {
   size_t next_ = 0;
 };
 
+// The rows that a chunk has, and those of its lines that are bad.
+struct ParsedLines {
+  std::vector<int64_t> numbers;
+  std::vector<std::pair<int64_t, BadRow>> bad;
+};
+
 class JsonLinesReader : public RowReader {
  public:
   JsonLinesReader(InputFile& file, const Options& options) : file_(file), options_(options) {}
 
   // Any line can bring a new column, so the file is always read through.
   FileSurvey Survey(TableSink& table) override {
+    table_ = &table;
+    rejects_ = table.rejects_bad_rows();
     marker_ = table.settings().changes.unchanged_marker;
     const bool is_mapped = options_.transform.is_set();
     const auto count = [this, is_mapped](const TextChunk& chunk) {
       ColumnCensus census;
       JsonTokens tokens;
-      const int64_t rows = ForEachObject(chunk, [&](ondemand::object object, int64_t /*line*/) {
+      const auto see = [&](LineParser& parser, std::string_view line) {
         tokens.clear();
-        Tokenize(object, {}, tokens);
+        Tokenize(parser.Start(line), {}, tokens);
+        parser.CheckEnd();
         census.StartRow();
         for (const JsonToken& member : tokens.front()) {
           SurveyedColumn& column = census.ColumnNamed(member.key);
@@ -53,13 +64,18 @@ class JsonLinesReader : public RowReader {
           SeeJsonValue(member, column.guess);
           if (is_mapped) column.json.See(member, options_.transform.flattening_max_depth);
         }
-      });
-      return std::pair(std::move(census), rows);
+      };
+      ParsedLines lines = ParseLines(chunk, {}, see, [] {});
+      return std::pair(std::move(census), std::move(lines));
     };
     ColumnCensus all;
     int64_t rows = 0;
     ParseInOrder(ChunkReader(file_.Open(), file_.name()), options_.run.memory_bytes, count, [&](const auto& counted) {
-      rows += counted.second;
+      rows += std::ssize(counted.second.numbers);
+      for (const auto& [number, row] : counted.second.bad) {
+        table.Reject(row);
+        broken_.push_back(number);
+      }
       for (const SurveyedColumn& column : counted.first.columns()) {
         SurveyedColumn& merged = all.ColumnNamed(column.name);
         merged.guess.Merge(column.guess);
@@ -87,45 +103,52 @@ class JsonLinesReader : public RowReader {
     const RecordShape shape(std::move(properties), layout);
     const auto decode = [&](const TextChunk& chunk) {
       RecordDecoder decoder(shape, marker_);
-      std::vector<int64_t> lines;
-      const int64_t rows = ForEachObject(chunk, [&](ondemand::object object, int64_t line) {
-        decoder.Add(object);
-        lines.push_back(line);
-      });
-      const BatchPtr batch = decoder.Finish(rows);
-      return std::pair(ChangeBatch{.rows = batch, .unchanged = decoder.unchanged().Finish(*batch)}, std::move(lines));
+      const auto add = [&](LineParser& parser, std::string_view line) { decoder.Add(parser.Start(line)); };
+      ParsedLines lines = ParseLines(chunk, broken_, add, [&] { decoder.TakeBack(); });
+      const BatchPtr batch = decoder.Finish(decoder.rows());
+      return std::tuple(ChangeBatch{.rows = batch, .unchanged = decoder.unchanged().Finish(*batch)}, std::move(lines),
+                        rejects_ ? chunk : TextChunk());
     };
     ParseInOrder(ChunkReader(file_.Open(&progress.bytes_read), file_.name()), options_.run.memory_bytes, decode,
-                 [&](auto& changes_and_lines) {
-                   auto& [changes, lines] = changes_and_lines;
-                   changes.origin = [&](int64_t row) { return AtLine(file_.name(), lines[row]); };
+                 [&](auto& decoded) {
+                   auto& [changes, lines, chunk] = decoded;
+                   for (const auto& [number, row] : lines.bad) table_->Reject(row);
+                   LineFinder finder(chunk);
+                   changes.origin = [&](int64_t row) { return AtLine(file_.name(), lines.numbers[row]); };
+                   changes.raw = [&](int64_t row) { return finder(lines.numbers[row]); };
                    emit(std::move(changes));
                  });
   }
 
  private:
-  // Returns the number of objects.
-  int64_t ForEachObject(const TextChunk& chunk, const std::function<void(ondemand::object, int64_t line)>& take) const {
+  // Gives `take` each line whose number is not among the sorted `left_out`. After a bad one it calls `take_back`.
+  ParsedLines ParseLines(const TextChunk& chunk, const std::vector<int64_t>& left_out, const auto& take,
+                         const auto& take_back) const {
+    ParsedLines parsed;
     LineParser parser;
-    LineCursor lines(chunk);
-    int64_t count = 0;
-    try {
-      for (; !lines.done(); lines.Advance(), ++count) {
-        take(parser.Start(lines.line()), lines.number());
-        parser.CheckEnd();
+    for (LineCursor lines(chunk); !lines.done(); lines.Advance()) {
+      if (std::ranges::binary_search(left_out, lines.number())) continue;
+      const std::optional<BadValue> problem = ProblemOf([&] { take(parser, lines.line()); });
+      if (!problem) {
+        parsed.numbers.push_back(lines.number());
+        continue;
       }
-    } catch (const simdjson::simdjson_error& error) {
-      throw Error(ErrorKind::kBadInput, ExplainSyntax(error).At(AtLine(file_.name(), lines.number())));
-    } catch (const BadValue& problem) {
-      throw Error(ErrorKind::kBadInput, problem.At(AtLine(file_.name(), lines.number())));
+      const std::string origin = AtLine(file_.name(), lines.number());
+      if (!rejects_) throw Error(ErrorKind::kBadInput, problem->At(origin));
+      if (IsCutOff(lines.line(), chunk)) Fail(ErrorKind::kBadInput, "{}{}", problem->At(origin), kCutOffNote);
+      parsed.bad.emplace_back(lines.number(), BadRow{origin, std::string(lines.line()), problem->At(origin)});
+      take_back();
     }
-    return count;
+    return parsed;
   }
 
   InputFile& file_;
   const Options& options_;
   Names names_;
   std::string marker_;
+  TableSink* table_ = nullptr;
+  bool rejects_ = false;
+  std::vector<int64_t> broken_;  // The lines that the survey has rejected, as they are no JSON objects.
 };
 
 }  // namespace

@@ -38,6 +38,7 @@ class RowReader {
   virtual ~RowReader() = default;
 
   // Finds the columns. A text file is read through if that is needed to type a column that `table` has not settled.
+  // From then on the reader may give `table` the rows that are bad.
   virtual FileSurvey Survey(TableSink& table) = 0;
 
   // `layout` has the surveyed columns, in order.

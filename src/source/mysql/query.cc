@@ -162,7 +162,7 @@ void Query::Read(const capture::Relation& relation, const capture::TakeBatch& ta
         CheckCall(mysql_stmt_fetch_column(statement, &binds[place], static_cast<unsigned>(place), 0) != 0);
         has_grown = true;
       }
-      slots[place].AddTo(filler, column);
+      filler.Fill(column, [&] { slots[place].AddTo(filler, column); });
     }
     if (has_grown) CheckCall(mysql_stmt_bind_result(statement, binds.data()) != 0);
     filler.EndRow();

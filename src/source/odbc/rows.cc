@@ -49,7 +49,8 @@ class RowReader {
     while (Fetch()) {
       for (size_t row = 0; row < fetched_; ++row) {
         if (!has_long && statuses_[row] == SQL_ROW_ERROR) statement_.handle().FailFromLastCall();
-        for (const Lane& lane : lanes_) has_long ? AddUnbound(lane) : AddBound(lane, row);
+        for (const Lane& lane : lanes_)
+          filler_.Fill(lane.column, [&] { has_long ? AddUnbound(lane) : AddBound(lane, row); });
         filler_.EndRow();
       }
     }

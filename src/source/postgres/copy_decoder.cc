@@ -76,7 +76,7 @@ class CopyDecoder::Input {
 };
 
 CopyDecoder::CopyDecoder(const capture::Relation& relation, const std::vector<Wire>& wires)
-    : relation_(relation), wires_(wires), schema_(relation.Schema()) {
+    : relation_(relation), wires_(wires), schema_(relation.Schema()), bad_values_(relation) {
   StartBatch();
 }
 
@@ -91,7 +91,7 @@ BatchPtr CopyDecoder::TakeBatch() {
   arrow::ArrayVector columns;
   for (ColumnBuilder& builder : builders_) columns.push_back(builder.Finish());
   StartBatch();
-  return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
+  return bad_values_.AddTo(arrow::RecordBatch::Make(schema_, rows, std::move(columns)));
 }
 
 void CopyDecoder::End() const {
@@ -207,14 +207,16 @@ void CopyDecoder::Add(std::string_view message) {
     const auto fields = input.Next<int16_t>();
     if (has_ended_ || (fields != -1 && fields != std::ssize(wires_))) FailMalformed();
     has_ended_ = fields == -1;
+    const int64_t row = builders_.front().length();
     for (int column = 0; column < fields; ++column) {
       ColumnBuilder& builder = builders_[column];
       if (const auto length = input.Next<int32_t>(); length == -1) {
         builder.AppendNull();
-      } else if (builder.id() == arrow::Type::LIST) {
-        AddArray(column, input.Bytes(length), builder);
       } else {
-        AddValue(column, input.Bytes(length), builder);
+        const std::string_view bytes = input.Bytes(length);
+        bad_values_.Guard(builder, row, [&] {
+          builder.id() == arrow::Type::LIST ? AddArray(column, bytes, builder) : AddValue(column, bytes, builder);
+        });
       }
     }
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "columnar/column_builder.h"
+#include "source/capture/bad_values.h"
 #include "source/capture/database.h"
 #include "source/postgres/types.h"
 
@@ -37,6 +38,7 @@ class CopyDecoder {
   const std::vector<Wire>& wires_;
   SchemaPtr schema_;
   std::vector<ColumnBuilder> builders_;
+  capture::BadValues bad_values_;
   size_t pending_bytes_ = 0;
   bool has_started_ = false;
   bool has_ended_ = false;

@@ -13,7 +13,10 @@ ColumnBuilder& PaddedWithNulls(ColumnBuilder& builder, int64_t rows) {
 
 }  // namespace
 
-ChangeRows::ChangeRows(Plan plan) : plan_(std::move(plan)), schema_(plan_.relation.Schema()) { Start(); }
+ChangeRows::ChangeRows(Plan plan)
+    : plan_(std::move(plan)), schema_(plan_.relation.Schema()), bad_values_(plan_.relation) {
+  Start();
+}
 
 void ChangeRows::Start() {
   values_.clear();
@@ -36,9 +39,11 @@ void ChangeRows::Add(const RowChange& change, const Stamp& stamp) {
   AddUpsert(change, stamp, has_moved);
 }
 
-void ChangeRows::Append(const Cell& cell, size_t column, ColumnBuilder& builder) const {
+void ChangeRows::Append(const Cell& cell, size_t column, ColumnBuilder& builder) {
   if (cell.kind != Cell::kText) return builder.AppendNull();
-  if (const Misfit misfit = AppendPrinted(cell.text, builder)) plan_.relation.FailValue(column, cell.text, misfit);
+  bad_values_.Guard(builder, std::ssize(deletes_), [&] {
+    if (const Misfit misfit = AppendPrinted(cell.text, builder)) plan_.relation.FailValue(column, cell.text, misfit);
+  });
 }
 
 void ChangeRows::AddDelete(const RowChange& change, const Stamp& stamp) {
@@ -87,7 +92,7 @@ capture::Captured ChangeRows::Take() {
     return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
   };
   capture::Captured changes{
-      .rows = batch_of(values_),
+      .rows = bad_values_.AddTo(batch_of(values_)),
       .deletes = std::static_pointer_cast<arrow::BooleanArray>(BooleansOf(deletes_)),
       .positions = std::exchange(positions_, {}),
       .commit_times = Unwrap(NumbersOf<arrow::Int64Array>(std::exchange(commit_times_, {}))->View(TimestampType()))};

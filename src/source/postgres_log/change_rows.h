@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "columnar/column_builder.h"
+#include "source/capture/bad_values.h"
 #include "source/capture/feed.h"
 #include "source/postgres_log/messages.h"
 
@@ -39,11 +40,12 @@ class ChangeRows {
   void Start();
   void AddDelete(const RowChange& change, const Stamp& stamp);
   void AddUpsert(const RowChange& change, const Stamp& stamp, bool has_moved);
-  void Append(const Cell& cell, size_t column, ColumnBuilder& builder) const;
+  void Append(const Cell& cell, size_t column, ColumnBuilder& builder);
   void EndRow(const Stamp& stamp, bool is_delete);
 
   const Plan plan_;
   const SchemaPtr schema_;
+  capture::BadValues bad_values_;
   std::vector<ColumnBuilder> values_;
   std::vector<bool> deletes_;
   std::vector<capture::Position> positions_;

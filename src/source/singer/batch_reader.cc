@@ -10,10 +10,13 @@
 #include "columnar/cast.h"
 #include "columnar/value_text.h"
 #include "source/file/row_reader.h"
+#include "source/singer/bad_records.h"
 #include "source/singer/messages.h"
 #include "source/singer/stream_decoder.h"
+#include "source/text/bad_lines.h"
 #include "source/text/chunks.h"
 #include "source/text/input_file.h"
+#include "transform/unwanted_table.h"
 
 namespace lakeload {
 namespace {
@@ -90,23 +93,32 @@ class BatchFile {
     origin_ = RecordOrigin::kBatchOfLines;
     ParseInOrder(
         ChunkReader(file_.Open(), file_.name()), options_.run.memory_bytes,
-        [this](const TextChunk& chunk) { return Decode(chunk); },
-        [this](const std::vector<DecodedRecords>& records) { Write(records); });
+        [this](const TextChunk& chunk) { return Decode(chunk, LineCursor(chunk)); },
+        [this](DecodedLines& lines) { WriteLines(std::move(lines)); });
   }
 
   void ReadColumns(Format format) {
     const std::unique_ptr<RowReader> reader = NewColumnarReader(file_, format);
     Progress unreported;
     int64_t first_row = 1;
-    reader->Read(LayoutOf(reader->Survey(stream_.tables()[0]->sink())), unreported, [&](const ChangeBatch& changes) {
+    // The reader rejects nothing, as it knows no table: it keeps the file's own types.
+    reader->Read(LayoutOf(reader->Survey(UnwantedTable::Get())), unreported, [&](const ChangeBatch& changes) {
       const auto is_plain = [&](const std::unique_ptr<StreamTable>& table) { return IsPlain(*changes.rows, *table); };
-      std::ranges::all_of(stream_.tables(), is_plain) ? WriteAsColumns(*changes.rows, first_row)
-                                                      : WriteAsJson(*changes.rows, first_row);
+      if (!std::ranges::all_of(stream_.tables(), is_plain) || !TryToWriteAsColumns(*changes.rows, first_row))
+        WriteAsJson(*changes.rows, first_row);
       first_row += changes.rows->num_rows();
     });
   }
 
  private:
+  // A chunk's records, up to the first that is bad.
+  struct DecodedLines {
+    TextChunk chunk;
+    std::vector<DecodedRecords> by_table;
+    LineCursor rest;
+    std::optional<BadValue> problem;
+  };
+
   std::string Where(int64_t number) const {
     return std::format("stream {} in {}, {} {}", stream_.name(), file_.name(),
                        origin_ == RecordOrigin::kBatchOfLines ? "line" : "row", number);
@@ -149,18 +161,23 @@ class BatchFile {
         });
   }
 
-  void WriteAsColumns(const arrow::RecordBatch& rows, int64_t first_row) {
+  // False, with nothing written, if there are rows to reject.
+  bool TryToWriteAsColumns(const arrow::RecordBatch& rows, int64_t first_row) {
+    const bool rejects = RejectsBadRecords(stream_);
     const int64_t count = rows.num_rows();
     const Origin origin = [&](int64_t row) { return Where(first_row + row); };
     std::vector<DecodedRecords> all;
     for (const std::unique_ptr<StreamTable>& table : stream_.tables()) {
       arrow::ArrayVector columns(table->properties().size());
+      std::vector<RowFaults> faults(columns.size());
       ParallelFor(columns.size(), CoreCount(), [&](size_t index) {
         const RecordShape::Property& property = table->properties()[index];
         const ArrayPtr column = rows.GetColumnByName(property.name);
-        columns[index] = CastExactly(column ? column : std::make_shared<arrow::NullArray>(count),
-                                     *table->columns().fields()[index], property.rules, origin);
+        columns[index] =
+            CastExactly(column ? column : std::make_shared<arrow::NullArray>(count), *table->columns().fields()[index],
+                        property.rules, origin, rejects ? &faults[index] : nullptr);
       });
+      if (!std::ranges::all_of(faults, &RowFaults::empty)) return false;
       DecodedRecords& records = all.emplace_back();
       records.rows = arrow::RecordBatch::Make(arrow::schema(table->columns().fields()), count, std::move(columns));
       records.numbers = std::views::iota(first_row, first_row + count) | std::ranges::to<std::vector>();
@@ -174,17 +191,22 @@ class BatchFile {
           records.undeclared.push_back(name);
       }
     }
-    Write(all);
+    Write(all, /*raw=*/nullptr);
+    return true;
   }
 
   void WriteAsJson(const arrow::RecordBatch& rows, int64_t first_row) {
-    std::vector<std::vector<DecodedRecords>> pieces((rows.num_rows() + kRowsAsJsonAtOnce - 1) / kRowsAsJsonAtOnce);
+    std::vector<std::optional<DecodedLines>> pieces((rows.num_rows() + kRowsAsJsonAtOnce - 1) / kRowsAsJsonAtOnce);
     ParallelFor(pieces.size(), CoreCount(), [&](size_t piece) {
       const auto offset = static_cast<int64_t>(piece) * kRowsAsJsonAtOnce;
-      const simdjson::padded_string lines(LinesOf(*rows.Slice(offset, kRowsAsJsonAtOnce)));
-      pieces[piece] = Decode({.text = lines, .first_line = first_row + offset});
+      std::string lines = LinesOf(*rows.Slice(offset, kRowsAsJsonAtOnce));
+      const size_t bytes = lines.size();
+      TextChunk chunk{.storage = arrow::Buffer::FromString(std::move(lines.append(kJsonPaddingBytes, ' '))),
+                      .first_line = first_row + offset};
+      chunk.text = std::string_view(*chunk.storage).substr(0, bytes);
+      pieces[piece] = Decode(chunk, LineCursor(chunk));
     });
-    for (const std::vector<DecodedRecords>& piece : pieces) Write(piece);
+    for (std::optional<DecodedLines>& piece : pieces) WriteLines(*std::move(piece));
   }
 
   // Columns cannot say that a value is absent, so that is what NULL means in a delete.
@@ -209,27 +231,38 @@ class BatchFile {
     return lines;
   }
 
-  std::vector<DecodedRecords> Decode(const TextChunk& chunk) const {
-    StreamDecoder decoder(stream_, origin_);
+  DecodedLines Decode(const TextChunk& chunk, LineCursor lines) const {
+    StreamDecoder decoder(stream_.tables(), origin_);
     LineParser parser;
-    LineCursor lines(chunk);
-    try {
+    std::optional<BadValue> problem = ProblemOf([&] {
       for (; !lines.done(); lines.Advance()) {
         decoder.Add(parser.Start(lines.line()));
         parser.CheckEnd();
         decoder.Accept(lines.number(), envelope_);
       }
-    } catch (const simdjson::simdjson_error& error) {
-      throw Error(ErrorKind::kBadInput, ExplainSyntax(error).At(Where(lines.number())));
-    } catch (const BadValue& problem) {
-      throw Error(ErrorKind::kBadInput, problem.At(Where(lines.number())));
-    }
-    return decoder.Finish();
+    });
+    return {chunk, decoder.Finish(), lines, std::move(problem)};
   }
 
-  void Write(const std::vector<DecodedRecords>& by_table) {
+  void WriteLines(DecodedLines lines) {
+    LineFinder finder(lines.chunk);
+    while (lines.problem) {
+      const BadRecord bad{lines.rest.line(), lines.rest.number(), Where(lines.rest.number()), *lines.problem};
+      if (!RejectsBadRecords(stream_)) throw Error(ErrorKind::kBadInput, bad.problem.At(bad.where));
+      if (IsCutOff(bad.line, lines.chunk)) Fail(ErrorKind::kBadInput, "{}{}", bad.problem.At(bad.where), kCutOffNote);
+      Write(lines.by_table, std::ref(finder), bad.number);
+      RejectLineOfBatch(stream_, bad, origin_, envelope_);
+      lines.rest.Advance();
+      lines = Decode(lines.chunk, lines.rest);
+    }
+    Write(lines.by_table, std::ref(finder));
+  }
+
+  void Write(const std::vector<DecodedRecords>& by_table, Origin raw,
+             int64_t end = std::numeric_limits<int64_t>::max()) {
+    const RecordPlaces places{[this](int64_t number) { return Where(number); }, std::move(raw)};
     for (const auto& [table, records] : std::views::zip(stream_.tables(), by_table))
-      table->Write(records, 0, std::numeric_limits<int64_t>::max(), [this](int64_t number) { return Where(number); });
+      table->Write(records, 0, end, places);
     // A commit within a file would leave its first rows with no state to cover them.
     sink_.Pause(/*may_commit=*/false);
   }

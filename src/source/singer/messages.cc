@@ -70,7 +70,7 @@ class MessageParser {
     last_ = &open_[known->first];
     if (!last_->records.stream) {
       last_->records.stream = known->second;
-      last_->decoder.emplace(*known->second, RecordOrigin::kMessage);
+      last_->decoder.emplace(known->second->tables(), RecordOrigin::kMessage);
     }
     return last_;
   }

@@ -4,7 +4,9 @@
 
 #include "base/log.h"
 #include "base/signals.h"
+#include "source/singer/bad_records.h"
 #include "source/singer/batch_reader.h"
+#include "source/text/bad_lines.h"
 
 namespace lakeload {
 namespace {
@@ -30,16 +32,6 @@ class SingerPipe : public Source {
   const Options& options_;
   std::optional<WindDown> wind_down_;
 };
-
-bool IsCutOff(std::string_view line, const TextChunk& chunk) {
-  if (!chunk.is_last || !line.starts_with('{') || std::string_view(line.end(), chunk.text.end()).contains('\n'))
-    return false;
-  try {
-    return !JsonDocument(line).root().is_container();
-  } catch (const BadValue&) {
-    return true;
-  }
-}
 
 // The lines at which a table's records start to come from another stream than before, in order.
 std::vector<int64_t> LinesWhereStreamsAlternate(const ParsedMessages& parsed) {
@@ -102,14 +94,13 @@ bool SingerReader::IsCurrent(const ParsedMessages& parsed) const {
 
 void SingerReader::Consume(const TextChunk& chunk, ParsedMessages parsed) {
   if (!IsCurrent(parsed)) parsed = ParseMessages(LineCursor(chunk), *streams_.load(), options_);
-  for (Emit(parsed); parsed.stop != ParsedMessages::Stop::kEnd; Emit(parsed)) {
+  for (Emit(parsed, chunk); parsed.stop != ParsedMessages::Stop::kEnd; Emit(parsed, chunk)) {
     LineCursor rest = parsed.rest;
     try {
       if (TakeLine(parsed, chunk)) rest.Advance();
     } catch (const BadValue& problem) {
       std::string message = problem.At(Where(parsed.stream_name, rest.number()));
-      if (IsCutOff(rest.line(), chunk))
-        message += ". The input ends there, with no line end, so it may have been cut off";
+      if (IsCutOff(rest.line(), chunk)) message += kCutOffNote;
       if (const std::string step = PendingStep(); !step.empty())
         message += std::format(". For now {} is held back", step);
       throw Error(ErrorKind::kBadInput, message);
@@ -127,7 +118,8 @@ bool SingerReader::TakeLine(const ParsedMessages& parsed, const TextChunk& chunk
   const std::string_view line = parsed.rest.line();
   const int64_t number = parsed.rest.number();
   if (parsed.stop == kBadLine) {
-    if (!WindDown::WasAsked() || !IsCutOff(line, chunk)) throw BadValue(*parsed.problem);
+    const bool may_go_on = IsCutOff(line, chunk) ? WindDown::WasAsked() : TryToReject(parsed);
+    if (!may_go_on) throw BadValue(*parsed.problem);
   } else if (parsed.stop == kSchema) {
     Declare(line, Where(name, number));
   } else if (parsed.stop == kActivateVersion) {
@@ -147,6 +139,21 @@ bool SingerReader::TakeLine(const ParsedMessages& parsed, const TextChunk& chunk
     throw BadValue(std::format("{} {} of stream {} comes before its SCHEMA. Load the tap's output from its start",
                                parsed.type.starts_with('A') ? "an" : "a", parsed.type, Excerpt(name)));
   }
+  return true;
+}
+
+bool SingerReader::TryToReject(const ParsedMessages& parsed) {
+  const int64_t number = parsed.rest.number();
+  const std::optional<std::string> name = StreamOfBadRecord(parsed.rest.line());
+  if (!name || !ever_declared_.contains(*name)) return false;
+  if (!streams_.load()->contains(*name)) Declare(ever_declared_.at(*name)->message(), Where(*name, number));
+  const std::shared_ptr<const SingerStream> stream = streams_.load()->at(*name);
+  // No table wants the stream's records, as when they have had this load.
+  if (stream->tables().empty())
+    return (options_.of_stream ? options_.of_stream(*name) : options_).table.on_error == OnError::kReject;
+  if (!RejectsBadRecords(*stream)) return false;
+  RejectMessage(*stream, {parsed.rest.line(), number, Where(*name, number), *parsed.problem});
+  progress_.NoteRecords(*name, input_start_ + number, input_start_ + number);
   return true;
 }
 
@@ -179,12 +186,14 @@ void SingerReader::ActivateVersion(const SingerStream& stream, const JsonToken& 
 }
 
 // Each STATE goes exactly between the records that it covers and those after it, as a commit may happen there.
-void SingerReader::Emit(const ParsedMessages& parsed) {
+void SingerReader::Emit(const ParsedMessages& parsed, const TextChunk& chunk) {
+  LineFinder lines(chunk);
   int64_t written = 0;
   const auto write_by_stream = [&](int64_t line) {
     for (const ParsedMessages::Records& records : parsed.streams) {
+      const RecordPlaces places{[&](int64_t number) { return Where(records.stream->name(), number); }, std::ref(lines)};
       for (const auto& [table, decoded] : std::views::zip(records.stream->tables(), records.by_table))
-        table->Write(decoded, written, line, [&](int64_t number) { return Where(records.stream->name(), number); });
+        table->Write(decoded, written, line, places);
     }
     written = line;
   };

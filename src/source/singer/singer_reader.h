@@ -41,9 +41,11 @@ class SingerReader {
 
   void Consume(const TextChunk& chunk, ParsedMessages parsed);
   bool IsCurrent(const ParsedMessages& parsed) const;
-  void Emit(const ParsedMessages& parsed);
+  void Emit(const ParsedMessages& parsed, const TextChunk& chunk);
   // Deals with the line at which parsing stopped. False if that is to be parsed again.
   bool TakeLine(const ParsedMessages& parsed, const TextChunk& chunk);
+  // False if the line is not a bad row, or bad rows are not rejected.
+  bool TryToReject(const ParsedMessages& parsed);
   void Declare(std::string_view message, const std::string& where);
   void ActivateVersion(const SingerStream& stream, const JsonToken& message);
   bool ActivatesVersions(const std::string& stream) const;

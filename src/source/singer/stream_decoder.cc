@@ -13,8 +13,8 @@ void AppendFromEnvelope(const JsonToken& value, std::string_view name, ColumnBui
 
 }  // namespace
 
-StreamDecoder::StreamDecoder(const SingerStream& stream, RecordOrigin origin) {
-  for (const std::unique_ptr<StreamTable>& table : stream.tables()) {
+StreamDecoder::StreamDecoder(std::span<const std::unique_ptr<StreamTable>> tables, RecordOrigin origin) {
+  for (const std::unique_ptr<StreamTable>& table : tables) {
     Output& output = outputs_.emplace_back(table->stream().NewMapper(), table->stream().Mentions(kDeletedAtProperty),
                                            RecordDecoder(table->shape(origin)));
     if (!table->adds_metadata()) continue;
@@ -28,10 +28,14 @@ void StreamDecoder::Add(ondemand::object record) {
   if (only_ != nullptr) return only_->Add(record);
   tokens_.clear();
   Tokenize(record, {}, tokens_);
-  const JsonToken* marker = tokens_.front().Find(kDeletedAtProperty);
+  Add(tokens_.front());
+}
+
+void StreamDecoder::Add(const JsonToken& record) {
+  const JsonToken* marker = record.Find(kDeletedAtProperty);
   const bool is_delete = marker != nullptr && marker->kind != JsonKind::kNull && !marker->text.empty();
   for (Output& output : outputs_) {
-    const JsonToken* mapped = output.mapper ? output.mapper->Map(tokens_.front(), is_delete) : &tokens_.front();
+    const JsonToken* mapped = output.mapper ? output.mapper->Map(record, is_delete) : &record;
     if (mapped != nullptr) output.decoder.Add(*mapped, output.maps_marker ? mapped->Find(kDeletedAtProperty) : marker);
   }
 }

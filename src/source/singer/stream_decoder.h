@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "columnar/column_builder.h"
@@ -20,13 +21,14 @@ struct RecordEnvelope {
 // which nothing but Finish may be called.
 class StreamDecoder {
  public:
-  // `stream` must outlive it.
-  StreamDecoder(const SingerStream& stream, RecordOrigin origin);
+  // The tables must outlive it.
+  StreamDecoder(std::span<const std::unique_ptr<StreamTable>> tables, RecordOrigin origin);
 
   void Add(ondemand::object record);
+  void Add(const JsonToken& record);
   // A record counts only once this has followed it.
   void Accept(int64_t number, const RecordEnvelope& envelope);
-  // In the order of the stream's tables.
+  // In the order of the tables.
   std::vector<DecodedRecords> Finish();
 
  private:

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "columnar/arrays.h"
+#include "columnar/bad_rows.h"
 #include "columnar/cast.h"
 #include "json/property_type.h"
 #include "source/singer/naming.h"
@@ -13,6 +14,7 @@ namespace lakeload {
 namespace {
 
 StreamHeader HeaderOf(const MappedStream& stream, const std::string& source_name, const SingerContext& context) {
+  const bool may_purge = context.options.singer.adds_metadata && context.options.singer.activates_versions;
   return {.name = stream.name(),
           .table = TableNamedBy(stream.name()),
           .key = stream.key(),
@@ -21,7 +23,13 @@ StreamHeader HeaderOf(const MappedStream& stream, const std::string& source_name
           .deleted_at = kDeletedAtProperty,
           .untracked = context.options.singer.adds_metadata ? kMetadataNames : Names(),
           .is_mapped = true,
-          .naming_advice = AdviseOnTableName(source_name, stream.name())};
+          .naming_advice = AdviseOnTableName(source_name, stream.name()),
+          .version_column = may_purge ? kVersionProperty : ""};
+}
+
+std::optional<int64_t> VersionAt(const DecodedRecords& records, int64_t row) {
+  if (!records.versions || records.versions->IsNull(row)) return std::nullopt;
+  return static_cast<const arrow::Int64Array&>(*records.versions).Value(row);
 }
 
 std::span<const RecordDecoder::Markers::value_type> MarkersOf(const RecordDecoder::Markers& markers, int64_t begin,
@@ -174,7 +182,8 @@ ArrayPtr StreamTable::MetadataColumn(Metadata column, const DecodedRecords& reco
   std::unreachable();
 }
 
-void StreamTable::MarkDeletes(const DecodedRecords& records, int64_t begin, ChangeBatch& changes) const {
+void StreamTable::MarkDeletes(const DecodedRecords& records, int64_t begin, ChangeBatch& changes,
+                              RowFaults* faults) const {
   const WriteRule& rule = sink_.rule();
   if (rule.key.empty()) {
     if (options_.hard_delete)
@@ -200,10 +209,15 @@ void StreamTable::MarkDeletes(const DecodedRecords& records, int64_t begin, Chan
   changes.deletes = std::static_pointer_cast<arrow::BooleanArray>(BooleansOf(deletes));
   // What is no time, such as "false" or a zero date, must not remove a row.
   changes.commit_times = CastExactly(markers, arrow::Field(kDeletedAtProperty, TimestampType()),
-                                     {.cuts_nanoseconds = true}, changes.origin);
+                                     {.cuts_nanoseconds = true}, changes.origin, faults);
 }
 
-void StreamTable::Write(const DecodedRecords& records, int64_t first, int64_t end, const Origin& where) {
+void StreamTable::Reject(BadRow row) {
+  if (!row.version) row.version = last_version_;
+  sink_.Reject(row);
+}
+
+void StreamTable::Write(const DecodedRecords& records, int64_t first, int64_t end, const RecordPlaces& places) {
   const auto index_in = [](const std::vector<int64_t>& numbers, int64_t number) {
     return std::ranges::lower_bound(numbers, number) - numbers.begin();
   };
@@ -214,7 +228,11 @@ void StreamTable::Write(const DecodedRecords& records, int64_t first, int64_t en
   const int64_t count = index_in(records.numbers, end) - begin;
   if (count == 0) return;
 
-  ChangeBatch changes{.origin = [&](int64_t row) { return where(records.numbers[begin + row]); }};
+  ChangeBatch changes{.origin = [&](int64_t row) { return places.where(records.numbers[begin + row]); }};
+  if (places.raw) changes.raw = [&](int64_t row) { return places.raw(records.numbers[begin + row]); };
+  last_version_ = VersionAt(records, begin + count - 1);
+  RowFaults found;
+  RowFaults* const faults = sink_.rejects_bad_rows() ? &found : nullptr;
   const bool has_deletes = std::ranges::any_of(MarkersOf(records.markers, begin, count),
                                                [](const auto& marker) { return !marker.second.empty(); });
   StoreMarkerIfNeeded(has_deletes, changes.origin);
@@ -223,12 +241,14 @@ void StreamTable::Write(const DecodedRecords& records, int64_t first, int64_t en
   arrow::ArrayVector columns;
   for (int decoded = 0; const auto& [role, field] : std::views::zip(roles_, layout_.schema->fields())) {
     columns.push_back(role ? CastExactly(MetadataColumn(*role, records, begin, count, now_ms), *field,
-                                         {.cuts_nanoseconds = true}, changes.origin)
+                                         {.cuts_nanoseconds = true}, changes.origin, faults)
                            : records.rows->column(decoded++)->Slice(begin, count));
   }
   changes.rows = arrow::RecordBatch::Make(layout_.schema, count, std::move(columns));
-  if (has_deletes) MarkDeletes(records, begin, changes);
-  sink_.Write(changes);
+  if (has_deletes) MarkDeletes(records, begin, changes, faults);
+  for (const auto& [row, reason] : found)
+    Reject({changes.origin(row), RawOf(changes, row), reason, VersionAt(records, begin + row)});
+  sink_.Write(found.empty() ? changes : TakeChanges(changes, RowsWithout(found, count)));
 }
 
 }  // namespace lakeload

@@ -41,6 +41,12 @@ struct DecodedRecords {
   Names undeclared;
 };
 
+// Say, of a record's number, where it is and what the input has there. `raw` is null for a columnar file.
+struct RecordPlaces {
+  Origin where;
+  Origin raw;
+};
+
 // One of the tables that a stream feeds: its columns, with the metadata among them, and the way to it. Its const
 // methods are safe from any thread.
 class StreamTable {
@@ -61,8 +67,10 @@ class StreamTable {
   const arrow::Schema& columns() const { return *decoded_.schema; }
   bool SetsAside(std::string_view property) const { return std::ranges::contains(set_aside_, property); }
 
-  // Writes the records that are numbered from `first` up to `end`. `where` says where a number is.
-  void Write(const DecodedRecords& records, int64_t first, int64_t end, const Origin& where);
+  // Writes the records that are numbered from `first` up to `end`.
+  void Write(const DecodedRecords& records, int64_t first, int64_t end, const RecordPlaces& places);
+  // A row that has no version is taken to have that of the last record.
+  void Reject(BadRow row);
 
  private:
   void FindColumns(const std::function<std::string()>& naming_advice);
@@ -77,13 +85,14 @@ class StreamTable {
   void StoreMarkerIfNeeded(bool has_deletes, const Origin& origin);
   ArrayPtr MetadataColumn(Metadata column, const DecodedRecords& records, int64_t begin, int64_t count,
                           int64_t now_ms) const;
-  void MarkDeletes(const DecodedRecords& records, int64_t begin, ChangeBatch& changes) const;
+  void MarkDeletes(const DecodedRecords& records, int64_t begin, ChangeBatch& changes, RowFaults* faults) const;
 
   std::shared_ptr<const MappedStream> stream_;
   const SingerOptions& options_;
   TableSink& sink_;
   int64_t started_at_ms_;
   int64_t batched_at_ms_ = 0;
+  std::optional<int64_t> last_version_;
   Names set_aside_;
   std::vector<SourceColumn> columns_;
   std::vector<std::optional<Metadata>> roles_;  // By column; nothing for one that is decoded.

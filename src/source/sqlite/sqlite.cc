@@ -61,7 +61,7 @@ class Snapshot final : public capture::Snapshot {
       for (size_t column = 0; column < places.size(); ++column) {
         sqlite3_value* value = sqlite3_column_value(statement.get(), static_cast<int>(places[column]));
         kinds_seen[column] |= 1U << static_cast<unsigned>(sqlite3_value_type(value));
-        AddValue(filler, column, value);
+        filler.Fill(column, [&] { AddValue(filler, column, value); });
       }
       filler.EndRow();
     }

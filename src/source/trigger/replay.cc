@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "columnar/arrays.h"
 #include "columnar/row_encoding.h"
+#include "source/capture/bad_values.h"
 
 namespace lakeload::trigger {
 namespace {
@@ -73,7 +74,8 @@ class Replayer {
   }
 
   void ReadEvents(const std::string& query, bool are_corrections) {
-    capture::Relation events{.selection = {.query = query}, .columns = relation_.columns};
+    capture::Relation events{
+        .selection = {.query = query}, .columns = relation_.columns, .notes_bad_values = relation_.notes_bad_values};
     events.columns.insert(events.columns.end(), {{"lakeload_minor", arrow::int64(), "bigint"},
                                                  {"lakeload_op", arrow::utf8(), "text"},
                                                  {"lakeload_micros", arrow::int64(), "bigint"}});
@@ -136,6 +138,9 @@ class Replayer {
     for (const ArrayPtr& column : ColumnsOf(batch, columns_))
       columns.push_back(std::ssize(kept) == batch.num_rows() ? column : TakeRows(*column, kept));
     captured.rows = arrow::RecordBatch::Make(relation_.Schema(), std::ssize(kept), std::move(columns));
+    if (const ArrayPtr notes = batch.GetColumnByName(capture::kBadValuesColumn))
+      captured.rows = Unwrap(
+          captured.rows->AddColumn(captured.rows->num_columns(), capture::kBadValuesColumn, TakeRows(*notes, kept)));
     captured.deletes = std::static_pointer_cast<arrow::BooleanArray>(BooleansOf(deletes));
     captured.commit_times = Unwrap(TakeRows(times, kept)->View(TimestampType()));
     for (capture::Feed* feed : cohort_.feeds) {
