@@ -13,6 +13,8 @@ void RunAbandon(const TableName& name, Destination& destination) {
   const Manifest* load = table.ledger()->Pending();
   if (load == nullptr) return PrintResult(std::format("{}: no load is pending\n", name.ToString()));
   const Outcome outcome = table.Abandon();
+  if (outcome.abandoned && load->replay)
+    return PrintResult(std::format("{}: abandoned {}; the table is as it was\n", name.ToString(), load->load_id));
   PrintResult(outcome.abandoned
                   ? std::format("{}: abandoned load {}; its {} did not land, and its input can be loaded again\n",
                                 name.ToString(), load->load_id, Counted(load->rows, "row"))

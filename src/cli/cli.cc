@@ -18,6 +18,7 @@
 #include "cli/load_command.h"
 #include "cli/maintain_command.h"
 #include "cli/reconcile_command.h"
+#include "cli/replay_command.h"
 #include "cli/show_command.h"
 #include "cli/singer_about.h"
 #include "cli/singer_log.h"
@@ -135,6 +136,12 @@ class CommandLine {
     abandon_->add_option("table", abandoned_table_, "SCHEMA.NAME")->required();
     AddSettings(*abandon_, /*destination_only=*/true);
     AddMaintainOptions();
+
+    AddReplayArguments(*replay_, replay_arguments_);
+    AddSettings(*replay_, /*destination_only=*/false);
+    for (const OptionSpec& spec : OptionTable()) {
+      if (!AppliesToReplay(spec)) replay_->get_option("--" + spec.name)->group("");
+    }
   }
 
   int Run(int argc, char** argv, const StoreWrapper& wrap_store) {
@@ -147,7 +154,7 @@ class CommandLine {
       const std::string command = app_.get_subcommands().empty() ? "" : app_.get_subcommands()[0]->get_name() + " ";
       const Error usage(ErrorKind::kUsage, std::format("{}. `lakeload {}--help` lists what is accepted",
                                                        WithoutPasswords(error.what(), std::span(argv, argc)), command));
-      if ((load_->parsed() || run_->parsed()) &&
+      if ((load_->parsed() || run_->parsed() || replay_->parsed()) &&
           std::ranges::contains(std::span(argv, argc), std::string_view("--json")))
         PrintFailureAsJson(usage);
       throw Error(usage);
@@ -165,7 +172,9 @@ class CommandLine {
       return RunReconcile(reconcile_options_, load_request_.json, read, wrap_store);
     }
     if (maintain_->parsed()) return RunMaintain(maintain_request_, Settings(), wrap_store);
-    if (state_->parsed()) {
+    if (replay_->parsed()) {
+      RunReplay(replay_arguments_, GivenFlags(), wrap_store);
+    } else if (state_->parsed()) {
       RunState(state_request_, Settings(), wrap_store);
     } else if (singer_->parsed() && singer_about_) {
       PrintResult(AboutTarget(singer_about_format_));
@@ -202,7 +211,7 @@ class CommandLine {
     maintain_->add_option("table", maintain_request_.tables, "SCHEMA.NAME (default: all that lakeload has loaded)");
     maintain_->add_option("--schema", maintain_request_.schema, "The schema of the tables")->option_text("NAME");
     add_age("--retain", upkeep.retention_ms, "Keep earlier versions this long (default: the table's setting, or 7d)");
-    add_age("--retain-changes", upkeep.changes_ms, "Keep the changes that loads have staged this long (default: 7d)");
+    add_age("--retain-changes", upkeep.changes_ms, "Keep what a replay of a load needs this long (default: 7d)");
     add_age("--abandoned-after", upkeep.abandoned_ms, "Delete files that nothing names at this age (default: 7d)");
     maintain_->add_flag("--force", upkeep.force, "Allow a --retain or an --abandoned-after below its default");
     maintain_->add_flag("--dry-run", upkeep.dry_run, "Print what would be done; write nothing");
@@ -245,6 +254,8 @@ class CommandLine {
   CLI::App* state_ = app_.add_subcommand("state", "Show, reset or drop a table's checkpoints");
   CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
   CLI::App* maintain_ = app_.add_subcommand("maintain", "Compact tables, and delete the files that nothing needs");
+  CLI::App* replay_ =
+      app_.add_subcommand("replay", "Rebuild a table from its kept changes, corrected or without a load");
   CLI::App* abandon_ = app_.add_subcommand("abandon", "Give up a table's sealed load that cannot be applied");
   std::vector<std::pair<const OptionSpec*, const CLI::Option*>> given_;
   LoadRequest load_request_;
@@ -257,6 +268,7 @@ class CommandLine {
   StateRequest state_request_;
   ShowRequest show_request_;
   MaintainRequest maintain_request_;
+  ReplayArguments replay_arguments_;
   std::string abandoned_table_;
 };
 

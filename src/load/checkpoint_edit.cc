@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "load/attachment.h"
-#include "load/fold_staging.h"
+#include "load/lineage.h"
 
 namespace lakeload {
 namespace {
@@ -19,14 +19,10 @@ Manifest EmptyLoadAfter(const TrackedTable& table) {
                 .table_id = table.state()->id,
                 .attempt = NewUuid(),
                 .sealed_at_ms = NowMillis(),
-                .rule = latest.rule,
+                .rule = latest.rule.ForNoRows(),
                 .memory = latest.memory,
                 .columns = arrow::schema(std::move(columns))};
-  load.load_id = "state-" + load.attempt.substr(0, 8);
-  WriteRule& rule = load.rule;
-  if (rule.mode == Mode::kOverwrite) rule.mode = rule.key.empty() ? Mode::kAppend : Mode::kUpsert;
-  rule.purges_absent_keys = false;
-  if (rule.fold) rule.fold->fills_flag = false;
+  load.load_id = kCheckpointEditPrefix + load.attempt.substr(0, 8);
   load.fold_state = InheritedFoldState(*table.ledger(), load);
   return load;
 }

@@ -168,19 +168,7 @@ void FoldStaging::Describe(Manifest& load) const {
     const auto now = [&](int64_t /*row*/) { return std::max(last_read_micros_ + 1, NowMillis() * 1000); };
     state.purge_time = follows_order ? latest_time_ : ValueText(*TimesAs(field->type(), 1, now), 0);
   }
-  if (truncations_.empty()) return;
-  const auto rank = [&](const Truncation& truncation) {
-    return std::pair(EncodedPosition(truncation, load.rule, *load.columns),
-                     truncation.position.empty() ? truncation.rows_before : 0);
-  };
-  std::map<std::pair<std::string, int64_t>, Truncation> ranked;
-  for (const Truncation& truncation : state.truncations) ranked.emplace(rank(truncation), truncation);
-  for (const Truncation& truncation : truncations_) {
-    const auto [at, is_new] = ranked.emplace(rank(truncation), truncation);
-    state.truncates |= is_new && (load.rule.fold->is_history() || std::next(at) == ranked.end());
-  }
-  state.truncations = ranked | std::views::values | std::ranges::to<std::vector>();
-  if (!load.rule.fold->is_history()) state.truncations = {state.truncations.back()};
+  BringTruncations(load, truncations_);
 }
 
 void FoldStaging::StartNextLoad() {
@@ -188,26 +176,22 @@ void FoldStaging::StartNextLoad() {
   has_ops_ = has_unchanged_ = false;
 }
 
-FoldState InheritedFoldState(Ledger& ledger, const Manifest& load) {
-  if (load.rule.mode == Mode::kOverwrite) return {.void_loads = {{0, load.number - 1}}};
-  // A replacement applies again every load from the first that had its id.
-  int64_t first = load.number;
-  for (int64_t replaced = load.replaces; replaced != 0; replaced = ledger.Read(replaced).replaces) first = replaced;
-  for (int64_t number = load.number - 1; number >= first; --number) {
-    const int64_t replaced = ledger.Read(number).replaces;
-    if (replaced != 0 && !ledger.OutcomeOf(number).value_or(Outcome()).abandoned) first = std::min(first, replaced);
+void BringTruncations(Manifest& load, std::vector<Truncation> brought) {
+  FoldState& state = load.fold_state;
+  if (brought.empty()) return;
+  const auto rank = [&](const Truncation& truncation) {
+    return std::pair(EncodedPosition(truncation, load.rule, *load.columns),
+                     truncation.position.empty() ? truncation.rows_before : 0);
+  };
+  std::map<std::pair<std::string, int64_t>, Truncation> ranked;
+  for (const Truncation& truncation : state.truncations) ranked.emplace(rank(truncation), truncation);
+  for (const Truncation& truncation : brought) {
+    const auto [at, is_new] = ranked.emplace(rank(truncation), truncation);
+    state.truncates |= is_new && (load.rule.fold->is_history() || std::next(at) == ranked.end());
   }
-  int64_t before = first - 1;
-  while (before > 0 && ledger.OutcomeOf(before).value_or(Outcome()).abandoned) --before;
-  FoldState state;
-  if (before > 0) {
-    const FoldState& handed = ledger.Read(before).fold_state;
-    state.void_loads = handed.void_loads;
-    std::ranges::copy_if(handed.truncations, std::back_inserter(state.truncations),
-                         [](const Truncation& truncation) { return !truncation.position.empty(); });
-  }
-  if (before + 1 < load.number) state.void_loads.emplace_back(before + 1, load.number - 1);
-  return state;
+  state.truncations = ranked | std::views::values | std::ranges::to<std::vector>();
+  if (!load.rule.fold->is_history()) state.truncations = {state.truncations.back()};
+  state.brought = std::move(brought);
 }
 
 }  // namespace lakeload

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "load/change_marks.h"
-#include "load/ledger.h"
+#include "load/lineage.h"
 
 namespace lakeload {
 
@@ -37,7 +37,7 @@ class FoldStaging {
   std::string latest_time_;
 };
 
-// What the next load of a table, which may replace an earlier one, takes over from the ledger.
-FoldState InheritedFoldState(Ledger& ledger, const Manifest& load);
+// Adds a load's own truncations to those that it has been handed.
+void BringTruncations(Manifest& load, std::vector<Truncation> brought);
 
 }  // namespace lakeload

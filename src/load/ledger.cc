@@ -17,6 +17,10 @@ void AddFacts(const Manifest& manifest, LedgerIndex::Entries& facts) {
   facts[LedgerIndex::KeyOf("latest", "")] = manifest.number;
   if (manifest.load_id_is_explicit) facts[LedgerIndex::KeyOf("id", manifest.load_id)] = manifest.number;
   if (manifest.checkpoint) facts[LedgerIndex::KeyOf("checkpoint", manifest.checkpoint->source)] = manifest.number;
+  if (manifest.replay) {
+    for (const int64_t number : manifest.replay->left_out)
+      facts[LedgerIndex::KeyOf("left out", std::to_string(number))] = manifest.number;
+  }
   for (const InputRecord& input : manifest.inputs) {
     facts[LedgerIndex::KeyOf("path", input.identity)] = manifest.number;
     if (manifest.rule.key.empty()) facts[LedgerIndex::KeyOf("content", input.digest)] = manifest.number;
@@ -70,6 +74,13 @@ std::optional<Outcome> Ledger::OutcomeOf(int64_t number) {
   return outcomes_[number] = ParseOutcome(*text, place_.store.Locate(path));
 }
 
+const Manifest* Ledger::LandedBefore(int64_t number) {
+  while (--number > 0) {
+    if (!OutcomeOf(number).value_or(Outcome()).abandoned) return &Read(number);
+  }
+  return nullptr;
+}
+
 void Ledger::Refresh() {
   pending_facts_.clear();
   while (TryToRead(finished_ + 1)) {
@@ -95,6 +106,10 @@ const Manifest* Ledger::Latest() { return Find(LedgerIndex::KeyOf("latest", ""))
 const Manifest* Ledger::WithLoadId(const std::string& load_id) { return Find(LedgerIndex::KeyOf("id", load_id)); }
 const Manifest* Ledger::FromPath(const std::string& identity) { return Find(LedgerIndex::KeyOf("path", identity)); }
 const Manifest* Ledger::Appending(const std::string& digest) { return Find(LedgerIndex::KeyOf("content", digest)); }
+
+const Manifest* Ledger::LeavingOut(const Manifest& load) {
+  return Find(LedgerIndex::KeyOf("left out", std::to_string(load.number)));
+}
 
 const Manifest* Ledger::WithCheckpointOf(const std::string& source) {
   const Manifest* load = Find(LedgerIndex::KeyOf("checkpoint", source));

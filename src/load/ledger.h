@@ -34,6 +34,8 @@ class Ledger {
 
   // These give the last such load that was not abandoned, or null. A pending load counts.
   const Manifest* Latest();
+  const Manifest* LandedBefore(int64_t number);
+  const Manifest* LeavingOut(const Manifest& load);  // A replay.
   const Manifest* WithLoadId(const std::string& load_id);
   const Manifest* FromPath(const std::string& identity);
   const Manifest* Appending(const std::string& digest);

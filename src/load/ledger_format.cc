@@ -10,6 +10,7 @@ namespace {
 constexpr int kPlainFormat = 1;
 constexpr int kChangesFormat = 2;
 constexpr int kPurgeFormat = 3;
+constexpr int kReplayFormat = 4;
 
 template <typename Record>
 Record ParseRecord(std::string_view text, const std::string& where, int newest_format, Record (*read)(const Json&)) {
@@ -71,6 +72,48 @@ std::optional<FoldRule> ReadFold(const Json& json) {
   return fold;
 }
 
+Json TruncationsJson(const std::vector<Truncation>& truncations) {
+  Json json = Json::array();
+  for (const Truncation& truncation : truncations)
+    json.push_back(
+        {{"position", truncation.position}, {"rows_before", truncation.rows_before}, {"time", truncation.time}});
+  return json;
+}
+
+std::vector<Truncation> ReadTruncations(const Json& json) {
+  std::vector<Truncation> truncations;
+  truncations.reserve(json.size());
+  for (const Json& truncation : json) {
+    truncations.push_back({truncation.at("position").get<Names>(), truncation.at("rows_before").get<int64_t>(),
+                           truncation.at("time").get<std::string>()});
+  }
+  return truncations;
+}
+
+Json ReplayJson(const Replay& replay) {
+  const Corrections& given = replay.corrections;
+  Json options = Json::object();
+  if (given.mode) options["mode"] = ModeName(*given.mode);
+  if (given.key) options["key"] = *given.key;
+  if (given.order_by) options["order_by"] = *given.order_by;
+  if (given.deletes) options["deletes"] = kDeletesNames[std::to_underlying(*given.deletes)];
+  if (!given.tracked.empty()) options["tracked"] = given.tracked;
+  if (!given.untracked.empty()) options["untracked"] = given.untracked;
+  return {{"from", replay.from}, {"left_out", replay.left_out}, {"options", options}};
+}
+
+Replay ReadReplay(const Json& json) {
+  const Json& options = json.at("options");
+  Corrections given{.tracked = MemberOr(options, "tracked", Names()),
+                    .untracked = MemberOr(options, "untracked", Names())};
+  if (options.contains("mode")) given.mode = ModeOf(options);
+  if (options.contains("key")) given.key = options.at("key").get<Names>();
+  if (options.contains("order_by")) given.order_by = options.at("order_by").get<Names>();
+  if (options.contains("deletes"))
+    given.deletes = EnumNamed<Deletes>(kDeletesNames, options.at("deletes").get<std::string>()).value();
+  return {json.at("from").get<int64_t>(), json.at("left_out").get<std::vector<int64_t>>(), std::move(given)};
+}
+
 // The members that format 2 adds to a manifest.
 void AddChangeMembers(const Manifest& manifest, Json& json) {
   const ChangeOptions& changes = manifest.memory.changes;
@@ -89,14 +132,11 @@ void AddChangeMembers(const Manifest& manifest, Json& json) {
                            {"hides_unseen_deletes", manifest.memory.hides_unseen_deletes},
                            {"supplied_columns", manifest.memory.supplied_columns}});
   const FoldState& state = manifest.fold_state;
-  json["fold_state"] = {{"truncations", Json::array()},
+  json["fold_state"] = {{"truncations", TruncationsJson(state.truncations)},
                         {"void_loads", state.void_loads},
                         {"truncates", state.truncates},
                         {"purge_time", state.purge_time}};
-  for (const Truncation& truncation : state.truncations) {
-    json["fold_state"]["truncations"].push_back(
-        {{"position", truncation.position}, {"rows_before", truncation.rows_before}, {"time", truncation.time}});
-  }
+  if (state.brought) json["fold_state"]["brought"] = TruncationsJson(*state.brought);
 }
 
 void ReadChangeMembers(const Json& json, Manifest& manifest) {
@@ -117,11 +157,8 @@ void ReadChangeMembers(const Json& json, Manifest& manifest) {
   defaults.at("hides_unseen_deletes").get_to(manifest.memory.hides_unseen_deletes);
   defaults.at("supplied_columns").get_to(manifest.memory.supplied_columns);
   const Json& state = json.at("fold_state");
-  for (const Json& truncation : state.at("truncations")) {
-    manifest.fold_state.truncations.push_back({truncation.at("position").get<Names>(),
-                                               truncation.at("rows_before").get<int64_t>(),
-                                               truncation.at("time").get<std::string>()});
-  }
+  manifest.fold_state.truncations = ReadTruncations(state.at("truncations"));
+  if (state.contains("brought")) manifest.fold_state.brought = ReadTruncations(state.at("brought"));
   state.at("void_loads").get_to(manifest.fold_state.void_loads);
   state.at("truncates").get_to(manifest.fold_state.truncates);
   state.at("purge_time").get_to(manifest.fold_state.purge_time);
@@ -178,6 +215,8 @@ Manifest ReadManifest(const Json& json) {
     manifest.checkpoint = {checkpoint.at("source").get<std::string>(), checkpoint.at("value").get<std::string>()};
   }
   if (json.at("format") != kPlainFormat) ReadChangeMembers(json, manifest);
+  if (json.contains("void_loads")) json.at("void_loads").get_to(manifest.fold_state.void_loads);
+  if (json.at("format") == kReplayFormat) manifest.replay = ReadReplay(json.at("replay"));
   if (json.at("format") == kPurgeFormat) {
     const Json& purge = json.at("purge");
     manifest.purge = {purge.at("column").get<std::string>(), purge.at("version").get<int64_t>(),
@@ -240,9 +279,14 @@ std::string FormatManifest(const Manifest& manifest) {
   if (manifest.checkpoint) {
     json["checkpoint"] = {{"source", manifest.checkpoint->source}, {"value", manifest.checkpoint->value}};
   }
-  if (manifest.rule.fold || manifest.memory.changes != ChangeOptions() || manifest.purge ||
-      !manifest.memory.ordering.empty())
+  if (manifest.rule.fold || manifest.memory.changes != ChangeOptions() || manifest.purge || manifest.replay ||
+      !manifest.memory.ordering.empty()) {
     AddChangeMembers(manifest, json);
+  } else if (!manifest.fold_state.void_loads.empty()) {
+    // A replay may have left out the only loads that hid changes.
+    json["void_loads"] = manifest.fold_state.void_loads;
+  }
+  if (manifest.replay) json.update({{"format", kReplayFormat}, {"replay", ReplayJson(*manifest.replay)}});
   if (const std::optional<VersionPurge>& purge = manifest.purge) {
     json["format"] = kPurgeFormat;
     json["purge"] = {{"column", purge->column},
@@ -255,7 +299,7 @@ std::string FormatManifest(const Manifest& manifest) {
 }
 
 Manifest ParseManifest(std::string_view text, const std::string& where) {
-  return ParseRecord(text, where, kPurgeFormat, ReadManifest);
+  return ParseRecord(text, where, kReplayFormat, ReadManifest);
 }
 
 std::string FormatOutcome(const Outcome& outcome) {

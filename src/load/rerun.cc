@@ -29,9 +29,12 @@ RerunJudge::RerunJudge(const TrackedTable& table, const WriteRule& rule, const R
     : table_(table), appends_(rule.mode == Mode::kAppend), inputs_(std::move(inputs)) {
   if (id.is_explicit) {
     JudgeLoadId(options, id.text);
-  } else if (options.force || options.full_refresh || inputs_.empty()) {
     return;
-  } else if (rule.mode == Mode::kOverwrite) {
+  }
+  if (options.force || inputs_.empty()) return;
+  if (options.full_refresh || rule.mode == Mode::kOverwrite || inputs_are_one) JudgeLeftOut();
+  if (options.full_refresh || !skip_reason_.empty()) return;
+  if (rule.mode == Mode::kOverwrite) {
     JudgeOverwrite();
   } else if (inputs_are_one) {
     JudgeAsOne();
@@ -48,6 +51,12 @@ void RerunJudge::JudgeLoadId(const RunOptions& options, const std::string& id) {
   const bool differs = comparable && SortedDigests(RecordsOf(inputs_)) != SortedDigests(earlier->inputs);
   if (options.replace_load && (differs || !comparable || options.force)) {
     replaces_ = earlier->number;
+    return;
+  }
+  if (IsLeftOut(earlier)) {
+    if (differs) return;
+    same_load_ = earlier;
+    skip_reason_ = StaysOut(*earlier, "load " + id);
     return;
   }
   if (differs) {
@@ -76,6 +85,47 @@ void RerunJudge::JudgeAsOne() {
     skip_reason_ = std::format("already loaded, by load {}", last->load_id);
 }
 
+// For files that are loaded all together or not at all.
+void RerunJudge::JudgeLeftOut() {
+  std::map<int64_t, std::vector<Input*>> unchanged;  // By the load that had them.
+  for (Input* input : inputs_) {
+    const Manifest* last = table_.ledger() != nullptr ? table_.ledger()->FromPath(input->identity()) : nullptr;
+    if (IsLeftOut(last) && RecordOf(*last, input->identity())->digest == input->Digest())
+      unchanged[last->number].push_back(input);
+  }
+  for (const auto& [number, inputs] : unchanged) {
+    const Manifest& load = table_.ledger()->Read(number);
+    if (inputs.size() == inputs_.size() && inputs.size() == load.inputs.size()) {
+      skip_reason_ = StaysOut(load, "the input");
+      return;
+    }
+    Warn("{}: the input has {} of load {}, such as {}, although a replay has left that load out",
+         table_.name().ToString(), Counted(std::ssize(inputs), "unchanged file"), load.load_id, inputs[0]->identity());
+  }
+}
+
+std::string RerunJudge::StaysOut(const Manifest& load, const std::string& what) const {
+  Warn(
+      "{}: {} is skipped, as it is unchanged since a replay left load {} out. Correct it, or add --force to load it as "
+      "it is",
+      table_.name().ToString(), what, load.load_id);
+  return std::format("load {} was left out by {}", load.load_id, table_.ledger()->LeavingOut(load)->load_id);
+}
+
+bool RerunJudge::IsLeftOut(const Manifest* load) const {
+  return load != nullptr && table_.ledger()->LeavingOut(*load) != nullptr;
+}
+
+// The index knows only a path's last load.
+const Manifest* RerunJudge::LastKeptFrom(const std::string& identity, const Manifest& before) const {
+  const Manifest* load = &before;
+  do {
+    load = table_.ledger()->LandedBefore(load->number);
+  } while (load != nullptr &&
+           (IsLeftOut(load) || !std::ranges::contains(load->inputs, identity, &InputRecord::identity)));
+  return load != nullptr && !WasReplaced(*load) ? load : nullptr;
+}
+
 bool RerunJudge::WasReplaced(const Manifest& load) const {
   if (!load.load_id_is_explicit) return false;
   const Manifest* last = table_.ledger()->WithLoadId(load.load_id);
@@ -95,6 +145,10 @@ std::string RerunJudge::FileSkipReason(Input& input) {
   Ledger* ledger = table_.ledger();
   const Manifest* last = ledger != nullptr ? ledger->FromPath(input.identity()) : nullptr;
   if (last != nullptr && WasReplaced(*last)) last = nullptr;
+  if (IsLeftOut(last)) {
+    if (RecordOf(*last, input.identity())->digest == input.Digest()) return StaysOut(*last, input.identity());
+    last = appends_ ? LastKeptFrom(input.identity(), *last) : nullptr;
+  }
   if (last != nullptr && RecordOf(*last, input.identity())->digest == input.Digest()) {
     return std::format("already loaded, by load {}", last->load_id);
   }
@@ -104,6 +158,7 @@ std::string RerunJudge::FileSkipReason(Input& input) {
   std::string twin;
   if (const Manifest* load = ledger != nullptr ? ledger->Appending(input.Digest()) : nullptr;
       load != nullptr && !WasReplaced(*load)) {
+    if (IsLeftOut(load)) return StaysOut(*load, input.identity());
     twin = std::ranges::find(load->inputs, input.Digest(), &InputRecord::digest)->identity;
   } else if (const auto [first, is_first] = accepted_.emplace(input.Digest(), input.identity()); !is_first) {
     twin = first->second;

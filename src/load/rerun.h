@@ -43,6 +43,11 @@ class RerunJudge {
   void JudgeLoadId(const RunOptions& options, const std::string& id);
   void JudgeOverwrite();
   void JudgeAsOne();
+  void JudgeLeftOut();
+  // Warns that `what` is skipped, and gives the reason.
+  std::string StaysOut(const Manifest& load, const std::string& what) const;
+  bool IsLeftOut(const Manifest* load) const;
+  const Manifest* LastKeptFrom(const std::string& identity, const Manifest& before) const;
   bool WasReplaced(const Manifest& load) const;
   const InputRecord* RecordOf(const Manifest& load, const std::string& identity);
 

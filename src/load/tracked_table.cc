@@ -1,9 +1,8 @@
 #include "load/tracked_table.h"
 
-#include <map>
-
 #include "base/error.h"
 #include "base/log.h"
+#include "load/lineage.h"
 
 namespace lakeload {
 
@@ -77,29 +76,17 @@ PurgeOutlook TrackedTable::Foresee(VersionPurge purge) const {
 }
 
 std::optional<Replacement> TrackedTable::ReplacementFor(const Manifest& load) const {
-  if (load.replaces == 0) return std::nullopt;
-  // A replacement stands in the place of the first load that had its id.
-  const auto place_of = [this](const Manifest* manifest) {
-    while (manifest->replaces != 0) manifest = &ledger_->Read(manifest->replaces);
-    return manifest->number;
-  };
-  std::map<int64_t, const Manifest*> by_place = {{place_of(&load), &load}};
-  Replacement replacement{.old_load = ledger_->Read(load.replaces)};
-  // Another replacement on the way may stand in the place of a still earlier load.
-  for (int64_t number = load.number - 1; number >= by_place.begin()->first; --number) {
-    if (ledger_->OutcomeOf(number).value().abandoned) continue;
-    by_place.emplace(place_of(&ledger_->Read(number)), &ledger_->Read(number));
-    replacement.landed.push_back(ledger_->Read(number));
-  }
-  std::ranges::reverse(replacement.landed);
-  replacement.first_outcome = ledger_->OutcomeOf(by_place.begin()->first).value();
-  for (const auto& [place, manifest] : by_place) replacement.loads.push_back(*manifest);
-  // Later loads have been handed each truncation, and cannot be told to forget it.
+  if (!load.rebuilds()) return std::nullopt;
+  const Lineage lineage(*ledger_, load);
+  Replacement replacement = lineage.Plan(name_.ToString());
+  if (load.replay) return replacement;
+  // A warehouse applies a replacement in one statement, which cannot do these in their turn.
   const auto truncates = [](const Manifest& step) { return step.fold_state.truncates || step.purge; };
-  if (truncates(load) || std::ranges::any_of(replacement.landed, truncates)) {
+  const bool undoes_one = truncates(replacement.old_load) && ledger_->LeavingOut(replacement.old_load) == nullptr;
+  if (undoes_one || std::ranges::any_of(replacement.loads, truncates)) {
     Fail(ErrorKind::kRefused,
          "load {} of {} cannot be replaced, as there is a truncation or a purge in it or after it. Load the "
-         "corrections under a new load id",
+         "corrections under a new load id, after leaving it out with `lakeload replay` if need be",
          load.load_id, name_.ToString());
   }
   return replacement;

@@ -37,7 +37,7 @@ class TrackedTable {
   // Of the table as it is, which may not exist or may lack columns that the purge names.
   PurgeOutlook Foresee(VersionPurge purge) const;
 
-  // What applying this load, which need not be sealed yet, takes if it replaces another.
+  // What applying this load, which need not be sealed yet, takes if it replaces another or is a replay.
   std::optional<Replacement> ReplacementFor(const Manifest& load) const;
 
  private:

@@ -70,6 +70,11 @@ class Table {
   virtual bool MayHaveRows() = 0;
   // The table must have the columns that the purge names.
   virtual PurgeOutlook Foresee(const VersionPurge& purge) = 0;
+  // What a staged load would take away, without changing the table. `liveness` tells the rows that are live now. Of an
+  // overwrite or a replacement that is the fall in their number. It may give any figure up to `harmless_share` of
+  // them for a load that cannot take more.
+  virtual RowLoss ForeseeLoss(const Manifest& draft, const std::optional<Replacement>& replacement,
+                              const MetaColumns& liveness, double harmless_share) = 0;
   // Why these files cannot be read where they lie; empty if they can. `paths_are_new` says that no earlier load of
   // the table had any of them.
   virtual std::string ObstacleToReading(const std::vector<PlacedFile>& /*files*/, const WriteRule& /*rule*/,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,10 @@ struct FoldRule {
   bool has_hidden = false;
   int64_t tombstone_seconds = 0;
   bool fills_flag = false;  // The table's rows are yet to get a value in `meta.flag()`.
+  // Where a replay has changed what dates a soft delete: the column that does, or else the time of those that were
+  // staged with none. No ledger has these two.
+  std::string delete_time_column;
+  std::string delete_time;
 
   bool is_history() const { return !meta.valid_from.empty(); }
   bool is_soft() const { return !meta.deleted.empty() || !meta.deleted_at.empty(); }
@@ -83,8 +88,10 @@ struct FoldState {
   std::vector<Truncation> truncations;  // From the lowest; an upsert keeps only the highest.
   // Ranges of the numbers of loads whose hidden changes do not count, as they were abandoned, replaced or overwritten.
   std::vector<std::pair<int64_t, int64_t>> void_loads;
-  // These two are not handed on.
-  bool truncates = false;  // This load brings a truncation.
+  // The rest is not handed on.
+  // The load's own truncations, even those that change nothing. Older manifests do not say.
+  std::optional<std::vector<Truncation>> brought;
+  bool truncates = false;  // One of them is new, and in force.
   std::string purge_time;  // When absent keys count as deleted; may be empty.
 
   bool IsVoid(int64_t load) const {

@@ -31,6 +31,8 @@ struct WriteRule {
   // Whether the table's live rows afterwards are just those of the load.
   bool replaces_table() const { return mode == Mode::kOverwrite || purges_absent_keys; }
   bool merges() const { return mode == Mode::kUpsert || mode == Mode::kHistory; }
+  // The like rule under which a load with no rows takes none away.
+  WriteRule ForNoRows() const;
   bool Identifies(const std::string& column) const {
     return std::ranges::contains(key, column) || std::ranges::contains(order_by, column);
   }
@@ -95,6 +97,27 @@ struct LoadContext {
   std::string note;
 };
 
+// The options that a replay puts in the place of those that loads had. Columns are named as the table spells them.
+struct Corrections {
+  std::optional<Mode> mode;
+  std::optional<Names> key;
+  std::optional<Names> order_by;
+  std::optional<Deletes> deletes;
+  Names tracked;
+  Names untracked;
+
+  bool operator==(const Corrections&) const = default;
+};
+
+// Has the loads from one on applied again, to the table as it was before them. Loads are named by their numbers.
+struct Replay {
+  int64_t from = 0;
+  std::vector<int64_t> left_out;
+  Corrections corrections;
+
+  bool operator==(const Replay&) const = default;
+};
+
 // One load of one table, with all that is needed to apply it.
 struct Manifest {
   int64_t number = 0;  // Its place in the ledger, from 1.
@@ -116,7 +139,9 @@ struct Manifest {
   FoldState fold_state;
   std::optional<VersionPurge> purge;
   LoadContext context;
+  std::optional<Replay> replay;  // Then it has no rows of its own, and its fold state is that after the last load.
 
+  bool rebuilds() const { return replaces != 0 || replay.has_value(); }
   // Whether it may change keys that it does not have.
   bool sweeps() const { return rule.purges_absent_keys || fold_state.truncates; }
   // A stale change leaves its row's version as it was, so a purge must then pass over the load's keys.
@@ -132,6 +157,11 @@ arrow::FieldVector StagedFields(const Manifest& load);
 // Of a load that folds: the columns that it takes from changes, and those of its hidden changes.
 arrow::FieldVector ValueFields(const Manifest& load);
 arrow::FieldVector HiddenFields(const Manifest& load);
+// The columns that tell whether a row is live after `load`; with none, every row is. Where it knows of none they are
+// those of `neighbour`, since a Singer table's loads know of them only when they delete.
+MetaColumns Liveness(const Manifest& load, const Manifest& neighbour);
+// Without those that the table lacks.
+MetaColumns Within(MetaColumns columns, const Names& table);
 
 // How a sealed load ended.
 struct Outcome {
@@ -141,14 +171,28 @@ struct Outcome {
   int64_t finished_at_ms = 0;      // The ledger sets it. Zero if it is not known.
 };
 
-// What a destination needs in order to swap a load's rows.
+// What a destination needs in order to swap a load's rows, or to replay loads.
 struct Replacement {
-  Manifest old_load;
+  Manifest old_load;  // For a replay, the one that it starts from.
   // Every load that has landed since the earliest that is to be undone, which comes first, and how that one ended.
   std::vector<Manifest> landed;
   Outcome first_outcome;
-  // The table is rebuilt from its rows before those, by applying these in order. The new load is among them.
+  // The table is rebuilt from its rows before those, by applying these in order, each with the rule and the fold state
+  // that it now has. A load that replaces another is among them. A replay is not, and only its first may overwrite.
   std::vector<Manifest> loads;
+  bool is_replay = false;
+
+  // Whether the table's rows before are of no use.
+  bool starts_empty() const { return is_replay && loads.front().rule.mode == Mode::kOverwrite; }
+  // Stands for all the loads that hide changes, under the number of `load`. Nothing if none does.
+  std::optional<Manifest> HidingAs(const Manifest& load) const;
+  [[noreturn]] void Refuse(const std::string& table, std::string_view why) const;
+};
+
+// Of a table's live rows, how many a load would take away.
+struct RowLoss {
+  int64_t live = 0;
+  int64_t lost = 0;
 };
 
 }  // namespace lakeload

@@ -22,7 +22,7 @@ struct StagedPaths {
 
 struct Upkeep {
   std::optional<int64_t> retention_ms;  // Of files that earlier versions need. The table's setting by default.
-  int64_t changes_ms = kWeekMillis;     // Of the files that loads have staged, from their seal.
+  std::optional<int64_t> changes_ms;    // Of the files that loads have staged, from their seal. A week by default.
   std::optional<int64_t> abandoned_ms;  // A younger file that nothing names may be a running writer's.
   int64_t memory_bytes = 0;
   bool force = false;
@@ -47,6 +47,6 @@ struct UpkeepReport {
 };
 
 inline constexpr const char* kPendingReplacementNote =
-    "no file is deleted while a load that replaces another is pending";
+    "no file is deleted while a replay or a load that replaces another is pending";
 
 }  // namespace lakeload

@@ -13,7 +13,7 @@ class StagedPathsReader {
   const StagedPaths& Read(int64_t retained_since_ms, int64_t since_ms) {
     ledger_.Refresh();
     const Manifest* pending = ledger_.Pending();
-    paths_.replacement_is_pending = pending != nullptr && pending->replaces != 0;
+    paths_.replacement_is_pending = pending != nullptr && pending->rebuilds();
     for (int64_t number = ledger_.head(); number > read_through_; --number) {
       const Manifest& load = ledger_.Read(number);
       const bool is_retained = &load == pending || load.sealed_at_ms > retained_since_ms;
@@ -40,7 +40,8 @@ void Maintain(TrackedTable& table, Upkeep upkeep, UpkeepReport& report) {
   }
   std::map<std::string, StagedPathsReader> readers;
   upkeep.read_ledger = [&](const LedgerPlace& place, int64_t since_ms) -> const StagedPaths& {
-    return readers.try_emplace(place.folder, place).first->second.Read(NowMillis() - upkeep.changes_ms, since_ms);
+    const int64_t retained_since_ms = NowMillis() - upkeep.changes_ms.value_or(kWeekMillis);
+    return readers.try_emplace(place.folder, place).first->second.Read(retained_since_ms, since_ms);
   };
   table.table().Maintain(upkeep, report);
 }

@@ -45,9 +45,17 @@ std::string FoldQuery::Keys() const {
   return Listed(load_.rule.key, [&](const std::string& name) { return Alias(name); });
 }
 
+std::string FoldQuery::LostRows() const {
+  if (!rule_.is_history()) return "(SELECT count_if(flag AND was.deletes <=> false) FROM actions)";
+  return std::format(
+      "(SELECT count(*) FROM (SELECT 1 FROM actions GROUP BY {}\nHAVING bool_or(stored IS NOT NULL AND stored.ends IS "
+      "NULL) AND NOT bool_or(shows AND till IS NULL)))",
+      Keys());
+}
+
 std::string FoldQuery::Order() const {
-  if (!rule_.is_history()) return "pos, place, seq";
-  return std::format("pos, place, CASE WHEN place = {} THEN t END, id IS NULL, ends NULLS LAST, seq", kStored);
+  if (!rule_.is_history()) return "pos, place, seq, part";
+  return std::format("pos, place, CASE WHEN place = {} THEN t END, id IS NULL, ends NULLS LAST, seq, part", kStored);
 }
 
 std::string FoldQuery::StructOf(const std::function<bool(const std::string&)>& includes) const {
@@ -110,12 +118,15 @@ std::string FoldQuery::StagedEvents() const {
   const std::string seq =
       load_.fold_state.truncates ? kRowColumn : std::format("{} * {}L + {}", kPartColumn, int64_t{1} << 40, kRowColumn);
   const Names order = load_.rule.order_by | std::views::transform(QuoteName) | std::ranges::to<Names>();
+  std::string time = value(rule_.delete_time_column.empty() ? rule_.meta.time() : rule_.delete_time_column);
+  if (!rule_.delete_time.empty())
+    time = std::format("CASE WHEN {} > 0 THEN coalesce({}, {}) END", value(kOpColumn), time, Time(rule_.delete_time));
   const std::string select = Select({.place = kStaged,
                                      .part = kPartColumn,
                                      .seq = seq,
                                      .op = std::format("coalesce({}, 0)", value(kOpColumn)),
                                      .pos = Position(order.empty() ? Names{seq} : order, Time("")),
-                                     .time = value(rule_.meta.time()),
+                                     .time = time,
                                      .unchanged = value(kUnchangedColumn),
                                      .value = value});
   if (sources_.fence.empty()) return select + "\nFROM changes";
@@ -137,6 +148,7 @@ std::string FoldQuery::OldEvents(int place, const std::string& relation) const {
   Names filters;
   if (place == kHidden) {
     terms.seq = value(kLoadNumberColumn);
+    terms.part = value(kSealedAtColumn);  // Orders those of a replay, which share its number.
     terms.op = value(kOpColumn);
     for (const auto& [first, last] : load_.fold_state.void_loads)
       filters.push_back(std::format("{} NOT BETWEEN {} AND {}", terms.seq, first, last));

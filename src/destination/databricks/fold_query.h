@@ -31,6 +31,8 @@ class FoldQuery {
 
   const std::string& With() const { return with_; }
   const arrow::FieldVector& values() const { return values_; }
+  // An expression that follows With, for the number of keys that are left without their live row.
+  std::string LostRows() const;
   std::string Alias(const std::string& column) const;
   // What tells a stored version from its key's others. `table` is its table's alias.
   std::string VersionId(const std::string& table) const;

@@ -92,18 +92,15 @@ std::string FoldStatements::WriteStatement(const std::string& table) const {
                      QuoteName(load_.rule.fold->meta.flag()), ImpliedFlag());
 }
 
-std::string FoldStatements::RebuildStatement(const std::string& table, const std::string& before,
-                                             const Names& columns) const {
+std::string FoldStatements::RowsAfter(const std::string& before, const Names& columns) const {
   const std::string values = Listed(columns, [&](const std::string& name) {
     std::string old = "target." + QuoteName(name);
     if (load_.columns->GetFieldIndex(name) < 0) return old;
     if (name == load_.rule.fold->meta.flag()) old = std::format("coalesce({}, {})", old, ImpliedFlag());
-    return std::format("CASE WHEN source.writes THEN {} ELSE {} END", NewValue(name), old);
+    return std::format("CASE WHEN source.writes THEN {} ELSE {} END AS {}", NewValue(name), old, QuoteName(name));
   });
-  return std::format(
-      "INSERT OVERWRITE {}\nSELECT {} FROM {}\nFULL JOIN {} AS target\nON {}\nWHERE NOT coalesce(source.removes, "
-      "false)",
-      table, values, Source(), before, Match());
+  return std::format("SELECT {} FROM {}\nFULL JOIN {} AS target\nON {}\nWHERE NOT coalesce(source.removes, false)",
+                     values, Source(), before, Match());
 }
 
 Names HiddenTablePath(const Names& table, const std::string& table_id) {

@@ -25,8 +25,8 @@ class FoldStatements {
   std::string HideStatement(const std::string& hidden_table) const;
   // A MERGE, or an INSERT OVERWRITE if that is the load's mode.
   std::string WriteStatement(const std::string& table) const;
-  // Replaces the table's rows with those that `before`, which has its `columns`, would have after the load.
-  std::string RebuildStatement(const std::string& table, const std::string& before, const Names& columns) const;
+  // The rows that `before`, which has the table's `columns`, would have after the load.
+  std::string RowsAfter(const std::string& before, const Names& columns) const;
 
  private:
   std::string Source() const;

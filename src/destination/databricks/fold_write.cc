@@ -31,8 +31,9 @@ std::string FoldWrite::HideStatement(const std::string& fence) const {
 
 std::string FoldWrite::WriteStatement(const std::string& fence) const {
   const FoldStatements statements = Statements(fence);
-  return rebuilds_ ? statements.RebuildStatement(QuotePath(path_), sources_.stored, columns_)
-                   : statements.WriteStatement(QuotePath(path_));
+  return rebuilds_
+             ? std::format("INSERT OVERWRITE {}\n{}", QuotePath(path_), statements.RowsAfter(sources_.stored, columns_))
+             : statements.WriteStatement(QuotePath(path_));
 }
 
 void FoldWrite::RunFirstSteps(Catalog& catalog, Journal& journal) const {

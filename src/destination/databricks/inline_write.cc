@@ -66,17 +66,7 @@ class InlineWriter {
     }
   }
 
-  Statement SendOnce(const std::string& sql) {
-    const SignalGrace grace;
-    const std::string token = NewUuid();
-    const int64_t sent_at_ms = NowMillis();
-    std::optional<std::string> id = catalog_.warehouse().Submit(sql, token, TagsOf(load_, name_));
-    for (const Stopwatch waited; !id && waited.seconds() < kShowSeconds; SleepSeconds(0.5))
-      id = catalog_.warehouse().FindByToken(token, sent_at_ms);
-    if (id) return catalog_.warehouse().Await(*id);
-    FailIfStopping();
-    return {};
-  }
+  Statement SendOnce(const std::string& sql) { return catalog_.warehouse().TryOnce(sql, TagsOf(load_, name_)); }
 
   Statement Send(const std::string& sql, bool is_harmless_to_repeat) {
     Backoff backoff = StatementBackoff();

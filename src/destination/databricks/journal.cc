@@ -15,6 +15,7 @@ namespace {
 // that follow each other faster than the statement ends do not keep it from ever landing.
 constexpr double kGraceSeconds = 5;
 constexpr std::string_view kTryPrefix = "try-";
+constexpr std::string_view kScratchSuffix = ".scratch";
 constexpr std::string_view kOutcomeName = "outcome.json";
 constexpr std::string_view kForecastName = "forecast.json";
 
@@ -35,6 +36,7 @@ Journal::Journal(Catalog& catalog, const std::string& ledger_folder, const Manif
     : catalog_(catalog),
       load_(load),
       table_(std::move(table)),
+      ledger_folder_(ledger_folder),
       folder_(std::format("{}/statements/{}", ledger_folder, load.attempt)) {}
 
 std::string Journal::TryPath(int number) const { return std::format("{}/{}{}.json", folder_, kTryPrefix, number); }
@@ -73,6 +75,18 @@ std::optional<Counts> Journal::Forecast() {
 
 void Journal::NoteForecast(const Counts& counts) { ClaimOutcome(kForecastName, {.counts = counts}); }
 
+void Journal::NoteScratchTable(const std::string& name) {
+  catalog_.store().Put(std::format("{}/{}{}", folder_, name, kScratchSuffix), "");
+}
+
+Names Journal::ScratchTables() {
+  Names tables;
+  for (const std::string& name : catalog_.store().List(folder_)) {
+    if (name.ends_with(kScratchSuffix)) tables.push_back(name.substr(0, name.size() - kScratchSuffix.size()));
+  }
+  return tables;
+}
+
 int Journal::CountTries() {
   const Names names = catalog_.store().List(folder_);
   return static_cast<int>(std::ranges::count_if(names, IsTry));
@@ -86,6 +100,12 @@ Journal::Window Journal::ReadWindow() {
     if (is_try || entry.name == kOutcomeName) window.after_ms = std::min(window.after_ms, entry.modified_ms);
     if (entry.name == kOutcomeName) window.until_ms = entry.modified_ms;
   }
+  if (!load_.purge) return window;
+  // A purge is one more statement, between this outcome and the ledger's.
+  ++window.tries;
+  const std::vector<FileEntry> records = catalog_.tree().List(ledger_folder_);
+  const auto done = std::ranges::find(records, std::format("{:020}.done.json", load_.number), &FileEntry::name);
+  if (done != records.end()) window.until_ms = done->modified_ms;
   return window;
 }
 

@@ -32,6 +32,10 @@ class Journal {
   void NoteForecast(const Counts& counts);
   bool HasEnded() { return StoredOutcome().has_value(); }
 
+  // The names of the tables that have been made for the load's work. Each is noted before it is made.
+  void NoteScratchTable(const std::string& name);
+  Names ScratchTables();
+
   // `may_be_repeat` says that an earlier try may have landed too.
   using Counter = std::function<Counts(const Statement& succeeded, bool may_be_repeat)>;
 
@@ -63,6 +67,7 @@ class Journal {
   Catalog& catalog_;
   const Manifest& load_;
   std::string table_;
+  std::string ledger_folder_;
   std::string folder_;
   std::set<int> ended_;  // The tries that are known to have.
 };

@@ -14,6 +14,8 @@ std::string IsLiveRow(const VersionPurge& purge) {
   return std::format("NOT ({})", is_stamped);
 }
 
+}  // namespace
+
 std::string IsPurgedRow(const VersionPurge& purge) {
   const std::string column = "target." + QuoteName(purge.column);
   const auto holds = [&](const std::pair<int64_t, int64_t>& range) {
@@ -24,8 +26,6 @@ std::string IsPurgedRow(const VersionPurge& purge) {
   return std::format("({}){}", Listed(purge.OlderVersions(), holds, " OR "),
                      purge.is_soft() ? " AND " + IsLiveRow(purge) : "");
 }
-
-}  // namespace
 
 std::string PurgeStatement(const Manifest& load, const Changes* spared, const std::string& table) {
   const VersionPurge& purge = *load.purge;

@@ -11,6 +11,9 @@ namespace lakeload::databricks {
 // has the keys that it must pass over. `table` is a quoted name.
 std::string PurgeStatement(const Manifest& load, const Changes* spared, const std::string& table);
 
+// A condition on the row `target`.
+std::string IsPurgedRow(const VersionPurge& purge);
+
 // Gives `taken` and `live`, two counts of rows.
 std::string PurgeOutlookQuery(const VersionPurge& purge, const std::string& table);
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "destination/databricks/catalog.h"
 #include "destination/databricks/fold_sql.h"
+#include "destination/databricks/rebuild_base.h"
 #include "model/manifest.h"
 
 namespace lakeload::databricks {
@@ -16,6 +18,8 @@ class Rebuild {
 
   // `columns` are all of the table's. With a `fence`, the statement is guarded as changes.h describes.
   std::string Sql(const Names& columns, const std::string& fence) const;
+  // The table's rows afterwards, unless the loads fold. Those of appends may come without their values.
+  std::string RowsAfterAll(const Names& columns) const;
   // What the new load did at its place among the others. Asks the warehouse if it has a key.
   Counts Count(const Names& columns) const;
 
@@ -31,7 +35,6 @@ class Rebuild {
 
  private:
   bool SwapsByLoadId() const;
-  int64_t FindBaseVersion(const std::string& ledger_folder) const;
   std::string RowsBefore(const Manifest* step, const Names& columns, const std::string& fence) const;
   [[noreturn]] void Refuse(const std::string& why) const;
 
@@ -39,8 +42,7 @@ class Rebuild {
   const Names& path_;
   const Replacement& replacement_;
   const Manifest& load_;
-  std::string base_table_;  // The table as it was before the first load with this id.
-  Names base_columns_;
+  std::optional<RebuildBase> base_;  // Unless it swaps by load id.
 };
 
 }  // namespace lakeload::databricks

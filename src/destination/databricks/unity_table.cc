@@ -10,6 +10,8 @@
 #include "destination/databricks/journal.h"
 #include "destination/databricks/purge_sql.h"
 #include "destination/databricks/rebuild.h"
+#include "destination/databricks/replay_write.h"
+#include "destination/databricks/row_loss.h"
 #include "destination/databricks/scan.h"
 #include "destination/databricks/sql_text.h"
 #include "destination/databricks/staging.h"
@@ -62,7 +64,22 @@ class UnityTable : public Table {
     }
   }
 
-  void CheckReplaceable(const Replacement& replacement) override { RebuildFor(replacement); }
+  void CheckReplaceable(const Replacement& replacement) override {
+    if (replacement.is_replay) return CheckReplayable(catalog_, path_, *info_, LedgerFolder(), replacement);
+    RebuildFor(replacement);
+  }
+
+  RowLoss ForeseeLoss(const Manifest& draft, const std::optional<Replacement>& replacement, const MetaColumns& liveness,
+                      double /*harmless_share*/) override {
+    if (memory_) {
+      Fail(ErrorKind::kDenied,
+           "{}: --max-delete has the warehouse count from staged files. Grant a staging volume, or do without it",
+           name_);
+    }
+    const std::optional<Rebuild> rebuild =
+        replacement.transform([&](const Replacement& swap) { return RebuildFor(swap); });
+    return CountLoss(catalog_, path_, *info_, draft, rebuild ? &*rebuild : nullptr, liveness);
+  }
 
   bool MayHaveRows() override {
     return !catalog_.warehouse()
@@ -135,6 +152,8 @@ class UnityTable : public Table {
   }
 
   Outcome Apply(const Manifest& load, const std::optional<Replacement>& replacement) override {
+    if (load.replay)
+      return ReplayOf(load, replacement.value()).Apply([&] { return PrepareReplay(load, *replacement); });
     Outcome outcome = Write(load, replacement);
     if (load.purge && !outcome.abandoned) {
       const Statement purged = catalog_.warehouse().Run(PurgeOf(load), "purge " + name_, TagsOf(load, name_));
@@ -146,6 +165,7 @@ class UnityTable : public Table {
   Outcome Abandon(const Manifest& load) override {
     if (load.purge) Warn("{}: the purge of load {} is given up, unless it has run", name_, load.load_id);
     Journal journal = JournalOf(load);
+    if (load.replay) return AbandonReplay(catalog_, path_, journal);
     return journal.Abandon([&](const Statement& statement, bool may_be_repeat) -> std::optional<Counts> {
       if (load.rule.fold) return journal.Forecast();
       const Counts counts = CountsOfWrite(load, load.replaces != 0 ? Statement() : statement, may_be_repeat);
@@ -157,6 +177,10 @@ class UnityTable : public Table {
   Names Explain(const Manifest& draft, const std::optional<Replacement>& replacement,
                 const std::vector<BatchPtr>* rows) override {
     Names statements = ExplainSetUp(draft);
+    if (draft.replay) {
+      statements.push_back(ReplayOf(draft, replacement.value()).Explain());
+      return statements;
+    }
     const Names purge = draft.purge ? Names{PurgeOf(draft)} : Names();
     if (!HasWrite(draft)) {
       std::ranges::copy(purge, std::back_inserter(statements));
@@ -215,6 +239,9 @@ class UnityTable : public Table {
   std::string LedgerFolder() { return std::format("{}/{}", Home(), PercentEncode(info_->id)); }
   Journal JournalOf(const Manifest& load) { return {catalog_, LedgerFolder(), load, name_}; }
   Rebuild RebuildFor(const Replacement& replacement) { return {catalog_, path_, LedgerFolder(), replacement}; }
+  ReplayWrite ReplayOf(const Manifest& load, const Replacement& replacement) {
+    return {catalog_, path_, LedgerFolder(), load, replacement};
+  }
   Names LandingPath(const Manifest& load) { return catalog_.PathOf(TableName::Parse(load.rule.landing_table)); }
   static bool UsesLanding(const Manifest& load) { return !load.rule.landing_table.empty() && load.rows > 0; }
 
@@ -291,6 +318,13 @@ class UnityTable : public Table {
     if (!Refresh() || info_->id != load.table_id)
       Fail(ErrorKind::kRetry, "{} was dropped during the load. Run again to load it afresh", name_);
     info_ = AddColumns(catalog_, path_, *info_, load.columns->fields());
+  }
+
+  TableInfo PrepareReplay(const Manifest& load, const Replacement& replacement) {
+    PrepareColumns(load);
+    if (const std::optional<Manifest> hiding = replacement.HidingAs(load))
+      PrepareSideTable(HiddenTablePath(path_, info_->id), HiddenFields(*hiding));
+    return *info_;
   }
 
   static bool HasWrite(const Manifest& load) {

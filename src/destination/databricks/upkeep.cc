@@ -12,6 +12,7 @@ namespace lakeload::databricks {
 namespace {
 
 constexpr int kDeletesAtOnce = 8;
+constexpr const char* kFileRetention = "delta.deletedFileRetentionDuration";
 
 // The result of OPTIMIZE has a struct of metrics, which arrives as JSON.
 int64_t OptimizeMetric(const Statement& optimized, std::string_view name) {
@@ -64,6 +65,11 @@ void MaintainTable(Catalog& catalog, const Names& path, const TableInfo& table, 
   std::vector<Store::Object> files = catalog.store().Walk(StagedFolder(home));
   const StagedPaths staged = StagedPathsIn(catalog.store(), home, upkeep, abandoned_before_ms);
   if (staged.replacement_is_pending) report.notes.emplace_back(kPendingReplacementNote);
+  if (upkeep.changes_ms > kWeekMillis && !table.properties.contains(kFileRetention)) {
+    report.notes.push_back(std::format(
+        "VACUUM keeps earlier versions for 7 days, so no replay can go back further until the table's {} is raised",
+        kFileRetention));
+  }
   std::erase_if(files, [&](const Store::Object& file) {
     if (staged.replacement_is_pending || staged.retained.contains(file.path)) return true;
     return !staged.expired.contains(file.path) && file.modified_ms > abandoned_before_ms;

@@ -236,6 +236,18 @@ Statement Warehouse::Run(const std::string& sql, const std::string& action, cons
   return statement;
 }
 
+Statement Warehouse::TryOnce(const std::string& sql, const QueryTags& tags) {
+  const SignalGrace grace;
+  const std::string token = NewUuid();
+  const int64_t sent_at_ms = NowMillis();
+  std::optional<std::string> id = Submit(sql, token, tags);
+  for (const Stopwatch waited; !id && waited.seconds() < kShowSeconds; SleepSeconds(0.5))
+    id = FindByToken(token, sent_at_ms);
+  if (id) return Await(*id);
+  FailIfStopping();
+  return {};
+}
+
 void Warehouse::FailFrom(const Statement& statement, const std::string& action) {
   if (statement.was_denied()) workspace_.FailAsDenied(statement.message, action);
   if (statement.state == Statement::State::kCanceled)

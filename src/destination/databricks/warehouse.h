@@ -54,6 +54,8 @@ class Warehouse {
   // Run throws it. `action` completes "cannot".
   Statement Try(const std::string& sql, const QueryTags& tags = {});
   Statement Run(const std::string& sql, const std::string& action, const QueryTags& tags = {});
+  // For one that is not. Its state may be unknown, and it may then still be running.
+  Statement TryOnce(const std::string& sql, const QueryTags& tags);
   [[noreturn]] void FailFrom(const Statement& statement, const std::string& action);
 
   // Sends a statement at most once, and gives its id, or nothing if it is unknown whether it arrived. After an

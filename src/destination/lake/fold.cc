@@ -137,8 +137,7 @@ class Folder {
     const RowMask& wanted = (place == Place::kStaged ? folding_staged_ : folding_stored_)[file];
     if (wanted.Count() == 0 && landing.Count() == 0) return;
     // The last two are added here.
-    arrow::FieldVector fields(schema_->fields().begin(), schema_->fields().end() - 2);
-    fields.push_back(arrow::field(kSealedAtColumn, arrow::int64()));
+    const arrow::FieldVector fields(schema_->fields().begin(), schema_->fields().end() - 2);
     const delta::AddFile& source = (place == Place::kStaged ? job_.staged : job_.stored)[file];
     const auto gather = [&](const arrow::RecordBatch& batch, int64_t first_row) {
       const arrow::ArrayVector key = ColumnsOf(batch, job_.rule.key);
@@ -162,7 +161,7 @@ class Folder {
       }
       for (const auto& [group, rows] : by_group) {
         arrow::ArrayVector columns = TakeRows(batch, rows)->columns();
-        columns.back() = Repeated(arrow::Int8Scalar(std::to_underlying(place)), std::ssize(rows));
+        columns.push_back(Repeated(arrow::Int8Scalar(std::to_underlying(place)), std::ssize(rows)));
         std::vector<int64_t> refs(rows.begin(), rows.end());
         for (int64_t& ref : refs) ref += (static_cast<int64_t>(file) << 32) + first_row;
         columns.push_back(NumbersOf<arrow::Int64Array>(std::move(refs)));
@@ -193,6 +192,7 @@ class Folder {
     rows.Write(arrow::RecordBatch::Make(job_.table_schema, result.rows->num_rows(), result.rows->columns()));
     hidden.Write(AsHidden(*result.hidden, job_.data.layout()));
     verdicts_.counts += result.counts;
+    verdicts_.lost_rows += result.lost_rows;
   }
 
   const MergeJob& job_;

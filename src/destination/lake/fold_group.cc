@@ -24,9 +24,10 @@ int64_t RefOfRowNumber(const Manifest& load, int64_t number) {
 SchemaPtr GroupSchema(const arrow::Schema& table) {
   arrow::FieldVector fields;
   for (const FieldPtr& field : table.fields()) fields.push_back(field->WithNullable(true));
-  fields.insert(fields.end(), {arrow::field(kLoadNumberColumn, arrow::int64()), arrow::field(kOpColumn, arrow::int8()),
-                               arrow::field(kUnchangedColumn, arrow::utf8()), arrow::field(kPlaceColumn, arrow::int8()),
-                               arrow::field(kRefColumn, arrow::int64())});
+  fields.insert(fields.end(),
+                {arrow::field(kLoadNumberColumn, arrow::int64()), arrow::field(kOpColumn, arrow::int8()),
+                 arrow::field(kUnchangedColumn, arrow::utf8()), arrow::field(kSealedAtColumn, arrow::int64()),
+                 arrow::field(kPlaceColumn, arrow::int8()), arrow::field(kRefColumn, arrow::int64())});
   return arrow::schema(std::move(fields));
 }
 
@@ -38,6 +39,7 @@ FoldGroup::FoldGroup(const Manifest& load, BatchPtr batch)
       places_(batch_->GetColumnByName(kPlaceColumn)->data()->GetValues<Place>(1)),
       refs_(batch_->GetColumnByName(kRefColumn)->data()->GetValues<int64_t>(1)),
       load_numbers_(batch_->GetColumnByName(kLoadNumberColumn)->data()),
+      sealed_times_(batch_->GetColumnByName(kSealedAtColumn)->data()),
       ops_(batch_->GetColumnByName(kOpColumn)->data()),
       unchanged_(batch_->GetColumnByName(kUnchangedColumn)->data()) {
   for (const FieldPtr& field : ValueFields(load)) {
@@ -72,6 +74,11 @@ void FoldGroup::GatherTimes() {
   for (auto [event, truncation] : std::views::zip(truncations_, load_.fold_state.truncations))
     event.time = add(truncation.time);
   purge_time_ = add(load_.fold_state.purge_time);
+  delete_time_ = add(rule_.delete_time);
+  if (const ArrayPtr order = batch_->GetColumnByName(rule_.delete_time_column)) {
+    first_order_time_ = next;
+    times.push_back(order);
+  }
   times_ = Unwrap(arrow::Concatenate(times));
 }
 
@@ -102,8 +109,11 @@ FoldGroup::Event FoldGroup::EventAt(int32_t row) const {
   const Place place = places_[row];
   const bool has_time = times_ && times_->IsValid(row);
   const bool is_marked = rule_.is_soft() && (flags_ && flags_->IsValid(row) ? flags_->Value(row) : has_time);
-  return {place, PositionOf(row, place), row, has_time ? row : -1,
-          place == Place::kStored ? is_marked : OpOf(row) != Op::kUpsert};
+  Event event{place, PositionOf(row, place), row, has_time ? row : -1,
+              place == Place::kStored ? is_marked : OpOf(row) != Op::kUpsert};
+  if (place == Place::kStaged && event.deletes)
+    event.time = first_order_time_ >= 0 ? first_order_time_ + row : has_time ? row : delete_time_;
+  return event;
 }
 
 int32_t FoldGroup::EndOf(const Event& version) const {
@@ -116,8 +126,6 @@ std::strong_ordering FoldGroup::CompareTimes(int32_t a, int32_t b) const {
   if (a == b || a < 0 || b < 0) return a <=> b;
   return EncodedRow({&times_, 1}, a) <=> EncodedRow({&times_, 1}, b);
 }
-
-bool FoldGroup::IsFromThisLoad(const Event& hidden) const { return load_numbers_.Value(hidden.row) == load_.number; }
 
 void FoldGroup::ForEachKey(const std::function<void(Events&)>& fold) {
   const arrow::ArrayVector key = ColumnsOf(*batch_, load_.rule.key);
@@ -143,7 +151,8 @@ void FoldGroup::Arrange(Events& events) {
     }
     if (a.row < 0 || b.row < 0) return a.row > b.row;
     const auto arrival = [&](int32_t row) {
-      return std::pair(load_numbers_.IsValid(row) ? load_numbers_.Value(row) : 0, refs_[row]);
+      const bool is_hidden = load_numbers_.IsValid(row);
+      return std::tuple(is_hidden ? load_numbers_.Value(row) : 0, is_hidden ? sealed_times_.Value(row) : 0, refs_[row]);
     };
     return arrival(a.row) < arrival(b.row);
   });

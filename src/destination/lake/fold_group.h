@@ -24,7 +24,8 @@ struct FoldResult {
   BatchPtr hidden;  // With the load's HiddenFields.
   std::vector<RowRef> leaving;
   Counts counts;
-  Names orphans;  // Columns with an unchanged value that had no previous one.
+  int64_t lost_rows = 0;  // Keys that had a live row, and now have none.
+  Names orphans;          // Columns with an unchanged value that had no previous one.
 };
 
 class FoldGroup {
@@ -56,7 +57,6 @@ class FoldGroup {
   // The lowest position of a change at this time.
   std::string PositionAt(int32_t time, const Event& neighbour) const;
   std::strong_ordering CompareTimes(int32_t a, int32_t b) const;
-  bool IsFromThisLoad(const Event& hidden) const;
 
   // The load id is left out of both.
   bool AreAlike(const Event& a, const Event& b) const;
@@ -69,6 +69,7 @@ class FoldGroup {
   void Hide(const Event& event);
   void Remove(const Event& stored);
   Counts& counts() { return result_.counts; }
+  void NoteLostRow() { ++result_.lost_rows; }
   FoldResult Finish();
 
  private:
@@ -108,12 +109,15 @@ class FoldGroup {
   const Place* places_;
   const int64_t* refs_;
   arrow::Int64Array load_numbers_;
+  arrow::Int64Array sealed_times_;
   arrow::Int8Array ops_;
   arrow::StringArray unchanged_;
   std::optional<arrow::BooleanArray> flags_;
-  ArrayPtr times_;  // Each row's time, then each row's end, then those of truncations and of the purge.
+  ArrayPtr times_;  // Each row's time, then each row's end, then the others that the load names.
   Events truncations_;
   int32_t purge_time_ = -1;
+  int32_t delete_time_ = -1;
+  int32_t first_order_time_ = -1;  // Where the values of the rule's delete_time_column start.
   std::vector<int32_t> cells_;
   Output shown_;
   Output hidden_;

@@ -25,7 +25,7 @@ void AddUnexplainedEnds(FoldGroup& group, Events& events) {
   Events ends;
   const Event* next = nullptr;
   for (const Event& event : events | std::views::reverse) {
-    if (event.place == Place::kStaged || (event.place == Place::kHidden && group.IsFromThisLoad(event))) continue;
+    if (event.place == Place::kStaged) continue;
     const int32_t end = event.place == Place::kStored ? group.EndOf(event) : -1;
     if (end >= 0 && (next == nullptr || group.CompareTimes(next->time, end) > 0)) {
       ends.push_back({Place::kStored, std::max(event.position + '\0', group.PositionAt(end, event)), -1, end, true});
@@ -71,7 +71,7 @@ std::vector<Step> StepsOf(FoldGroup& group, const Events& events) {
     if (event.place == Place::kStored && event.row >= 0) step.stored = &event;
   }
   for (Step* first = nullptr; Step& step : steps) {
-    const bool was_hidden = step.hidden != nullptr && !step.hidden->deletes && !group.IsFromThisLoad(*step.hidden);
+    const bool was_hidden = step.hidden != nullptr && !step.hidden->deletes;
     if (first == nullptr && (was_hidden || step.stored != nullptr)) first = &step;
     if (step.stored != nullptr) std::exchange(first, nullptr)->opened = step.stored;
   }
@@ -145,6 +145,10 @@ void FoldHistory(FoldGroup& group, FoldGroup::Events& events) {
   GatherEvents(group, events);
   const std::vector<Step> steps = StepsOf(group, events);
   CountSteps(group, steps);
+  const auto is_open = [&](const Event& event) {
+    return event.place == Place::kStored && event.row >= 0 && group.EndOf(event) < 0;
+  };
+  if (std::ranges::any_of(events, is_open) && (is_absent || steps.back().event.deletes)) group.NoteLostRow();
   const auto continues = [&](const Step& a, const Step& b) { return ContinuesVersion(group, a.event, b.event); };
   for (const auto version : steps | std::views::chunk_by(continues))
     Settle(group, {version.begin(), version.end()}, version.end() != steps.end() ? &*version.end() : nullptr,

@@ -44,6 +44,7 @@ void FoldUpsert(FoldGroup& group, FoldGroup::Events& events) {
 
   Counts& counts = group.counts();
   const bool was_live = stored != nullptr && !stored->deletes;
+  if (was_live && after.deletes) group.NoteLostRow();
   const bool counts_newest = is_new && !is_swept && (changes || hides);
   if (counts_newest) ++(newest.deletes ? counts.deleted : was_live ? counts.updated : counts.inserted);
   counts.skipped += staged - (counts_newest ? 1 : 0);

@@ -44,6 +44,21 @@ bool IsSettledHiddenFile(const delta::Snapshot& hidden, const delta::AddFile& fi
   return HighestIn(file, kLoadNumberColumn) < hidden.TransactionVersion(kHiddenAppId);
 }
 
+std::optional<delta::Files> HiddenFilesBefore(const delta::Log& hidden, const Manifest& load) {
+  for (int64_t version = hidden.latest() ? hidden.latest()->version : -1; version >= 0; --version) {
+    const std::optional<std::vector<Json>> actions = hidden.ReadCommit(version);
+    if (!actions) return std::nullopt;
+    // A compaction has no number.
+    bool is_earlier =
+        MemberOr(MemberOr(actions->front(), "commitInfo", Json()), "timestamp", INT64_MAX) < load.sealed_at_ms;
+    for (const Json& action : *actions) {
+      if (action.contains("txn")) is_earlier = action.at("txn").at("version").get<int64_t>() < load.number;
+    }
+    if (is_earlier) return hidden.At(version).LiveFiles();
+  }
+  return delta::Files();
+}
+
 BatchPtr HiddenRowsSince(const arrow::RecordBatch& rows, int64_t since_ms) {
   const arrow::Int64Array sealed(rows.GetColumnByName(kSealedAtColumn)->data());
   std::vector<int32_t> alive;
@@ -89,7 +104,7 @@ SchemaPtr HiddenTable::Columns() const {
 
 delta::Files HiddenTable::files() const {
   delta::Files files;
-  for (const delta::Files* some : {&kept_, &added_}) {
+  for (const delta::Files* some : {earlier_ ? &*earlier_ : &kept_, &added_}) {
     for (const delta::AddFile& file : *some) {
       Json action = file.action();
       action["path"] = PercentEncode(prefix_ + file.path(), "/");
@@ -106,6 +121,11 @@ std::unique_ptr<Stager> HiddenTable::NewFiles() const {
 void HiddenTable::Add(std::unique_ptr<Stager> written) {
   for (const StagedFile& file : written->Finish()) added_.push_back(delta::AddFile::For(file));
   written_.push_back(std::move(written));
+}
+
+void HiddenTable::DropAdded() {
+  added_.clear();
+  written_.clear();
 }
 
 // Joins the small files of earlier loads.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "delta/data_files.h"
@@ -22,6 +23,10 @@ class HiddenTable {
   std::unique_ptr<Stager> NewFiles() const;
   void Add(std::unique_ptr<Stager> written);
 
+  // Takes these files of an earlier version for what earlier loads have hidden.
+  void ReadFrom(delta::Files earlier) { earlier_ = std::move(earlier); }
+  void DropAdded();
+
   // Must succeed before the table's own commit. False if another run has committed meanwhile.
   bool Commit();
 
@@ -35,11 +40,15 @@ class HiddenTable {
   std::string prefix_;
   delta::Log log_;
   delta::Files kept_;
+  std::optional<delta::Files> earlier_;
   delta::Files removed_;
   delta::Files added_;
   std::vector<std::unique_ptr<Stager>> written_;
 };
 
+// The files that a load found in the log of hidden changes, with the tombstones that have expired since. Nothing if
+// the log no longer reaches back so far.
+std::optional<delta::Files> HiddenFilesBefore(const delta::Log& hidden, const Manifest& load);
 // Hidden changes as they are written, from the load's HiddenFields.
 BatchPtr AsHidden(const arrow::RecordBatch& rows, const delta::FileLayout& layout);
 // Whether no load that may yet be tried again has a row in this file of hidden changes. Such a load would take the

@@ -11,7 +11,7 @@
 #include "delta/features.h"
 #include "destination/lake/change_feed.h"
 #include "destination/lake/file_skipping.h"
-#include "destination/lake/hidden_table.h"
+#include "destination/lake/load_edit.h"
 #include "destination/lake/purge.h"
 #include "destination/lake/replacement.h"
 #include "destination/lake/table_edit.h"
@@ -40,7 +40,8 @@ delta::Files FilesNotIn(const delta::Files& files, const delta::Files& others) {
 // Such loads come round by the clock, so one that changes nothing makes no version. To apply it again, however late,
 // is harmless: either the table is still the same, or a later load has recorded its own number.
 bool IsCaptured(const Manifest& load) {
-  return load.checkpoint && load.checkpoint->source.starts_with(kCapturePrefix) && !load.load_id_is_explicit;
+  return load.checkpoint && load.checkpoint->source.starts_with(kCapturePrefix) && !load.load_id_is_explicit &&
+         !load.replay;
 }
 
 // The columns that stay the same when a row is updated.
@@ -57,13 +58,6 @@ void NoteCopying(const std::string& table, int64_t copied_rows, const Counts& co
   if (copied_rows < std::max(kRowsWorthNoting, kCopiesPerChange * changed)) return;
   LogLine(std::format("{}: wrote {} again to change {}. With --deletion-vectors a merge writes only what changed",
                       table, Counted(copied_rows, "unchanged row"), WithCommas(changed)));
-}
-
-// An earlier load as a replacement applies it again. What it hides then belongs to the replacement.
-Manifest AsPartOf(const Manifest& replacement, Manifest step) {
-  step.number = replacement.number;
-  step.fold_state.void_loads = replacement.fold_state.void_loads;
-  return step;
 }
 
 class LakeTable : public Table {
@@ -111,7 +105,26 @@ class LakeTable : public Table {
     const bool swaps_files = CanSwapFiles(snapshot(), replacement);
     delta::CheckWritable(snapshot(), name_, swaps_files ? delta::Change::kReplaceFiles : delta::Change::kMerge,
                          *replacement.loads.back().columns);
-    if (!swaps_files) CheckRebuildable(log_, app_id(), replacement);
+    if (!swaps_files) CheckRebuildable(log_, hidden_folder(), app_id(), replacement);
+  }
+
+  RowLoss ForeseeLoss(const Manifest& draft, const std::optional<Replacement>& replacement, const MetaColumns& liveness,
+                      double harmless_share) override {
+    const delta::DataFiles present = DataOf(snapshot().metadata);
+    const delta::Files before = snapshot().LiveFiles();
+    const int64_t live = CountLiveRows(present, before, liveness);
+    const bool takes_a_row_a_change = !replacement && !draft.rule.replaces_table() && !draft.sweeps() && !draft.purge;
+    if (live == 0 ||
+        (takes_a_row_a_change && static_cast<double>(draft.rows) < harmless_share * static_cast<double>(live)))
+      return {live, 0};
+    const delta::DataFiles data = DataOf(MetadataWith(ColumnsToAdd(draft, *present.schema())));
+    // Marking rows is the cheaper way, and nothing of this is kept.
+    LoadEdit trial(data, hidden_folder(), draft, replacement, before,
+                   {.memory_bytes = memory_bytes_, .marks_rows = true});
+    const bool goes_by_number = replacement || draft.rule.mode == Mode::kOverwrite;
+    const int64_t lost = goes_by_number ? live - CountLiveRows(data, trial.edit().files(), Liveness(draft, draft))
+                                        : trial.edit().lost_rows();
+    return {live, std::clamp<int64_t>(lost, 0, live)};
   }
 
   void Create(const arrow::Schema& schema, const WriteRule& rule) override {
@@ -207,6 +220,11 @@ class LakeTable : public Table {
   // With the table's id in them, a clone's records are not taken for its own.
   std::string app_id() const { return "lakeload:" + snapshot().id(); }
   std::string abandoned_app_id() const { return app_id() + ":abandoned"; }
+  std::string hidden_folder() { return ledger_place().folder + "/hidden"; }
+
+  Json MetadataWith(const arrow::FieldVector& added) const {
+    return added.empty() ? snapshot().metadata : delta::WithColumns(snapshot(), added);
+  }
 
   delta::DataFiles DataOf(const Json& metadata) const {
     try {
@@ -302,56 +320,52 @@ class LakeTable : public Table {
     const delta::DataFiles present = DataOf(snapshot().metadata);
     CheckColumnsKept(load, present.layout());
     const arrow::FieldVector added = ColumnsToAdd(load, *present.schema());
-    const Json metadata = added.empty() ? snapshot().metadata : delta::WithColumns(snapshot(), added);
+    const Json metadata = MetadataWith(added);
     const delta::DataFiles data = DataOf(metadata);
 
     // An append has no need of the files that are there.
     const bool reads_table = load.rule.mode != Mode::kAppend || replacement || load.purge;
     const delta::Files before = reads_table ? snapshot().LiveFiles() : delta::Files();
-    const Rebuild rebuild = replacement ? PlanRebuild(log_, *replacement) : Rebuild{before, {&load}};
-    std::optional<HiddenTable> hidden;
-    if (load.rule.fold && load.rule.fold->has_hidden) hidden.emplace(data, ledger_place().folder + "/hidden", load);
-    delta::Drafts drafts(log_);
-    TableEdit edit(data, drafts, rebuild.start,
-                   {.hidden = hidden ? &*hidden : nullptr,
-                    .memory_bytes = memory_bytes_,
-                    .marks_rows = TakesDeletionVectors(snapshot()),
-                    .indexed = IndexedColumns(load.rule)});
-    Counts counts;
-    for (const Manifest* step : rebuild.loads) {
-      const Counts step_counts = edit.Apply(step->number == load.number ? load : AsPartOf(load, *step));
-      if (step->number == load.number) counts = step_counts;
-    }
-    if (load.purge) counts.purged += edit.Purge(load);
-    const delta::Files& after = edit.Finish();
-    if (replacement && !load.rule.fold)
+    LoadEdit work(data, hidden_folder(), load, replacement, before,
+                  {.memory_bytes = memory_bytes_,
+                   .marks_rows = TakesDeletionVectors(snapshot()),
+                   .indexed = IndexedColumns(load.rule)});
+    const delta::Files& after = work.edit().Finish();
+    Counts counts = work.counts();
+    if (load.replay) {
+      const int64_t live = CountLiveRows(present, before, Liveness(replacement->landed.back(), load));
+      counts.purged =
+          std::max<int64_t>(live - CountLiveRows(data, after, Liveness(load, replacement->landed.back())), 0);
+    } else if (replacement && !load.rule.fold) {
       counts.purged = std::max<int64_t>(data.CountRows(before) + counts.inserted - data.CountRows(after), 0);
+    }
     if (!counts.Balances()) Fail(ErrorKind::kInternal, "{}: the counts do not balance ({})", name_, counts.ToString());
 
-    delta::Transaction transaction{
-        .operation = load.rule.merges() ? "MERGE" : "WRITE",
-        .parameters = load.rule.merges() ? Json{{"key", Join(load.rule.key, ",")}}
-                                         : Json{{"mode", load.rule.mode == Mode::kAppend ? "Append" : "Overwrite"}},
-        .note = NoteOf(load, counts),
-        .read_table = reads_table,
-        .protocol = UpgradeFor(added),
-        .metadata = added.empty() ? Json() : metadata,
-        .app_versions = {{app_id(), load.number}},
-        .removed = FilesNotIn(before, after),
-        .added = FilesNotIn(after, before)};
+    const Mode mode = load.replay ? Mode::kOverwrite : load.rule.mode;
+    delta::Transaction transaction{.operation = mode == Mode::kAppend || mode == Mode::kOverwrite ? "WRITE" : "MERGE",
+                                   .parameters = mode == Mode::kAppend      ? Json{{"mode", "Append"}}
+                                                 : mode == Mode::kOverwrite ? Json{{"mode", "Overwrite"}}
+                                                                            : Json{{"key", Join(load.rule.key, ",")}},
+                                   .note = NoteOf(load, counts),
+                                   .read_table = reads_table,
+                                   .protocol = UpgradeFor(added),
+                                   .metadata = added.empty() ? Json() : metadata,
+                                   .app_versions = {{app_id(), load.number}},
+                                   .removed = FilesNotIn(before, after),
+                                   .added = FilesNotIn(after, before)};
     // Readers work out the changes themselves where whole files come and go.
     if (snapshot().IsEnabled("delta.enableChangeDataFeed") && !transaction.removed.empty() &&
         load.rule.mode != Mode::kOverwrite) {
       const MergeJob job{data,         load.rule, data.schema(), data.schema(), transaction.added, transaction.removed,
                          memory_bytes_};
-      transaction.change_files = WriteChangeFeed(job, RowIdentity(load.rule), drafts);
+      transaction.change_files = WriteChangeFeed(job, RowIdentity(load.rule), work.drafts());
       transaction.changes_data = !transaction.change_files.empty();
     }
-    if (hidden && !hidden->Commit()) return std::nullopt;
+    if (!work.CommitHidden()) return std::nullopt;
     const bool changes_table = !(transaction.removed.empty() && transaction.added.empty() && added.empty());
     if (!changes_table && IsCaptured(load)) return Outcome{.counts = counts, .version = snapshot().version};
-    const std::optional<int64_t> version = drafts.Commit(snapshot().version, transaction);
-    if (version) NoteCopying(name_, edit.copied_rows(), counts);
+    const std::optional<int64_t> version = work.drafts().Commit(snapshot().version, transaction);
+    if (version && !load.replay) NoteCopying(name_, work.edit().copied_rows(), counts);
     if (version && !transaction.protocol.is_null()) {
       Warn("{} now lists the Delta feature timestampNtz, which readers from before 2023 lack", name_);
     }

@@ -75,6 +75,7 @@ struct MergeVerdicts {
   Buckets ties;
   Buckets heirs;
   Counts counts;
+  int64_t lost_rows = 0;  // Of a fold: the keys that it leaves without a live row.
 };
 
 // Plain structs as the records of buckets.

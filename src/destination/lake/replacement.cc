@@ -5,13 +5,42 @@
 #include "base/error.h"
 #include "delta/deletion_vector.h"
 #include "delta/file_layout.h"
+#include "destination/lake/hidden_table.h"
 #include "destination/lake/vacuum.h"
 
 namespace lakeload {
 namespace {
 
-// Below zero when it is not known.
-int64_t BaseVersion(const Replacement& replacement) { return replacement.first_outcome.version.value_or(0) - 1; }
+// Below zero when it is not known. A capture that changed nothing made no version, and names the one that it found.
+int64_t BaseVersion(const delta::Log& log, const Replacement& replacement) {
+  const int64_t version = replacement.first_outcome.version.value_or(-1);
+  const std::optional<std::vector<Json>> actions = version < 0 ? std::nullopt : log.ReadCommit(version);
+  if (!actions) return -1;
+  const Json note = MemberOr(MemberOr(actions->front(), "commitInfo", Json()), "lakeload", Json());
+  return MemberOr<int64_t>(note, "load", 0) == replacement.landed.front().number ? version - 1 : version;
+}
+
+bool NeedsExpiredTombstones(const Replacement& replacement) {
+  return !replacement.starts_empty() && std::ranges::any_of(replacement.loads, [](const Manifest& load) {
+    return load.rule.fold && load.rule.fold->has_hidden && load.rule.fold->tombstone_seconds > 0;
+  });
+}
+
+void AddPaths(const delta::Log& log, const delta::Files& files, Names& paths) {
+  for (const delta::AddFile& file : files) {
+    paths.push_back(file.path());
+    if (auto vector = delta::DeletionVectorPath(log, file.deletion_vector())) paths.push_back(std::move(*vector));
+  }
+}
+
+// Empty if all are there.
+std::string FirstVacuumed(const delta::Log& log, const Names& paths) {
+  const std::set<std::string> condemned = FilesBeingVacuumed(log);
+  const auto gone = std::ranges::find_if(paths, [&](const std::string& path) {
+    return condemned.contains(path) || !log.store().Open(log.folder() + "/" + path);
+  });
+  return gone != paths.end() ? *gone : "";
+}
 
 bool ChangesRows(const Json& action) {
   return MemberOr(MemberOr(action, "add", Json()), "dataChange", false) ||
@@ -21,28 +50,24 @@ bool ChangesRows(const Json& action) {
 }  // namespace
 
 bool CanSwapFiles(const delta::Snapshot& snapshot, const Replacement& replacement) {
-  return replacement.old_load.rule.mode == Mode::kAppend &&
+  return !replacement.is_replay && replacement.old_load.rule.mode == Mode::kAppend &&
          std::ranges::all_of(replacement.loads, [](const Manifest& load) { return load.rule.mode == Mode::kAppend; }) &&
          std::ranges::all_of(replacement.old_load.files,
                              [&](const StagedFile& file) { return snapshot.files.contains(file.path); });
 }
 
-void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Replacement& replacement) {
-  const auto refuse = [&](std::string_view why) {
-    Fail(ErrorKind::kRefused,
-         "load {} of {} cannot be replaced: {}. Load the corrections under a new load id, or rebuild the table with "
-         "--full-refresh",
-         replacement.old_load.load_id, log.store().Locate(log.folder()), why);
-  };
+void CheckRebuildable(const delta::Log& log, const std::string& hidden_folder, const std::string& app_id,
+                      const Replacement& replacement) {
+  const auto refuse = [&](std::string_view why) { replacement.Refuse(log.store().Locate(log.folder()), why); };
+  const int64_t base = BaseVersion(log, replacement);
   std::optional<delta::FileLayout> layout;
-  for (int64_t version = BaseVersion(replacement); version <= log.latest()->version; ++version) {
+  for (int64_t version = base; version <= log.latest()->version; ++version) {
     const std::optional<std::vector<Json>> actions = version < 0 ? std::nullopt : log.ReadCommit(version);
     if (!actions) refuse("the table's log no longer reaches back to it");
     const auto is_ours = [&](const Json& action) {
       return MemberOr<std::string>(MemberOr(action, "txn", Json()), "appId", "") == app_id;
     };
-    if (version > BaseVersion(replacement) && std::ranges::any_of(*actions, ChangesRows) &&
-        std::ranges::none_of(*actions, is_ours)) {
+    if (version > base && std::ranges::any_of(*actions, ChangesRows) && std::ranges::none_of(*actions, is_ours)) {
       refuse(std::format("another writer has changed rows since, in version {}", version));
     }
     // Staged files know their columns by name alone.
@@ -55,26 +80,36 @@ void CheckRebuildable(const delta::Log& log, const std::string& app_id, const Re
         refuse(std::format("the column {} has been renamed, dropped or changed since, in version {}", lost, version));
     }
   }
+  const auto require = [&](const delta::Log& holder, const Names& paths, const std::string& whose) {
+    if (const std::string gone = FirstVacuumed(holder, paths); !gone.empty())
+      refuse(std::format("{} has been vacuumed, {}", gone, whose));
+  };
   Names needed;
-  for (const delta::AddFile& file : log.At(BaseVersion(replacement)).LiveFiles()) {
-    needed.push_back(file.path());
-    if (auto vector = delta::DeletionVectorPath(log, file.deletion_vector())) needed.push_back(std::move(*vector));
-  }
   for (const Manifest& load : replacement.loads) {
     for (const StagedFile& file : load.files) needed.push_back(file.path);
   }
-  const std::set<std::string> condemned = FilesBeingVacuumed(log);
-  for (const std::string& path : needed) {
-    if (condemned.contains(path) || !log.store().Open(log.folder() + "/" + path))
-      refuse(std::format("{} has been vacuumed", path));
-  }
+  require(log, std::exchange(needed, {}), "and a load's changes are kept only for `maintain --retain-changes`");
+  if (!replacement.starts_empty()) AddPaths(log, log.At(base).LiveFiles(), needed);
+  require(log, std::exchange(needed, {}), std::format("so version {} is past `maintain --retain`", base));
+  if (!NeedsExpiredTombstones(replacement)) return;
+  delta::Log hidden(log.store(), hidden_folder);
+  hidden.Refresh();
+  const std::optional<delta::Files> tombstones = HiddenFilesBefore(hidden, replacement.landed.front());
+  if (!tombstones) refuse("the log of the table's tombstones no longer reaches back to it");
+  AddPaths(hidden, tombstones.value(), needed);
+  require(hidden, needed, "and held tombstones that were in force then");
 }
 
-Rebuild PlanRebuild(const delta::Log& log, const Replacement& replacement) {
+Rebuild PlanRebuild(const delta::Log& log, const std::string& hidden_folder, const Replacement& replacement) {
   Rebuild rebuild;
   for (const Manifest& load : replacement.loads) rebuild.loads.push_back(&load);
+  if (NeedsExpiredTombstones(replacement)) {
+    delta::Log hidden(log.store(), hidden_folder);
+    hidden.Refresh();
+    rebuild.hidden_start = HiddenFilesBefore(hidden, replacement.landed.front()).value();
+  }
   if (!CanSwapFiles(*log.latest(), replacement)) {
-    rebuild.start = log.At(BaseVersion(replacement)).LiveFiles();
+    if (!replacement.starts_empty()) rebuild.start = log.At(BaseVersion(log, replacement)).LiveFiles();
     return rebuild;
   }
   rebuild.start = log.latest()->LiveFiles();

@@ -146,6 +146,7 @@ int64_t TableEdit::Purge(const Manifest& load) {
     std::ranges::move(CopyRows(job, files_[file], job.table_schema, mark), std::back_inserter(files));
     return files;
   });
+  lost_rows_ += taken;
   return taken;
 }
 
@@ -170,6 +171,7 @@ Counts TableEdit::Fold(const Manifest& load, const delta::Files& staged) {
   if (hidden_table != nullptr) hidden_table->Add(std::move(hidden));
   Write(job, verdicts);
   for (delta::DataWriter& rows : series) std::ranges::copy(rows.Finish(), std::back_inserter(files_));
+  lost_rows_ += verdicts.lost_rows;
   return verdicts.counts;
 }
 
@@ -181,6 +183,7 @@ Counts TableEdit::Apply(const Manifest& load) {
 
   if (load.rule.mode == Mode::kOverwrite || (load.rule.purges_absent_keys && staged.empty() && !load.rule.fold)) {
     counts.purged = data_.CountRows(std::exchange(files_, {}));
+    if (load.rule.purges_absent_keys) lost_rows_ += counts.purged;
   }
   if (load.rule.fold) return counts += Fold(load, staged);
   if (load.rule.key.empty()) {
@@ -193,6 +196,7 @@ Counts TableEdit::Apply(const Manifest& load) {
     MergeVerdicts verdicts(job);
     MatchAbsentKeys(job, verdicts);
     Write(job, verdicts);
+    lost_rows_ += verdicts.counts.purged;
     counts += verdicts.counts;
   }
   // Files with other columns are merged after each other, so each keeps what it does not mention.

@@ -36,6 +36,9 @@ class TableEdit {
   // The last step. New rows are in plain files until then.
   const delta::Files& Finish();
 
+  const delta::Files& files() const { return files_; }
+  // Live rows that were taken away, other than by an overwrite.
+  int64_t lost_rows() const { return lost_rows_; }
   // Unchanged rows that were written again because others left their files.
   int64_t copied_rows() const { return copied_rows_; }
 
@@ -57,6 +60,7 @@ class TableEdit {
   Settings settings_;
   std::optional<delta::DeletionVectorFile> vectors_;
   std::atomic<int64_t> copied_rows_ = 0;
+  int64_t lost_rows_ = 0;
 };
 
 }  // namespace lakeload

@@ -33,7 +33,8 @@ int64_t DurationSetting(const delta::Snapshot& table, const std::string& name, c
 
 Retention RetentionOf(const delta::Snapshot& table, const std::string& name, const Upkeep& upkeep) {
   Retention kept{.tombstones_ms = DurationSetting(table, name, kFileRetentionProperty, kWeekMillis)};
-  kept.removed_ms = upkeep.retention_ms.value_or(kept.tombstones_ms);
+  // Kept changes are of use only with the version before them.
+  kept.removed_ms = upkeep.retention_ms.value_or(std::max(kept.tombstones_ms, upkeep.changes_ms.value_or(0)));
   if (kept.removed_ms < kept.tombstones_ms && !upkeep.force) {
     Fail(ErrorKind::kRefused,
          "{}: --retain is shorter than the table's retention ({}), so it could delete files that a reader or a load "
@@ -43,7 +44,7 @@ Retention RetentionOf(const delta::Snapshot& table, const std::string& name, con
   kept.abandoned_ms = upkeep.abandoned_ms.value_or(std::max(kWeekMillis, kept.removed_ms));
   // A running writer would take a deleted version for a free one, and a retained load needs the version before it.
   kept.log_ms = std::max({DurationSetting(table, name, "delta.logRetentionDuration", 30 * delta::kDayMillis),
-                          kept.removed_ms, kept.abandoned_ms, upkeep.changes_ms});
+                          kept.removed_ms, kept.abandoned_ms, upkeep.changes_ms.value_or(kWeekMillis)});
   return kept;
 }
 
@@ -57,7 +58,8 @@ void MaintainLog(delta::Log& log, const std::string& name, const CompactionRule&
                                  /*outlasts_tombstones=*/kept.removed_ms > kept.tombstones_ms};
   Vacuum(log, files, cutoffs, read_ledger, upkeep.dry_run, report);
   if (read_ledger().replacement_is_pending) {
-    report.notes.emplace_back(kPendingReplacementNote);
+    if (!std::ranges::contains(report.notes, kPendingReplacementNote))
+      report.notes.emplace_back(kPendingReplacementNote);
   } else if (log.latest()->Lists("checkpointProtection")) {
     report.notes.emplace_back("the log is not cleaned, as it has the Delta feature checkpointProtection");
   } else if (Lower(log.latest()->Property("delta.enableExpiredLogCleanup").value_or("")) != "false") {
@@ -82,7 +84,8 @@ void MaintainLakeTable(delta::Log& log, const std::string& name, const LedgerPla
       .key = delta::FileLayout(log.latest()->metadata).StoredNames(upkeep.key),
       .admits = IsSettledHiddenFile,
       .sift = [&](const BatchPtr& rows) { return HiddenRowsSince(*rows, upkeep.hidden_since_ms); }};
-  MaintainLog(hidden, "the hidden changes of " + name, rule, kept, [] { return StagedPaths(); }, upkeep, report);
+  const auto read_pending = [&] { return StagedPaths{.replacement_is_pending = read_ledger().replacement_is_pending}; };
+  MaintainLog(hidden, "the hidden changes of " + name, rule, kept, read_pending, upkeep, report);
 }
 
 }  // namespace lakeload

@@ -1,0 +1,58 @@
+#include "cli/replay_command.h"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/load_report.h"
+#include "cli/show_command.h"
+
+namespace lakeload {
+namespace {
+
+LoadReport ReplayTable(const ReplayArguments& arguments, const Flags& flags, const StoreWrapper& wrap_store) {
+  for (const Flag& flag : flags) {
+    if (AppliesToReplay(*flag.spec)) continue;
+    Fail(ErrorKind::kUsage,
+         "--{} cannot be applied to a replay, which reads the kept changes and not the source. It takes --mode, --key, "
+         "--order-by, --deletes, --track and --untracked; for the rest, leave the load out and load its source again",
+         flag.spec->name);
+  }
+  const Options options = OptionsOf(flags);
+  const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
+  const TableName name = TableName::Parse(arguments.table, destination->default_schema());
+  TrackedTable table(name, destination->OpenTable(name));
+  table.Look();
+  if (!table.state()) FailNoSuchTable(name, *destination);
+  return ops::ReplayLoads(table, arguments.request, options);
+}
+
+}  // namespace
+
+void AddReplayArguments(CLI::App& command, ReplayArguments& arguments) {
+  command.add_option("TABLE", arguments.table, "SCHEMA.NAME")->required();
+  command.add_option("--from", arguments.request.from, "Start from the table as it was before this load")
+      ->option_text("ID")
+      ->required();
+  command.add_option("--skip", arguments.request.skipped, "Leave this load out; may be repeated")
+      ->option_text("ID")
+      ->allow_extra_args(false);
+  command.add_flag("--json", arguments.json, "Print one line of JSON, as load does")->group("Output");
+}
+
+bool AppliesToReplay(const OptionSpec& option) {
+  static const Names names = {"mode",    "key",           "order-by",     "deletes",  "track",   "untracked",
+                              "dry-run", "pipeline-name", "audit-schema", "no-audit", "webhook", "memory"};
+  return option.group == OptionSpec::Group::kDestination || std::ranges::contains(names, option.name);
+}
+
+void RunReplay(const ReplayArguments& arguments, const Flags& flags, const StoreWrapper& wrap_store) {
+  LoadReport report;
+  try {
+    report = ReplayTable(arguments, flags, wrap_store);
+  } catch (const std::exception& failure) {
+    report.error = Error::From(failure);
+  }
+  PrintLoadReport(report, arguments.json);
+  if (report.error) throw Error(*report.error);
+}
+
+}  // namespace lakeload
