@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "base/error.h"
 #include "load/corrections.h"
@@ -85,38 +86,52 @@ Lineage::Lineage(Ledger& ledger, const Manifest& load) : ledger_(ledger), load_(
   all.push_back(&load);
   for (const Manifest* each : all) {
     if (each->replay) {
-      Take(*each->replay, each->number);
+      Take(*each->replay);
     } else if (!EditsCheckpoint(*each)) {
       owes_flag_ |= each->rule.fold && each->rule.fold->fills_flag;
       Manifest& step = steps_[PlaceOf(ledger, *each)] = *each;
       step.fold_state.brought = OwnTruncations(ledger, *each);
     }
   }
-  if (steps_.empty()) AddEmptyStep(load.number);
+  AddEmptyStepIfNeeded();
   HandOn();
 }
 
-void Lineage::Take(const Replay& replay, int64_t number) {
+void Lineage::Take(const Replay& replay) {
   for (const int64_t left_out : replay.left_out) steps_.erase(PlaceOf(ledger_, ledger_.Read(left_out)));
-  const Corrections& given = replay.corrections;
-  if (given == Corrections()) return;
-  if (steps_.lower_bound(replay.from) == steps_.end()) AddEmptyStep(number);
-  const bool is_from_first_load = ledger_.LandedBefore(replay.from) == nullptr;
-  for (auto& [place, step] : std::ranges::subrange(steps_.lower_bound(replay.from), steps_.end())) {
-    Correct(step, given, is_from_first_load);
-    if (given.key || given.order_by) corrected_.insert(place);
-  }
-  owes_flag_ |= given.deletes == Deletes::kSoft;
+  if (replay.corrections == Corrections()) return;
+  correcting_.push_back(&replay);
+  for (auto& [place, step] : std::ranges::subrange(steps_.lower_bound(replay.from), steps_.end()))
+    CorrectBy(replay, step);
+  owes_flag_ |= replay.corrections.deletes == Deletes::kSoft;
 }
 
-// Bears the table's settings where no load is left to.
-void Lineage::AddEmptyStep(int64_t place) {
+void Lineage::CorrectBy(const Replay& replay, Manifest& step) const {
+  Correct(step, replay.corrections, /*from_first_load=*/ledger_.LandedBefore(replay.from) == nullptr);
+}
+
+// It bears the table's settings, and their corrections, where no load is left to.
+void Lineage::AddEmptyStepIfNeeded() {
+  const int64_t last_place = steps_.empty() ? 0 : steps_.rbegin()->first;
+  const auto has_no_load = [&](const Replay* replay) { return replay->from > last_place; };
+  if (!steps_.empty() && std::ranges::none_of(correcting_, has_no_load)) return;
   const Manifest& model = !steps_.empty() ? last() : before_ != nullptr ? *before_ : *landed_.front();
-  steps_[place] = {.table_id = model.table_id,
-                   .load_id = model.load_id,
-                   .rule = model.rule.ForNoRows(),
-                   .memory = model.memory,
-                   .columns = model.columns};
+  Manifest step{.table_id = model.table_id,
+                .load_id = model.load_id,
+                .rule = model.rule.ForNoRows(),
+                .memory = model.memory,
+                .columns = model.columns};
+  for (const Replay* replay : correcting_ | std::views::filter(has_no_load)) CorrectBy(*replay, step);
+  steps_[load_.number] = std::move(step);
+}
+
+// By a replay, whether it was among that one's loads or came after.
+bool Lineage::WasGivenItsOrder(int64_t place, const TableMemory& memory) const {
+  return std::ranges::any_of(correcting_, [&](const Replay* replay) {
+    const Corrections& given = replay->corrections;
+    return replay->from <= place && (given.key || given.order_by) && given.key.value_or(memory.key) == memory.key &&
+           given.order_by.value_or(memory.order_by) == memory.order_by;
+  });
 }
 
 // Gives each step what it would have had from the steps before it.
@@ -166,7 +181,7 @@ void Lineage::CheckContinuity(const Replacement& replacement, const std::string&
     const bool remembers_positions =
         was.mode == Mode::kHistory || !before->fold_state.truncations.empty() || was.hides_unseen_deletes ||
         (was.changes.deletes == Deletes::kHard && !(was.order_by.empty() && was.ordering.empty()));
-    if (same_deletes && (same_order || (corrected_.contains(place) && !remembers_positions))) continue;
+    if (same_deletes && (same_order || (WasGivenItsOrder(place, is) && !remembers_positions))) continue;
     if (std::ranges::any_of(std::ranges::subrange(steps_.find(place), steps_.end()) | std::views::values, overwrites))
       continue;
     const auto describe = [&](const TableMemory& memory) {

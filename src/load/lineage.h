@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -30,8 +29,10 @@ class Lineage {
   Replacement Plan(const std::string& table) const;
 
  private:
-  void Take(const Replay& replay, int64_t number);
-  void AddEmptyStep(int64_t place);
+  void Take(const Replay& replay);
+  void CorrectBy(const Replay& replay, Manifest& step) const;
+  void AddEmptyStepIfNeeded();
+  bool WasGivenItsOrder(int64_t place, const TableMemory& memory) const;
   void HandOn();
   void CheckContinuity(const Replacement& replacement, const std::string& table) const;
 
@@ -40,7 +41,7 @@ class Lineage {
   std::vector<const Manifest*> landed_;
   const Manifest* before_ = nullptr;   // The last load that stays as it is.
   std::map<int64_t, Manifest> steps_;  // By place.
-  std::set<int64_t> corrected_;        // The places of those that were given a key or an order.
+  std::vector<const Replay*> correcting_;
   bool owes_flag_ = false;
 };
 

@@ -37,7 +37,7 @@ def test_hard_deletes_become_soft(dest):
 
 
 def test_a_singer_purge_is_undone_and_an_earlier_one_is_repeated(dest, tmp_path):
-    target = Target(dest, tmp_path)
+    target = Target(dest, tmp_path, add_record_metadata=True)
     for version, ids in enumerate([(1, 2, 3), (1, 2), (1,)], 1):
         target(full_sync(version, "a", *ids), load_id=f"n{version}")
     replay(dest, "n2", skip=["n3"])

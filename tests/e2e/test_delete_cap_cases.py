@@ -20,7 +20,9 @@ def figures(run):
 
 
 def files_of(lake):
-    return {path: path.read_bytes() for path in lake.path("t").rglob("*") if path.is_file()}
+    """The table's, the manifests and the hidden changes, but not the note of how the last run ended."""
+    files = (path for path in lake.path("t").rglob("*") if path.suffix == ".parquet" or path.name[0].isdigit())
+    return {path: path.read_bytes() for path in files if path.is_file()}
 
 
 @pytest.mark.parametrize("mode", ["soft", "hard", "history"])
@@ -48,7 +50,7 @@ def test_truncations_and_absent_keys_count_among_the_live_rows_alone(lake, mode)
 @pytest.mark.parametrize("traffic", ["shuffled truncations", "shuffled ties", "arrival truncations"])
 def test_the_figures_are_those_of_the_load_when_it_is_let_through(lake, mode, traffic):
     refusals = 0
-    for number, changes in enumerate(random_loads(random.Random(f"{mode} {traffic}"), TRAFFIC[traffic], 40, 6)):
+    for number, changes in enumerate(random_loads(random.Random(f"{mode} {traffic}"), TRAFFIC[traffic], 40, 9)):
         before = set(live(lake, "id")) if number else set()
         capped = feed_changes(lake, changes, *MODES[mode], *NONE, code=None)
         if capped.code:

@@ -279,7 +279,8 @@ def test_it_works_for_as_long_as_changes_are_kept_and_is_refused_after(lake, mod
     replay(lake, "n2", skip=["n3"])
     assert live(lake, "id") == [(1,), (2,), (4,)]
     maintain(lake, *NO_PAST)
-    assert "has been vacuumed" in refusal(lake, "n2", skip=["n4"])
+    reason = "log no longer reaches back" if days > 30 else "has been vacuumed"
+    assert reason in refusal(lake, "n2", skip=["n4"])
 
 
 def test_a_tombstone_that_has_expired_since_still_stops_the_change_that_it_stopped(lake):

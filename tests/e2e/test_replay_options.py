@@ -58,6 +58,15 @@ def test_a_key_given_part_way_warns_of_the_rows_before_and_holds_though_every_lo
     assert feed(lake, "n3", "1,A").counts == {"read": 1, "skipped": 1}
 
 
+def test_loads_after_a_correction_that_had_no_load_left_can_be_replayed(lake):
+    feed(lake, "n1", "1,a", "--key", "id")
+    feed(lake, "bad", "1,x")
+    replay(lake, "bad", "--key", "id,v", skip=["bad"])
+    feed(lake, "n3", "1,b")
+    replay(lake, "n1")
+    assert lake.rows("t") == [(1, "a"), (1, "b")]
+
+
 def test_loads_that_took_their_key_from_a_left_out_one_need_it_corrected(lake):
     feed(lake, "n1", "1,a 2,a", "--key", "id")
     feed(lake, "bad", "1,b", "--key", "v", "--full-refresh")
