@@ -50,7 +50,7 @@ Statement RebuildBase::Read(const std::string& sql) const {
 
 // A plain count would be answered from the log.
 void RebuildBase::CheckWhole() const {
-  if (!replacement_.starts_empty()) Read("SELECT count_if(rand() < 0.5) FROM " + table_);
+  if (!replacement_.starts_empty()) Read(std::format("SELECT count(*) FROM {} WHERE rand() < 0.5", table_));
 }
 
 // A warehouse cannot mark its commits, so ours are told from others' by when they were made.
