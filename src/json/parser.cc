@@ -9,6 +9,13 @@ namespace lakeload {
 namespace {
 
 constexpr int kMaxJsonDepth = 200;
+// A token takes some twenty times the bytes of the shortest value.
+constexpr size_t kMaxJsonValues = 10'000'000;
+
+[[noreturn, gnu::noinline]] void RefuseTooManyValues() {
+  throw BadValue(std::format("an array or object holds more than {} values. Split it over several rows",
+                             WithCommas(kMaxJsonValues)));
+}
 
 [[gnu::always_inline]] inline void TokenizeMember(ondemand::value& value, std::string_view key, JsonTokens& tokens,
                                                   int depth) {
@@ -21,7 +28,8 @@ constexpr int kMaxJsonDepth = 200;
 }
 
 size_t OpenContainer(JsonKind kind, std::string_view key, JsonTokens& tokens, int depth) {
-  if (depth >= kMaxJsonDepth) throw BadValue(std::format("values are nested more than {} deep", kMaxJsonDepth));
+  if (depth >= kMaxJsonDepth)
+    throw BadValue(std::format("values are nested more than {} deep. Write the deepest as JSON text", kMaxJsonDepth));
   JsonToken& token = tokens.emplace_back();
   token.kind = kind;
   token.key = key;
@@ -31,9 +39,12 @@ size_t OpenContainer(JsonKind kind, std::string_view key, JsonTokens& tokens, in
 }  // namespace
 
 ondemand::object LineParser::Start(std::string_view line) {
-  if (!line.starts_with('{')) {
-    if (!simdjson::validate_utf8(line)) throw simdjson::simdjson_error(simdjson::UTF8_ERROR);
-    throw BadValue(std::format("expected one JSON object on each line, but this one starts with: {}", Excerpt(line)));
+  if (!line.starts_with('{') || (line.size() > 1 && line[1] == '\0')) {
+    // UTF-16 with no byte-order mark passes for UTF-8 but for its NULs.
+    const bool is_wide = line.size() > 1 && (line[0] == '\0') != (line[1] == '\0');
+    if (is_wide || !simdjson::validate_utf8(line)) throw simdjson::simdjson_error(simdjson::UTF8_ERROR);
+    throw BadValue(std::format("expected one JSON object on each line, but this one starts with: {}{}", Excerpt(line),
+                               line.starts_with('[') ? ". An array's items become lines with: jq -c '.[]'" : ""));
   }
   document_ = parser_.iterate(line.data(), line.size(), line.size() + kJsonPaddingBytes);
   return document_.get_object();
@@ -74,6 +85,7 @@ void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens,
   for (ondemand::field member : object) {
     const std::string_view name = KeyOf(member);
     TokenizeMember(member.value(), name, tokens, depth + 1);
+    if (tokens.size() - first > kMaxJsonValues + 1) RefuseTooManyValues();
   }
   tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
 }
@@ -81,7 +93,10 @@ void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens,
 void TokenizeContainer(ondemand::value& value, std::string_view key, JsonTokens& tokens, int depth) {
   if (value.raw_json_token().starts_with('{')) return Tokenize(value.get_object().value(), key, tokens, depth);
   const size_t first = OpenContainer(JsonKind::kArray, key, tokens, depth);
-  for (ondemand::value item : value.get_array()) TokenizeMember(item, {}, tokens, depth + 1);
+  for (ondemand::value item : value.get_array()) {
+    TokenizeMember(item, {}, tokens, depth + 1);
+    if (tokens.size() - first > kMaxJsonValues + 1) RefuseTooManyValues();
+  }
   tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
 }
 
@@ -93,7 +108,9 @@ BadValue ExplainSyntax(const simdjson::simdjson_error& error) {
           "the line ends before its JSON object does. If the input was cut off, produce it again; if the object goes "
           "on over several lines, put it on one");
     case simdjson::UTF8_ERROR:
-      return BadValue("the line is not UTF-8 text. Save the input as UTF-8");
+      return BadValue(
+          "the line is not UTF-8 text. Save the input as UTF-8, or give a file's encoding with --encoding, such as "
+          "windows-1252 or utf-16");
     case simdjson::STRING_ERROR:
       return BadValue("a string has an invalid escape, or half of a surrogate pair. Correct the line");
     case simdjson::UNESCAPED_CHARS:

@@ -10,6 +10,8 @@
 namespace lakeload {
 namespace {
 
+constexpr size_t kMaxSubschemas = 500'000;
+
 // In the order of their bits.
 const Names kTypeNames = {"null", "boolean", "number", "string", "array", "object", "integer"};
 
@@ -51,16 +53,38 @@ Names NamesOf(const JsonToken& keyword) {
   return names;
 }
 
-const JsonToken* FollowPointerStep(const JsonToken& from, std::string step) {
-  re2::RE2::GlobalReplace(&step, "~1", "/");
-  re2::RE2::GlobalReplace(&step, "~0", "~");
-  if (from.kind != JsonKind::kArray) return from.Find(step);
-  size_t index = 0;
-  for (const JsonToken& item : from) {
-    if (std::to_string(index++) == step) return &item;
+// Counts the subschemas that apply to one value, as references can double them at each step.
+class BranchCounter {
+ public:
+  void Check(const SchemaNode& node) { Count(node, 0); }
+
+ private:
+  static constexpr int64_t kMaxBranches = 100'000;
+  static constexpr int kMaxChain = 500;
+
+  int64_t Count(const SchemaNode& node, int depth) {
+    if (node.checks_type_only) return 1;
+    // A loop counts as one here. A value that goes round it is refused then.
+    if (const auto [known, is_new] = counts_.try_emplace(&node, 1); !is_new) return known->second;
+    if (depth > kMaxChain) {
+      throw BadValue(
+          std::format("the schema has a chain of more than {} references and branches. Shorten it", kMaxChain));
+    }
+    int64_t count = 1;
+    const auto add = [&](const SchemaNode* branch) { count += branch == nullptr ? 0 : Count(*branch, depth + 1); };
+    for (const SchemaNode::Nodes* branches : {&node.all_of, &node.any_of, &node.one_of})
+      std::ranges::for_each(*branches, add);
+    for (const SchemaNode* branch : {node.must_not, node.condition, node.then, node.otherwise}) add(branch);
+    for (const auto& [name, branch] : node.dependents) add(branch);
+    if (count > kMaxBranches) {
+      throw BadValue(std::format("the schema checks one value against more than {} subschemas. Simplify it",
+                                 WithCommas(kMaxBranches)));
+    }
+    return counts_[&node] = count;
   }
-  return nullptr;
-}
+
+  std::map<const SchemaNode*, int64_t> counts_;
+};
 
 }  // namespace
 
@@ -90,15 +114,25 @@ bool SchemaNode::IsCheckedPropertyByProperty() const {
 
 CompiledSchema::CompiledSchema(const JsonToken& schema, std::string name) : document_(schema), name_(std::move(name)) {
   Compile(schema);
+  for (; !pending_.empty(); pending_.pop_front()) Fill(*pending_.front().first, *pending_.front().second);
+  BranchCounter branches;
+  for (const SchemaNode& node : nodes_) branches.Check(node);
 }
 
+// The node is filled later, so that references, however many, need no recursion.
 const SchemaNode* CompiledSchema::Compile(const JsonToken& schema) {
-  if (const auto known = compiled_.find(&schema); known != compiled_.end()) return known->second;
-  SchemaNode& node = nodes_.emplace_back();
-  compiled_[&schema] = &node;
+  const auto [known, is_new] = compiled_.try_emplace(&schema);
+  if (!is_new) return known->second;
+  if (compiled_.size() > kMaxSubschemas)
+    throw BadValue(std::format("the schema has more than {} subschemas. Simplify it", WithCommas(kMaxSubschemas)));
+  pending_.emplace_back(&nodes_.emplace_back(), &schema);
+  return known->second = &nodes_.back();
+}
+
+void CompiledSchema::Fill(SchemaNode& node, const JsonToken& schema) {
   if (schema.kind == JsonKind::kBoolean) {
     node.types = schema.is_true() ? kAnyTypeBits : 0;
-    return &node;
+    return;
   }
   for (const JsonToken& keyword : Expect(schema, JsonKind::kObject)) {
     if (keyword.key == "type") {
@@ -108,7 +142,6 @@ const SchemaNode* CompiledSchema::Compile(const JsonToken& schema) {
       node.checks_type_only = false;
     }
   }
-  return &node;
 }
 
 SchemaNode::Nodes CompiledSchema::CompileEach(const JsonToken& list) {
@@ -229,17 +262,38 @@ SchemaNode::Pattern CompiledSchema::CompilePattern(std::string_view pattern) con
   return nullptr;
 }
 
-const JsonToken* CompiledSchema::Resolve(std::string_view reference) const {
-  if (!reference.starts_with('#')) return nullptr;
-  const std::string fragment = PercentDecode(reference.substr(1));
-  if (!fragment.empty() && !fragment.starts_with('/')) {
+const JsonToken* CompiledSchema::FollowPointerStep(const JsonToken& from, std::string step) {
+  re2::RE2::GlobalReplace(&step, "~1", "/");
+  re2::RE2::GlobalReplace(&step, "~0", "~");
+  const auto [members, is_new] = members_.try_emplace(&from);
+  if (is_new) {
+    for (const JsonToken& member : from) {
+      const bool is_item = from.kind == JsonKind::kArray;
+      members->second.insert_or_assign(is_item ? std::to_string(members->second.size()) : std::string(member.key),
+                                       &member);
+    }
+  }
+  const auto found = members->second.find(step);
+  return found == members->second.end() ? nullptr : found->second;
+}
+
+const JsonToken* CompiledSchema::FindAnchor(const std::string& name) {
+  if (!anchors_) {
+    anchors_.emplace();
     for (const JsonToken& token : std::span(&document_, document_.span)) {
       for (const JsonToken* anchor : {token.Find("$anchor"), token.Find("$dynamicAnchor")}) {
-        if (anchor != nullptr && anchor->text == fragment) return &token;
+        if (anchor != nullptr) anchors_->emplace(anchor->text, &token);
       }
     }
-    return nullptr;
   }
+  const auto found = anchors_->find(name);
+  return found == anchors_->end() ? nullptr : found->second;
+}
+
+const JsonToken* CompiledSchema::Resolve(std::string_view reference) {
+  if (!reference.starts_with('#')) return nullptr;
+  const std::string fragment = PercentDecode(reference.substr(1));
+  if (!fragment.empty() && !fragment.starts_with('/')) return FindAnchor(fragment);
   const JsonToken* target = &document_;
   const Names steps = Split(fragment, '/');
   for (size_t index = 1; index < steps.size() && target != nullptr; ++index)

@@ -101,25 +101,34 @@ struct SchemaNode {
 // check. A pattern that RE2 cannot run, or a $ref to another document, is warned of and not checked.
 class CompiledSchema {
  public:
-  // `schema` must outlive this. Throws BadValue for a keyword whose value is not valid. `name` starts the warnings.
+  // `schema` must outlive this. Throws BadValue for a keyword whose value is not valid, and for a schema
+  // that is past a limit. `name` starts the warnings.
   CompiledSchema(const JsonToken& schema, std::string name);
 
   const SchemaNode& root() const { return nodes_.front(); }
 
  private:
   const SchemaNode* Compile(const JsonToken& schema);
+  void Fill(SchemaNode& node, const JsonToken& schema);
   SchemaNode::Nodes CompileEach(const JsonToken& list);
   bool AddValueKeyword(SchemaNode& node, const JsonToken& keyword, const JsonToken& schema);
   bool AddArrayKeyword(SchemaNode& node, const JsonToken& keyword);
   bool AddObjectKeyword(SchemaNode& node, const JsonToken& keyword);
   bool AddLogicKeyword(SchemaNode& node, const JsonToken& keyword);
   SchemaNode::Pattern CompilePattern(std::string_view pattern) const;
-  const JsonToken* Resolve(std::string_view reference) const;
+  const JsonToken* Resolve(std::string_view reference);
+  const JsonToken* FollowPointerStep(const JsonToken& from, std::string step);
+  const JsonToken* FindAnchor(const std::string& name);
 
   const JsonToken& document_;
   std::string name_;
   std::deque<SchemaNode> nodes_;
   std::map<const JsonToken*, const SchemaNode*> compiled_;
+  std::deque<std::pair<SchemaNode*, const JsonToken*>> pending_;
+  // Made when a reference first needs them.
+  using TokensByName = std::map<std::string, const JsonToken*>;
+  std::map<const JsonToken*, TokensByName> members_;
+  std::optional<TokensByName> anchors_;
 };
 
 }  // namespace lakeload
