@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/local_date.h"
 #include "base/number_text.h"
 #include "base/text.h"
 #include "base/time_text.h"
@@ -22,52 +23,54 @@ bool LooksLikeNumber(std::string_view text) {
   return std::ranges::none_of(text, is_exponent) || text.find_first_of(".+-") != std::string_view::npos;
 }
 
-}  // namespace
-
-void TypeGuess::SeeField(std::string_view text) {
-  if (LooksLikeNumber(text)) {
-    SeeNumber(text);
-  } else if (EqualsIgnoringCase(text, "true") || EqualsIgnoringCase(text, "false")) {
-    SeeBoolean();
-  } else {
-    SeeString(text);
-  }
-}
-
-void TypeGuess::SeeString(std::string_view text) {
-  // Only the spellings that cannot be anything else: with dashes, and with minutes if there is a time.
+// Only the spellings that cannot be anything else: with dashes, and with minutes if there is a time.
+TypeGuess::Kind KindOfString(std::string_view text) {
   const bool plain = text.size() >= 10 && text[4] == '-' && text[7] == '-' &&
                      (text.size() == 10 || (text.size() >= 16 && text[13] == ':'));
   const std::optional<ParsedTime> time = plain ? ParseDateTime(text) : std::nullopt;
-  if (!time || time->finer_than_micros) {
-    kinds_ |= kText;
-  } else {
-    kinds_ |= time->has_zone ? kZonedTime : time->has_clock ? kLocalTime : kDate;
-  }
+  if (!time || time->finer_than_micros) return TypeGuess::kText;
+  return time->has_zone ? TypeGuess::kZonedTime : time->has_clock ? TypeGuess::kLocalTime : TypeGuess::kDate;
 }
 
-void TypeGuess::SeeNumber(std::string_view text) {
+bool IsOtherDate(std::string_view text) {
+  const std::optional<LocalDate> date = LocalDate::Parse(text);
+  return date && !date->may_be_code && !ParseDateTime(text);
+}
+
+}  // namespace
+
+TypeGuess::Kind TypeGuess::SeeField(std::string_view text) {
+  if (LooksLikeNumber(text)) return NoteNumber(text);
+  return Note(EqualsIgnoringCase(text, "true") || EqualsIgnoringCase(text, "false") ? kBoolean : KindOfString(text));
+}
+
+void TypeGuess::SeeString(std::string_view text) {
+  if (IsJsonNumber(text)) {
+    Note(text.contains('.') ? kQuotedFraction : kQuotedInteger);
+    return;
+  }
+  const Kind kind = KindOfString(text);
+  // One such date is enough to go by, and each is slow to read.
+  const bool was_told = (kinds_ & kOtherDate) != 0 && !text.empty() && IsDigit(text.back());
+  Note(kind == kText && !is_text() && (was_told || IsOtherDate(text)) ? kOtherDate : kind);
+}
+
+TypeGuess::Kind TypeGuess::NoteNumber(std::string_view text) {
   const std::optional<NumberText> number = NumberText::Parse(text);
   if (!number) {
-    kinds_ |= kFloat;
     is_finite_ = false;
-    return;
+    return Note(kFloat);
   }
   whole_digits_ = std::max(whole_digits_, number->whole_digits());
   places_ = std::max(places_, number->places());
   fits_double_ = fits_double_ && number->SurvivesDouble();
   int64_t integer = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), integer);
-  if (end == text.end()) {
-    kinds_ |= error == std::errc() ? kInteger : kDecimal;
-  } else if (text.contains('e') || text.contains('E')) {
-    kinds_ |= kFloat;
-    has_point_ = true;
-  } else {
-    kinds_ |= kDecimal;
-    has_point_ = true;
-    places_ = std::max<int64_t>(places_, std::ssize(text) - static_cast<int64_t>(text.find('.')) - 1);
-  }
+  if (end == text.end()) return Note(error == std::errc() ? kInteger : kDecimal);
+  has_point_ = true;
+  if (text.contains('e') || text.contains('E')) return Note(kFloat);
+  places_ = std::max<int64_t>(places_, std::ssize(text) - static_cast<int64_t>(text.find('.')) - 1);
+  return Note(kDecimal);
 }
 
 void TypeGuess::Merge(const TypeGuess& other) {

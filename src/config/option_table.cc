@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include <unicode/ucnv.h>
+
 #include "base/error.h"
 #include "base/secrets.h"
 #include "config/json_file.h"
@@ -156,6 +158,20 @@ char ParseDelimiter(const std::string& value) {
   Fail(ErrorKind::kUsage, "\"{}\" is not one character, or \"tab\"", Excerpt(value));
 }
 
+// Empty for UTF-8, which needs no converting.
+std::string ParseEncoding(const std::string& value) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer converter(ucnv_open(NotEmpty(value).c_str(), &status));
+  if (status > U_ZERO_ERROR)
+    Fail(ErrorKind::kUsage, "\"{}\" is not an encoding, such as windows-1252, utf-16 or shift_jis", Excerpt(value));
+  return ucnv_getType(converter.getAlias()) == UCNV_UTF8 ? "" : value;
+}
+
+char ParseDecimalMark(const std::string& value) {
+  if (value == "." || value == ",") return value[0];
+  return ParseChoice<bool>({"point", "comma"}, value) ? ',' : '.';
+}
+
 }  // namespace
 
 const std::vector<OptionSpec>& OptionTable() {
@@ -178,6 +194,20 @@ const std::vector<OptionSpec>& OptionTable() {
        [](Options& to, Value value) { to.source.format = ParseChoice<Format>(kFormatNames, value); }},
       {"delimiter", kSource, "CHAR", "CSV field separator (default: the one that the header has)",
        [](Options& to, Value value) { to.source.delimiter = ParseDelimiter(value); }},
+      {"encoding", kSource, "NAME", "The encoding of text files, such as windows-1252 or utf-16 (default: utf-8)",
+       [](Options& to, Value value) { to.source.encoding = ParseEncoding(value); }},
+      {"decimal-mark", kSource, "MARK", "CSV: point for 1,234.5 or comma for 1.234,5 (default: what the values show)",
+       [](Options& to, Value value) { to.source.csv.decimal_mark = ParseDecimalMark(value); }},
+      {"date-order", kSource, "ORDER", "CSV: dmy, mdy or ymd, for dates like 01/02/26 (default: what the values show)",
+       [](Options& to, Value value) { to.source.csv.date_order = ParseChoice<DateOrder>(kDateOrderNames, value); }},
+      {"skip-lines", kSource, "N", "CSV: lines to leave out above the header",
+       [](Options& to, Value value) { to.source.csv.skipped_lines = value == "0" ? 0 : ParseCount(value); }},
+      {"skip-last-lines", kSource, "N", "CSV: lines to leave out at the end, such as totals; blank ones do not count",
+       [](Options& to, Value value) { to.source.csv.skipped_last_lines = value == "0" ? 0 : ParseCount(value); }},
+      {"null-values", kSource, "A,B", "CSV: values that stand for NULL, such as n/a,NULL",
+       [](Options& to, Value value) { Append(to.source.csv.null_values, value); }, true},
+      {"trim-spaces", kSource, "", "CSV: remove the spaces around text too",
+       [](Options& to, Value value) { to.source.csv.trims_spaces = value == "true"; }},
       {"no-validate", kSource, "", "Do not check Singer records against their JSON Schema",
        [](Options& to, Value value) { to.source.skip_validation = value == "true"; }},
       {"add-record-metadata", kSource, "", "Singer: add the _sdc_ columns, which ACTIVATE_VERSION needs",

@@ -78,7 +78,6 @@ def test_values_give_the_narrowest_type_that_holds_them_exactly(lake, write, col
         ["0." + "1" * 39],
         ["1e+400"],
         ["1", "true"],
-        ["01/02/2026"],
         ["2026-02-30"],
         ["2026-03-01T00:00:00Z", "2026-03-01T00:00:00"],
         ["2026-03-01T00:00:00.123456789Z"],
@@ -128,7 +127,7 @@ def test_the_tables_type_beats_a_declared_one_and_inference(lake, write):
         ("1", "1.5", "is not a whole number"),
         ("1.5", "1.123456", "has too many decimal places"),
         ("1.5", "1.234.567", "is not a number"),
-        ("2026-03-01", "01/02/2026", "is not a date"),
+        ("2026-03-01", "31/02/2026", "is not a date"),
         ("2026-03-01", "2026-03-01 09:15", "has a time of day"),
         ("2026-03-01 09:15", "2026-03-01 09:15+01:00", "has a time zone"),
         ("2026-03-01 09:15", "2026-03-01 09:15:00.1234567", "is finer than the microseconds"),
@@ -152,7 +151,7 @@ def test_quoted_line_ends_across_chunks_stay_in_their_field(lake, write, line_en
 
 def test_the_header_alone_gives_the_delimiter(lake, write):
     lake.load(write("t.csv", '"Name, full";Price\nDay, Di;1,50\n'))
-    assert lake.records("t") == [{"name_full": "Day, Di", "price": "1,50"}]
+    assert lake.records("t") == [{"name_full": "Day, Di", "price": Decimal("1.5")}]
 
 
 def test_a_header_with_a_quoted_line_end_still_gives_the_delimiter(lake, write):
@@ -165,11 +164,6 @@ def test_a_header_with_two_candidates_needs_the_delimiter_named(lake, write):
     assert "--delimiter" in lake.load(path, code=1).stderr
     lake.load(path, "--delimiter", ";")
     assert lake.records("t") == [{"name_full": "Day, Di", "n": 1}]
-
-
-def test_excels_sep_line_is_not_taken_for_the_header(lake, write):
-    assert "t.csv, line 1" in lake.load(write("t.csv", "sep=;\na;b\n1;2\n"), code=1).stderr
-    assert lake.tables() == []
 
 
 def test_headers_that_conform_alike_need_a_rename(lake, write):

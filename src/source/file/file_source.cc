@@ -27,6 +27,7 @@ class FileSource : public Source {
     for (const auto& [table, files] : load.tables) {
       for (const FoundFile& found : files) {
         tables_[table].push_back({found, OpenFound(found)});
+        tables_[table].back().file->SetEncoding(options.source.encoding);
       }
     }
   }
@@ -108,6 +109,10 @@ class FileSource : public Source {
 std::unique_ptr<Source> OpenFileLoad(const FileLoad& load, const Options& options, Progress& progress) {
   const FoundFile& first = load.tables.begin()->second.front();
   if (first.format == Format::kSinger || first.format == Format::kDebezium) RefuseDiff(options);
+  if (first.is_pipe && (first.format == Format::kSinger || first.format == Format::kDebezium) &&
+      !options.source.encoding.empty()) {
+    Fail(ErrorKind::kUsage, "messages on a pipe must be UTF-8. Save them as a file, which --encoding can read");
+  }
   if (first.is_pipe && first.format == Format::kSinger) return OpenSingerPipe(first.path, options);
   if (first.is_pipe && first.format == Format::kDebezium) return debezium::OpenPipeOfEvents(first.path, options);
   return std::make_unique<FileSource>(load, options, progress);

@@ -59,6 +59,21 @@ std::string OwnName(const std::vector<const SourceFile*>& files, const Options& 
   return std::ranges::all_of(files, agrees) ? first : TableName::Parse(options.table.table).name;
 }
 
+void WarnOfJsonStrings(const SurveyedColumn& column, const std::string& file) {
+  const std::string name = Conform(column.name);
+  if (column.guess.has_other_dates()) {
+    Warn(
+        "{}, column {}: its dates are not of the form 2026-01-31, which makes it a string. Convert them with strptime "
+        "in --stream-maps. If it is text, say so with --types {}=string",
+        file, column.name, name);
+  } else if (column.guess.has_quoted_decimals()) {
+    Warn(
+        "{0}, column {1}: its numbers are in quotes, which makes it a string. For numbers, give --types "
+        "'{2}=decimal(38,6)' or the like. If it is text, say so with --types {2}=string",
+        file, column.name, name);
+  }
+}
+
 bool MayStayInPlace(const SourceFile* source) {
   const FoundFile& found = source->found;
   return found.is_at_destination && found.format == Format::kParquet && WithoutCompression(found.path) == found.path;
@@ -153,6 +168,7 @@ void ReadTableFiles(const std::string& table_name, const std::vector<const Sourc
     for (const SurveyedColumn& column : file.survey.columns) {
       const bool is_guessed = !column.type && !table.SettledType(column.name);
       const TypePtr guess = is_guessed ? guesses[Conform(column.name)].Result() : column.type;
+      if (is_guessed && options.transform.stream_maps.empty()) WarnOfJsonStrings(column, name);
       columns.push_back({column.name, is_guessed && !guess ? stated[Conform(column.name)] : guess});
       columns.back().is_from_text = !column.type;
       if (!column.type && shapes[column.name].has_containers()) columns.back().type = shapes[column.name].Type();

@@ -2,9 +2,13 @@
 
 namespace lakeload {
 
+bool LacksLineEnd(std::string_view line, const TextChunk& chunk) {
+  return chunk.is_last &&
+         std::string_view(line.end(), chunk.text.end()).find_first_of("\r\n") == std::string_view::npos;
+}
+
 bool IsCutOff(std::string_view line, const TextChunk& chunk) {
-  if (!chunk.is_last || !line.starts_with('{') || std::string_view(line.end(), chunk.text.end()).contains('\n'))
-    return false;
+  if (!line.starts_with('{') || !LacksLineEnd(line, chunk)) return false;
   return ProblemOf([line] { const JsonDocument whole(line); }).has_value();
 }
 

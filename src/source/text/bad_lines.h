@@ -8,8 +8,11 @@
 #include "json/parser.h"
 #include "source/text/chunks.h"
 
-// For the readers of lines of JSON, once a line has turned out to be bad.
+// For the readers of lines, once a line has turned out to be bad.
 namespace lakeload {
+
+// Whether the input ends in this line of the chunk.
+bool LacksLineEnd(std::string_view line, const TextChunk& chunk);
 
 // Runs `step`, and gives what is wrong with the JSON that it reads, if anything.
 std::optional<BadValue> ProblemOf(const auto& step) {

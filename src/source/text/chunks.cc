@@ -18,7 +18,10 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 size_t AfterLastNewline(std::string_view text) {
   const void* last = memrchr(text.data(), '\n', text.size());
-  return last == nullptr ? 0 : static_cast<const char*>(last) - text.data() + 1;
+  if (last != nullptr) return static_cast<const char*>(last) - text.data() + 1;
+  // JSON may also have a carriage return as a space, but never between two objects.
+  const size_t end = text.contains('\r') ? text.rfind("\r{") : std::string_view::npos;
+  return end != std::string_view::npos && Trim(text.substr(0, end)).ends_with('}') ? end + 1 : 0;
 }
 
 int64_t CountNewlines(std::string_view text) {

@@ -27,6 +27,7 @@ struct TextChunk {
 
 // How many leading bytes of the text are whole records.
 using RecordBoundary = std::function<size_t(std::string_view)>;
+// Text with no line feed may have JSON objects on lines that end with carriage returns.
 size_t AfterLastNewline(std::string_view text);
 
 // Text with no line feed is taken to end its lines with carriage returns.
@@ -41,6 +42,8 @@ class ChunkReader {
 
   // Otherwise the first chunks are small.
   void StartAtFullSize();
+  // For a stream whose first lines have been taken away.
+  void StartAtLine(int64_t line) { next_line_ = line; }
   std::optional<TextChunk> Next();
 
  private:
@@ -78,7 +81,12 @@ void ParseInOrder(ChunkReader reader, int64_t memory_bytes, const Parse& parse, 
 // Steps through the lines of a chunk that are not blank.
 class LineCursor {
  public:
-  explicit LineCursor(const TextChunk& chunk) : rest_(chunk.text), number_(chunk.first_line) { Settle(); }
+  explicit LineCursor(const TextChunk& chunk)
+      : rest_(chunk.text),
+        number_(chunk.first_line),
+        line_end_(!rest_.contains('\n') && AfterLastNewline(rest_) > 0 ? '\r' : '\n') {
+    Settle();
+  }
 
   bool done() const { return line_.empty(); }
   std::string_view line() const { return line_; }  // Trimmed.
@@ -92,7 +100,7 @@ class LineCursor {
  private:
   void Settle() {
     for (line_ = {}; !rest_.empty(); ++number_) {
-      const size_t end = std::min(rest_.find('\n'), rest_.size());
+      const size_t end = std::min(rest_.find(line_end_), rest_.size());
       line_ = Trim(rest_.substr(0, end));
       rest_.remove_prefix(std::min(end + 1, rest_.size()));
       if (!line_.empty()) return;
@@ -102,6 +110,7 @@ class LineCursor {
   std::string_view rest_;
   std::string_view line_;
   int64_t number_;
+  char line_end_;
 };
 
 }  // namespace lakeload

@@ -12,6 +12,7 @@
 #include "base/ids.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "source/text/decoding.h"
 
 namespace lakeload {
 namespace {
@@ -152,28 +153,33 @@ const std::string& InputFile::Digest() {
   std::unique_lock lock(mutex_);
   if (!digest_.empty()) return digest_;
   lock.unlock();
-  const std::unique_ptr<ByteStream> stream = Open();
+  const std::unique_ptr<ByteStream> stream = OpenBytes();
   std::vector<char> buffer(kCopyBytes);
   while (stream->Read(buffer)) {
   }
   return digest_;
 }
 
-std::unique_ptr<ByteStream> InputFile::Open(std::atomic<int64_t>* bytes_read) {
+std::unique_ptr<ByteStream> InputFile::OpenBytes(std::atomic<int64_t>* bytes_read) {
   if (!first_stamp_ && remote_ == nullptr) first_stamp_ = Stamp();
   return std::make_unique<Stream>(*this, OpenStored(), bytes_read);
 }
 
+std::unique_ptr<ByteStream> InputFile::Open(std::atomic<int64_t>* bytes_read) {
+  return AsUtf8(OpenBytes(bytes_read), encoding_, name_);
+}
+
 std::unique_ptr<ByteStream> InputFile::OpenStart() {
-  return remote_ != nullptr && !scratch_ ? std::make_unique<Stream>(*this, remote_->Open(path_, entry_), nullptr)
-                                         : Open();
+  if (remote_ == nullptr || scratch_) return Open();
+  return AsUtf8(std::make_unique<Stream>(*this, remote_->Open(path_, entry_), nullptr), encoding_, name_);
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> InputFile::OpenSeekable() {
   // Reading in pieces takes no digest, and it must be taken while changes are still looked for.
   Digest();
   if (compression_ == arrow::Compression::UNCOMPRESSED) return OpenStored();
-  return Unwrap(arrow::io::ReadableFile::Open(PathOfDescriptor(*CopyToScratch(*Open()))), ErrorKind::kStorage, name_);
+  return Unwrap(arrow::io::ReadableFile::Open(PathOfDescriptor(*CopyToScratch(*OpenBytes()))), ErrorKind::kStorage,
+                name_);
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> InputFile::Peek() {

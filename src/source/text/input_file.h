@@ -41,6 +41,9 @@ class InputFile : public Input {
   // Its size as stored.
   int64_t bytes() const { return remote_ != nullptr ? entry_.bytes : Stamp().bytes; }
 
+  // From now on, Open and OpenStart give the text of this encoding as UTF-8. Empty leaves the bytes as they are.
+  void SetEncoding(std::string encoding) { encoding_ = std::move(encoding); }
+
   // Adds the stored bytes that are read to `bytes_read`, if that is given.
   std::unique_ptr<ByteStream> Open(std::atomic<int64_t>* bytes_read = nullptr);
   // The same, for reading only its start.
@@ -63,12 +66,14 @@ class InputFile : public Input {
   };
 
   std::shared_ptr<arrow::io::RandomAccessFile> OpenStored();
+  std::unique_ptr<ByteStream> OpenBytes(std::atomic<int64_t>* bytes_read = nullptr);
   FileStamp Stamp() const;
   void NoteDigest(std::string digest);
   [[noreturn]] void FailAsChanged() const;
 
   std::string path_;
   arrow::Compression::type compression_;
+  std::string encoding_;
   std::string name_;
   std::string identity_;
   std::string digest_;
