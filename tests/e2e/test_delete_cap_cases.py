@@ -50,7 +50,7 @@ def test_truncations_and_absent_keys_count_among_the_live_rows_alone(lake, mode)
 @pytest.mark.parametrize("traffic", ["shuffled truncations", "shuffled ties", "arrival truncations"])
 def test_the_figures_are_those_of_the_load_when_it_is_let_through(lake, mode, traffic):
     refusals = 0
-    for number, changes in enumerate(random_loads(random.Random(f"{mode} {traffic}"), TRAFFIC[traffic], 40, 9)):
+    for number, changes in enumerate(random_loads(random.Random(traffic), TRAFFIC[traffic], 40, 9)):
         before = set(live(lake, "id")) if number else set()
         capped = feed_changes(lake, changes, *MODES[mode], *NONE, code=None)
         if capped.code:

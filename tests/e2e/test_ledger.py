@@ -41,7 +41,7 @@ def test_a_damaged_record_is_an_error_that_names_it_even_when_forced(lake, write
     assert f"{record(lake, 2, suffix)} cannot be read" in refusal(lake, folder, "--force")
 
 
-@pytest.mark.parametrize(("suffix", "newer"), [(".json", 4), (".done.json", 2)])
+@pytest.mark.parametrize(("suffix", "newer"), [(".json", 5), (".done.json", 2)])
 def test_a_record_in_a_newer_format_asks_for_a_newer_program(lake, write, suffix, newer):
     folder = series(write, 1)
     lake.load(folder)
