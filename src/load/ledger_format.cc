@@ -109,8 +109,10 @@ Replay ReadReplay(const Json& json) {
   if (options.contains("mode")) given.mode = ModeOf(options);
   if (options.contains("key")) given.key = options.at("key").get<Names>();
   if (options.contains("order_by")) given.order_by = options.at("order_by").get<Names>();
-  if (options.contains("deletes"))
-    given.deletes = EnumNamed<Deletes>(kDeletesNames, options.at("deletes").get<std::string>()).value();
+  if (options.contains("deletes")) {
+    given.deletes = EnumNamed<Deletes>(kDeletesNames, options.at("deletes").get<std::string>());
+    if (!given.deletes) Fail(ErrorKind::kCorrupt, "its kind of deletes is unknown");
+  }
   return {json.at("from").get<int64_t>(), json.at("left_out").get<std::vector<int64_t>>(), std::move(given)};
 }
 
