@@ -40,6 +40,4 @@ AuditRow AuditRowOf(const TableName& table, const Manifest& load, const Outcome&
 // Secrets are masked. The rows are for one schema, and each table's loads are in order.
 Records AuditRecords(const std::vector<AuditRow>& rows);
 
-inline TableName AuditTableIn(const std::string& schema) { return {schema, "audit"}; }
-
 }  // namespace lakeload

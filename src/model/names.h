@@ -23,4 +23,6 @@ struct TableName {
   auto operator<=>(const TableName&) const = default;
 };
 
+inline TableName AuditTableIn(const std::string& schema) { return {schema, "audit"}; }
+
 }  // namespace lakeload

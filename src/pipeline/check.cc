@@ -1,5 +1,6 @@
 #include "pipeline/check.h"
 
+#include "load/rejected_rows.h"
 #include "model/table_plan.h"
 #include "pipeline/databases.h"
 #include "pipeline/load_sources.h"
@@ -65,6 +66,7 @@ class PipelineCheck {
     tables_.push_back(table);
     if (table.name.empty()) return;
     if (const std::optional<TableName> landing = LandingTableOf(table, options)) tables_.push_back(*landing);
+    if (options.on_error == OnError::kReject) tables_.push_back(RejectsTableOf(table));
   }
 
   // Where the source does not say, the options are all that there is to go by.

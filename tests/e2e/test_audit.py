@@ -13,6 +13,7 @@ from harness.operations import audit
 from harness.pipelines import numbered, sqlite_script
 from harness.program import KILLED
 from harness.steps import COMMIT, WRITES, each_step
+from harness.table_folder import contents
 from harness.target import Target
 
 AUDITED = "--audit-schema", "lakeload"  # The harness leaves a run with faults unaudited unless it asks.
@@ -67,7 +68,9 @@ def test_runs_that_load_nothing_are_recorded_but_a_repeated_load_id_is_not(lake,
     lake.load("-")
     for _ in range(2):
         lake.load(write("t3.csv", "id\n3\n"), "--table", "t", "--load-id", "n")
+    before = contents(lake.folder, with_accounts=True)
     lake.load(path, "--dry-run", "--force")
+    assert contents(lake.folder, with_accounts=True) == before
     rows = audit(lake)
     assert [(row["table_name"], row["status"], row["rows_inserted"]) for row in rows] == [
         ("default.t", "loaded", 1),

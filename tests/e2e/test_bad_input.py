@@ -11,6 +11,7 @@ import pytest
 
 from harness import program
 from harness.singer import record, records, schema, state
+from harness.table_folder import contents
 
 USERS = schema("users", {"id": "integer", "name": {"type": "string", "maxLength": 50}}, ["id"])
 TWO_USERS = "id,name\n2,Bo\n3,Cy\n"
@@ -18,7 +19,7 @@ MANY = 60_000
 
 
 def files_of(lake):
-    return {path: path.stat().st_size for path in lake.folder.rglob("*") if path.is_file()}
+    return {path: content for path, content in contents(lake.folder).items() if content is not None}
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def test_a_table_shows_its_last_load_its_lag_and_its_recent_volumes(lake, write)
     for number, (first, count) in enumerate([(0, 80), (100, 10), (100, 10), (105, 45)]):
         load(lake, write, "t", first, count, "--load-id", f"n{number}")
     let_hours_pass(lake, 5)
-    before = contents(lake.folder)
+    before = contents(lake.folder, with_accounts=True)
 
     (table,) = status(lake).values()
     assert 5 * 3600 <= table["lag_seconds"] < 5 * 3600 + 600
@@ -51,7 +51,7 @@ def test_a_table_shows_its_last_load_its_lag_and_its_recent_volumes(lake, write)
     found = metrics(lake)
     assert found["last_load_rows", "default.t", "inserted"] == 40
     assert found["lag_seconds", "default.t"] // 3600 == 5
-    assert contents(lake.folder) == before
+    assert contents(lake.folder, with_accounts=True) == before
 
 
 def test_what_needs_attention_is_named(lake, write):

@@ -3,9 +3,17 @@
 import json
 
 
-def contents(folder):
-    """Everything below the folder: a file's bytes, or None for a folder."""
-    return {path: path.read_bytes() if path.is_file() else None for path in folder.rglob("*")}
+def contents(folder, with_accounts=False):
+    """Everything below the folder: a file's bytes, or None for a folder.
+
+    Even a run that fails or loads nothing is accounted for, in the audit table and beside the ledger.
+    """
+    paths = (path for path in folder.rglob("*") if with_accounts or not is_account(path.relative_to(folder)))
+    return {path: path.read_bytes() if path.is_file() else None for path in paths}
+
+
+def is_account(path):
+    return path.parts[0] == "lakeload" or path.name == "activity.json"
 
 
 def commit_path(table, version):

@@ -27,6 +27,7 @@ class Checker {
       for (const std::string& source : sources) {
         if (IsVolumePath(source)) CheckSource(source);
       }
+      CheckAudit();
     } catch (const Error& error) {
       findings_.push_back({Finding::Level::kProblem, error.what()});
     }
@@ -121,7 +122,21 @@ class Checker {
     return known->second;
   }
 
-  void CheckTable(const TableName& table) {
+  // A load goes on without it.
+  void CheckAudit() {
+    const std::string schema = catalog_.options().run.AuditSchema();
+    if (schema.empty()) return;
+    const size_t before = findings_.size();
+    CheckRows(AuditTableIn(schema));
+    for (Finding& finding : findings_ | std::views::drop(before)) {
+      if (finding.level != Finding::Level::kProblem) continue;
+      finding.level = Finding::Level::kWarning;
+      finding.text += ", so loads would not be audited";
+    }
+  }
+
+  // Gives the table, if it exists and may be seen.
+  std::optional<TableInfo> CheckRows(const TableName& table) {
     const Names path = catalog_.PathOf({table.schema, table.name.empty() ? probe_ : table.name});
     const Names schema = ParentOf(path);
     const std::string name = table.name.empty() ? "a table in " + Join(schema, ".") : Join(path, ".");
@@ -150,7 +165,12 @@ class Checker {
         Pass(name + " may be created");
       }
     }
-    StagingPlace place = StagingPlace::For(catalog_, schema);
+    return info;
+  }
+
+  void CheckTable(const TableName& table) {
+    std::optional<TableInfo> info = CheckRows(table);
+    StagingPlace place = StagingPlace::For(catalog_, ParentOf(catalog_.PathOf({table.schema, probe_})));
     if (info && info->properties.contains(kHomeProperty)) {
       place.root = info->properties[kHomeProperty].get<std::string>();
       if (place.bucket_url.empty() || !place.root.starts_with(place.bucket_url)) place.bucket_url = place.root;
