@@ -25,7 +25,7 @@ def test_a_run_adds_one_statement_which_is_harmless_to_repeat_and_a_repeated_loa
 
     lost = standin.inject("lost_reply", sql=r"^MERGE INTO \S+`audit`")
     unity.load("-", "--load-id", "n3", *flags, stdin=stream(3))
-    assert lost.fired == 1
+    assert lost.fired() == 1
     rows = audit(unity, "load_id", "pipeline", "statements", table="audit")
     assert [row[:2] for row in rows] == [(f"n{number}", AWKWARD) for number in (1, 1, 2, 2, 3, 3)]
     assert [row[2] for row in rows[2:]] == [1] * 4
