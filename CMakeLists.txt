@@ -100,6 +100,10 @@ lakeload_program(lakeload src/cli/main.cc)
 file(CREATE_LINK lakeload ${CMAKE_BINARY_DIR}/target-databricks SYMBOLIC)
 
 lakeload_program(lakeload_faulty tests/support/faulty_main.cc)
+file(GLOB simulation CONFIGURE_DEPENDS tests/simulation/*.cc)
+lakeload_program(lakeload_simulation ${simulation})
+target_link_options(lakeload_simulation PRIVATE
+  LINKER:--wrap=open,--wrap=close,--wrap=write,--wrap=fsync,--wrap=mkdir,--wrap=link,--wrap=rename,--wrap=unlink)
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*.cc)
 lakeload_program(lakeload_unit_tests ${unit_tests})
 target_link_libraries(lakeload_unit_tests PRIVATE GTest::gtest_main)

@@ -9,6 +9,8 @@ namespace lakeload {
 int64_t NowMillis();
 
 void SleepSeconds(double seconds);
+// From half of it to all of it, at random, so that those who retry do not keep in step.
+double WithJitter(double seconds);
 
 class Stopwatch {
  public:

@@ -7,6 +7,8 @@
 #include <openssl/evp.h>
 #include <xxhash.h>
 
+#include "base/replaceable.h"
+
 namespace lakeload {
 namespace {
 
@@ -14,9 +16,13 @@ std::string HashHex(XXH128_hash_t hash) { return std::format("{:016x}{:016x}", h
 
 }  // namespace
 
-std::string NewUuid() {
+LAKELOAD_REPLACEABLE uint64_t RandomBits() {
   thread_local std::random_device device("/dev/urandom");
-  const auto bits = [](int count) { return std::uniform_int_distribution<uint64_t>()(device) >> (64 - count); };
+  return std::uniform_int_distribution<uint64_t>()(device);
+}
+
+std::string NewUuid() {
+  const auto bits = [](int count) { return RandomBits() >> (64 - count); };
   return std::format("{:08x}-{:04x}-4{:03x}-{:04x}-{:012x}", bits(32), bits(16), bits(12), 0x8000 | bits(14), bits(48));
 }
 

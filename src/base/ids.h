@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@ struct XXH3_state_s;
 
 namespace lakeload {
 
+uint64_t RandomBits();
 // A random (version 4) UUID.
 std::string NewUuid();
 // The version 3 UUID of these bytes alone, as Java's UUID.nameUUIDFromBytes makes it.

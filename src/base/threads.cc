@@ -11,6 +11,8 @@
 
 #include <sched.h>
 
+#include "base/replaceable.h"
+
 namespace lakeload {
 namespace {
 
@@ -48,18 +50,22 @@ class Pool {
 
 }  // namespace
 
-int CoreCount() {
+LAKELOAD_REPLACEABLE int CoreCount() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores)
                                                           : static_cast<int>(std::thread::hardware_concurrency());
 }
 
-void RunInPool(std::move_only_function<void()> task) {
+LAKELOAD_REPLACEABLE void RunInPool(std::move_only_function<void()> task) {
   static Pool pool;
   pool.Add(std::move(task));
 }
 
-void ParallelFor(size_t count, int width, const std::function<void(size_t)>& body) {
+LAKELOAD_REPLACEABLE std::future<void> RunInBackground(std::move_only_function<void()> task) {
+  return std::async(std::launch::async, std::move(task));
+}
+
+LAKELOAD_REPLACEABLE void ParallelFor(size_t count, int width, const std::function<void(size_t)>& body) {
   std::atomic<size_t> next = 0;
   std::atomic_flag failed;
   std::exception_ptr failure;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <future>
 
 namespace lakeload {
 
@@ -10,6 +11,9 @@ int CoreCount();
 
 // Runs `task`, which must not throw, on the process's pool of one thread a core.
 void RunInPool(std::move_only_function<void()> task);
+
+// Runs `task`, which mostly waits, on a thread of its own. The future waits for it when it is destroyed.
+std::future<void> RunInBackground(std::move_only_function<void()> task);
 
 // Calls body(0) to body(count - 1) on up to `width` threads, the caller's among them. After a failure no further call
 // starts, and the first exception is rethrown once the others have returned.

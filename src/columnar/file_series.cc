@@ -3,6 +3,7 @@
 #include <arrow/util/byte_size.h>
 
 #include "base/error.h"
+#include "base/threads.h"
 
 namespace lakeload {
 namespace {
@@ -66,8 +67,8 @@ void FileSeries::CloseFile() {
   files_.push_back(writer_->Close(settings_.key));
   files_.back().path = names_.back();
   AwaitPublishing(kFilesPublishedAtOnce - 1);
-  publishing_.push_back(std::async(
-      std::launch::async, [writer = std::move(writer_)]() mutable { std::exchange(writer, nullptr)->Publish(); }));
+  publishing_.push_back(
+      RunInBackground([writer = std::move(writer_)]() mutable { std::exchange(writer, nullptr)->Publish(); }));
   row_group_bytes_ = file_bytes_ = 0;
 }
 

@@ -77,7 +77,7 @@ def test_a_source_that_cannot_be_reached_or_understood(drive, lake, write, hook,
 def marked(database):
     """The database as a user whose password is the secret, and who may read only the table t."""
     user = f"reader_{database.name}"
-    database.sql(f"CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE u (id int); INSERT INTO t VALUES (2)")
+    database.sql("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE u (id int); INSERT INTO t VALUES (2)")
     database.sql(f"CREATE ROLE {user} LOGIN PASSWORD '{SECRET}'; GRANT SELECT ON t TO {user}")
     return replace(database, user=user, password=SECRET)
 

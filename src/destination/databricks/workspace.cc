@@ -1,7 +1,5 @@
 #include "destination/databricks/workspace.h"
 
-#include <random>
-
 #include <re2/re2.h>
 
 #include "base/error.h"
@@ -44,10 +42,8 @@ bool RejectsCredentials(const HttpReply& reply) {
 }
 
 void WaitToRetry(const HttpReply& reply, double& pause_seconds) {
-  std::random_device random;
-  const double seconds = reply.retry_after_seconds > 0
-                             ? static_cast<double>(reply.retry_after_seconds)
-                             : pause_seconds * std::uniform_real_distribution(0.5, 1.0)(random);
+  const double seconds =
+      reply.retry_after_seconds > 0 ? static_cast<double>(reply.retry_after_seconds) : WithJitter(pause_seconds);
   pause_seconds = std::min(pause_seconds * 2, 60.0);
   const bool was_stopping = StopWasRequested();
   for (const Stopwatch waited;

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "simulation/machine.h"
+#include "simulation/model.h"
+
+namespace lakeload::simulation {
+
+// A command that is run until it succeeds.
+struct Job {
+  Names arguments;
+  std::string input;               // The path of its standard input, or empty.
+  std::optional<Landing> landing;  // What it adds to the table.
+  bool has_load_id = false;
+  bool lands_in_pieces = false;  // Any first part of its changes may be seen.
+};
+
+// Makes random jobs for one table, `default.t`, and saves their input in `folder`.
+class Workload {
+ public:
+  Workload(std::filesystem::path folder, Chance& chance);
+
+  Kind kind() const { return kind_; }
+  Job NextLoad(bool may_use_pipe);
+
+ private:
+  std::vector<Change> NextChanges();
+
+  std::filesystem::path folder_;
+  Chance& chance_;
+  Kind kind_;
+  Names table_options_;
+  std::vector<int> unused_positions_;
+  std::vector<Change> sent_;
+  int loads_ = 0;
+};
+
+}  // namespace lakeload::simulation
