@@ -12,6 +12,7 @@ from tools.provision import CACHE, conda_environment
 from tools.shell import CORES, ROOT, StepError, locked, output, run
 
 RELEASE = ROOT / "build/release"
+SANITIZERS = {"address": "address,undefined,fuzzer-no-link", "thread": "thread"}
 
 
 @cache
@@ -23,6 +24,18 @@ def toolchain() -> Path:
 
 def packaging_tools() -> Path:
     return conda_environment("packaging", "tools/environments/package.yml")
+
+
+def clang() -> Path:
+    return conda_environment("clang", "tools/environments/lint.yml") / "bin"
+
+
+def clang_definitions(*flags: str) -> list[str]:
+    """For a tree that Clang builds, on the toolchain's own standard library."""
+    target = "x86_64-conda-linux-gnu"
+    gcc = next((toolchain() / "lib/gcc" / target).iterdir())
+    places = f"--no-default-config --gcc-install-dir={gcc} --sysroot={toolchain() / target / 'sysroot'}"
+    return [f"-DCMAKE_CXX_COMPILER={clang() / 'clang++'}", f"-DCMAKE_CXX_FLAGS={' '.join([places, *flags])}"]
 
 
 def _variables() -> dict[str, str]:
@@ -61,6 +74,17 @@ def build(*targets: str) -> None:
     with locked(RELEASE.with_suffix(".lock")):
         configure(RELEASE, *definitions)
         make(RELEASE, *targets)
+
+
+def build_sanitized(kind: str, *targets: str) -> Path:
+    """Builds under one of SANITIZERS, and gives the tree."""
+    tree = ROOT / "build" / kind
+    flags = "-O1 -gline-tables-only -fno-omit-frame-pointer -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+    definitions = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache", "-DCMAKE_LINKER_TYPE=MOLD", "-DCMAKE_UNITY_BUILD=ON"]
+    with locked(tree.with_suffix(".lock")):
+        configure(tree, *clang_definitions(flags, f"-fsanitize={SANITIZERS[kind]}"), *definitions)
+        make(tree, *targets)
+    return tree
 
 
 def outside_inputs(target: str) -> set[Path]:

@@ -6,8 +6,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.build import RELEASE, build
+from tools.build import RELEASE, SANITIZERS, build, build_sanitized
 from tools.engines import engine_variables, engines_python, postgres_variables, spark_variables
+from tools.fuzz import fuzz
 from tools.lint import lint, reformat
 from tools.package.wheel import package
 from tools.provision import python_environment
@@ -22,11 +23,25 @@ usage: ./dev COMMAND
   test [ARGS]            run the unit and end-to-end tests; with ARGS, only pytest with those arguments
   test engines [ARGS]    run the suites that need Spark, Kafka, MySQL, Meltano or the wheel
   test workspace [ARGS]  run the behaviour suite in a real Databricks workspace (docs/databricks.md)
+  test address|thread [ARGS]
+                         run the unit and end-to-end tests under AddressSanitizer and UBSan, or ThreadSanitizer
+  simulate FIRST [COUNT] play schedules of faults against a model; without COUNT, tell that one's story
+  fuzz [ARGS]            fuzz the parsers under sanitizers (`./dev fuzz --help`)
   warehouse              serve the stand-in warehouse on loopback, and print the variables that reach it
   lint [PATH...]         run every linter; with PATHs, clang-tidy looks only there
   format                 rewrite the code as the linters want it laid out
   bench [ARGS]           measure lakeload beside its peers (`./dev bench --help`)
 """
+
+TESTED_PROGRAMS = ("lakeload", "lakeload_faulty", "lakeload_simulation", "lakeload_unit_tests")
+# A finding ends the program with a code that no test expects. The libraries are not built with the sanitizers, so
+# their own locking cannot be seen, and Arrow's allocator would hide its buffers' bounds.
+SANITIZER_VARIABLES = {
+    "ASAN_OPTIONS": "exitcode=86:detect_leaks=0",
+    "UBSAN_OPTIONS": "exitcode=86:print_stacktrace=1",
+    "TSAN_OPTIONS": "exitcode=86:halt_on_error=1:ignore_noninstrumented_modules=1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 
 
 def _run(arguments: list[str]) -> None:
@@ -71,13 +86,24 @@ def _test(arguments: list[str]) -> None:
         return _test_engines(arguments[1:])
     if arguments[:1] == ["workspace"]:
         return _test_workspace(arguments[1:])
+    if arguments and arguments[0] in SANITIZERS:
+        tree = build_sanitized(arguments[0], *TESTED_PROGRAMS)
+        return _test_build(tree, arguments[1:], SANITIZER_VARIABLES)
+    build(*TESTED_PROGRAMS)
+    _test_build(RELEASE, arguments, {})
+
+
+def _test_build(tree: Path, arguments: list[str], variables: dict[str, str]) -> None:
     python = python_environment("tests", "tests/requirements.txt") / "python"
-    build("lakeload", "lakeload_faulty", *([] if arguments else ["lakeload_unit_tests"]))
     if not arguments:
-        run(RELEASE / "lakeload_unit_tests", "--gtest_brief=1")
-    run(
-        python, "-m", "pytest", f"-n{CORES}", *(arguments or ["tests/e2e", "tests/behaviour"]), env=postgres_variables()
-    )
+        run(tree / "lakeload_unit_tests", "--gtest_brief=1", env=variables)
+    variables = variables | postgres_variables() | {"LAKELOAD_BUILD": str(tree)}
+    run(python, "-m", "pytest", f"-n{CORES}", *(arguments or ["tests/e2e", "tests/behaviour"]), env=variables)
+
+
+def _simulate(arguments: list[str]) -> None:
+    build("lakeload_simulation")
+    os.execv(RELEASE / "lakeload_simulation", ["lakeload_simulation", *arguments])
 
 
 def _bench(arguments: list[str]) -> None:
@@ -94,6 +120,8 @@ COMMANDS: dict[str, Callable[[list[str]], None]] = {
     "build": lambda targets: build("lakeload", *targets),
     "package": lambda _: print(package()),
     "test": _test,
+    "simulate": _simulate,
+    "fuzz": fuzz,
     "warehouse": _warehouse,
     "lint": lambda paths: lint([Path(path).resolve() for path in paths]),
     "format": lambda _: reformat(),

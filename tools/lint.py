@@ -8,15 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import layers
-from tools.build import configure, make, toolchain
-from tools.provision import conda_environment, python_environment
+from tools.build import clang, clang_definitions, configure, make
+from tools.provision import python_environment
 from tools.shell import CORES, ROOT, StepError, run, say
 
 TIDY_TREE = ROOT / "build/tidy"
-
-
-def _clang() -> Path:
-    return conda_environment("clang", "tools/environments/lint.yml") / "bin"
 
 
 def _python_linters() -> Path:
@@ -28,7 +24,7 @@ def _cpp_files() -> list[Path]:
 
 
 def reformat() -> None:
-    run(_clang() / "clang-format", "-i", *_cpp_files())
+    run(clang() / "clang-format", "-i", *_cpp_files())
     run(_python_linters() / "ruff", "check", "--quiet", "--fix-only")
     run(_python_linters() / "ruff", "format", "--quiet")
 
@@ -37,7 +33,7 @@ def lint(tidy_only: list[Path]) -> None:
     """Checks everything, except that clang-tidy, the slow one, keeps to `tidy_only` when that names any path."""
     if found := layers.violations(ROOT / "src"):
         raise StepError("\n".join(found))
-    run(_clang() / "clang-format", "--dry-run", "--Werror", *_cpp_files())
+    run(clang() / "clang-format", "--dry-run", "--Werror", *_cpp_files())
     run(_python_linters() / "ruff", "check")
     run(_python_linters() / "ruff", "format", "--check")
     run(_python_linters() / "mypy")
@@ -47,12 +43,9 @@ def lint(tidy_only: list[Path]) -> None:
 
 def _tidy(sources: list[Path]) -> None:
     # clang-tidy gets a tree of its own: it cannot read GCC's precompiled header, and unity units hide files from it.
-    target = "x86_64-conda-linux-gnu"
-    gcc = next((toolchain() / "lib/gcc" / target).iterdir())
     configure(
         TIDY_TREE,
-        f"-DCMAKE_CXX_COMPILER={_clang() / 'clang++'}",
-        f"-DCMAKE_CXX_FLAGS=--no-default-config --gcc-install-dir={gcc} --sysroot={toolchain() / target / 'sysroot'}",
+        *clang_definitions(),
         "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY",
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
     )
@@ -62,7 +55,7 @@ def _tidy(sources: list[Path]) -> None:
         raise StepError(f"no CMake target builds {', '.join(strays)}")
 
     say(f"clang-tidy on {len(sources)} files")
-    program = _clang() / "clang-tidy"
+    program = clang() / "clang-tidy"
 
     def passes(file: Path) -> bool:
         result = subprocess.run(
