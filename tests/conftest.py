@@ -115,7 +115,7 @@ def webhook():
 def public_data():
     """Test files of other projects, which are not kept in this repository."""
     if "LAKELOAD_PUBLIC_DATA" not in os.environ:
-        pytest.skip("LAKELOAD_PUBLIC_DATA is not set; docs/architecture.md says what goes there")
+        pytest.skip("LAKELOAD_PUBLIC_DATA is not set; docs/testing.md says what goes there")
     return Path(os.environ["LAKELOAD_PUBLIC_DATA"])
 
 
