@@ -92,8 +92,8 @@ void Activity::CatchUp(Ledger& ledger) {
     const Manifest& load = ledger.Read(++counted_through);
     const Outcome outcome = ledger.OutcomeOf(load.number).value();
     if (since_ms == 0) since_ms = load.sealed_at_ms;
-    // Only a replay has a note, and it brings nothing new.
-    if (outcome.abandoned || !load.context.note.empty()) continue;
+    // A replay brings nothing new.
+    if (outcome.abandoned || load.replay) continue;
     if (load.context.has_expectations) unjudged += CountsOfLoad(load, outcome);
     CountRun(load.context.started_at_ms > 0 ? load.context.started_at_ms : load.sealed_at_ms,
              ChangesIn(outcome.counts));

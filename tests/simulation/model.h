@@ -23,12 +23,15 @@ struct Change {
   bool deletes = false;
 
   std::string value() const { return "v" + std::to_string(position); }
+  bool operator==(const Change&) const = default;
 };
 
 struct Landing {
   std::string load;
   std::vector<Change> changes;
   bool overwrites = false;
+
+  bool operator==(const Landing&) const = default;
 };
 using Landings = std::vector<Landing>;
 

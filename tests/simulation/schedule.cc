@@ -61,7 +61,7 @@ class Schedule {
         const bool is_twin = first.input.empty() && chance_.Percent(25);
         Step({first, is_twin ? first : NextJob(/*may_use_pipe=*/false)});
       }
-      if (chance_.Percent(25)) LetTimePass(chance_.Below(40) * kMillisInADay);
+      if (chance_.Percent(25)) LetDaysPass(chance_.Below(40));
     }
     CheckAudit();
     return tally_;
@@ -75,8 +75,19 @@ class Schedule {
 
   bool HasTable() const { return !done_.empty(); }
 
-  // A new load, or a job that must change no row.
+  // Maintenance may then delete what a replay of the loads so far would need.
+  void LetDaysPass(int days) {
+    LetTimePass(days * kMillisInADay);
+    replayable_.clear();
+  }
+
+  // A new load, a replay without an earlier one, or a job that must change no row.
   Job NextJob(bool may_use_pipe) {
+    if (!replayable_.empty() && chance_.Percent(25)) {
+      const std::string load = chance_.OneOf(replayable_);
+      std::erase(replayable_, load);
+      return {.arguments = {"replay", "t", "--from", load, "--skip", load}, .undoes = load};
+    }
     if (HasTable() && chance_.Percent(20)) return {.arguments = {"maintain"}};
     if (HasTable() && chance_.Percent(15)) {
       Job repeat = chance_.OneOf(done_);
@@ -94,7 +105,10 @@ class Schedule {
   // Runs one or two jobs until each has succeeded, the second perhaps in the midst of the first.
   void Step(const std::vector<Job>& jobs) {
     tasks_.clear();
-    for (const Job& job : jobs) tasks_.push_back({job});
+    for (const Job& job : jobs) {
+      tasks_.push_back({job});
+      if (job.has_load_id && !std::ranges::contains(replayable_, job.landing->load)) replayable_.push_back(job.landing->load);
+    }
     for (int tries = 0; !std::ranges::all_of(tasks_, &Task::is_acknowledged); ++tries) {
       Task& task = *std::ranges::find(tasks_, false, &Task::is_acknowledged);
       const bool is_stormy = tries < kStormyTries;
@@ -120,7 +134,8 @@ class Schedule {
   // What a person might do between a failure and its retry.
   void Meddle() {
     const bool abandons = chance_.Percent(50);
-    if (!abandons) LetTimePass(chance_.Below(20) * kMillisInADay);
+    const auto replays = [](const Task& task) { return !task.job.undoes.empty(); };
+    if (!abandons && std::ranges::none_of(tasks_, replays)) LetDaysPass(chance_.Below(20));
     Task meddling{{.arguments = abandons ? Names{"abandon", "t"} : Names{"maintain"}}};
     Try(meddling, NextWeather());
     Observe();
@@ -144,11 +159,17 @@ class Schedule {
     std::vector<Landings> futures;
     if (std::ranges::none_of(tasks, &Task::is_acknowledged)) futures.push_back(past);
     for (const Task* task : tasks) {
-      const Landing& whole = *task->job.landing;
       std::vector<const Task*> others = tasks;
-      std::erase_if(others, [&](const Task* other) { return other->job.landing->load == whole.load; });
+      std::erase_if(others, [&](const Task* other) { return other->job.landing == task->job.landing && other->job.undoes == task->job.undoes; });
+      if (!task->job.landing) {
+        Landings next = past;
+        std::erase_if(next, [&](const Landing& landing) { return landing.load == task->job.undoes; });
+        std::ranges::move(Futures(next, others), std::back_inserter(futures));
+        continue;
+      }
+      const Landing& whole = *task->job.landing;
       // An overwrite may fall between the pieces, or between two runs, of a pipe that has no id.
-      const bool may_repeat = task->job.lands_in_pieces && !others.empty() && others[0]->job.landing->overwrites;
+      const bool may_repeat = task->job.lands_in_pieces && !others.empty() && others[0]->job.landing.value_or(Landing()).overwrites;
       const auto count = std::ssize(whole.changes);
       for (int64_t last = task->job.lands_in_pieces && !task->is_acknowledged ? 1 : count; last <= count; ++last) {
         Landings next = past;
@@ -156,6 +177,7 @@ class Schedule {
         std::ranges::move(Futures(next, others), std::back_inserter(futures));
         for (int64_t first = 1; may_repeat && first < last; ++first) {
           next = past;
+          next.push_back({whole.load, {whole.changes.begin(), whole.changes.begin() + first}});
           next.push_back(*others[0]->job.landing);
           next.push_back({whole.load, {whole.changes.begin() + first, whole.changes.begin() + last}});
           futures.push_back(std::move(next));
@@ -173,7 +195,7 @@ class Schedule {
         kind == Kind::kHistory ? Names{"id", "v", "_valid_from", "_valid_to"} : Names{"id", "v"}, "_is_deleted");
     std::vector<const Task*> landing;
     for (const Task& task : tasks_) {
-      if (task.job.landing) landing.push_back(&task);
+      if (task.job.landing || !task.job.undoes.empty()) landing.push_back(&task);
     }
     std::vector<Landings> explanations;
     std::string allowed;
@@ -207,6 +229,7 @@ class Schedule {
   Disk disk_;
   Workload workload_;
   std::vector<Task> tasks_;
+  Names replayable_;
   std::vector<Job> done_;  // The loads of earlier steps.
   // The orders in which they may have landed. Those that the table's rows cannot tell apart are all kept.
   std::vector<Landings> pasts_ = {{}};

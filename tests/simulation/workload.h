@@ -13,6 +13,7 @@ struct Job {
   Names arguments;
   std::string input;               // The path of its standard input, or empty.
   std::optional<Landing> landing;  // What it adds to the table.
+  std::string undoes;              // Or the load that it takes out.
   bool has_load_id = false;
   bool lands_in_pieces = false;  // Any first part of its changes may be seen.
 };
