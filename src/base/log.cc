@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/secrets.h"
 
 namespace lakeload {
 namespace {
@@ -41,7 +42,9 @@ void SetLogStyle(std::function<std::string(LogLevel, std::string_view message)> 
   TheConsole().style = std::move(style);
 }
 
-void LogLine(std::string_view message, LogLevel level) { LogStyledLine(TheConsole().style(level, message)); }
+void LogLine(std::string_view message, LogLevel level) {
+  LogStyledLine(TheConsole().style(level, Redact(std::string(message))));
+}
 
 void LogStyledLine(std::string line) {
   if (line.empty()) return;

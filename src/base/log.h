@@ -15,7 +15,7 @@ enum class LogLevel : uint8_t { kInfo, kWarning, kError };
 // Gives a message the form of its line, or drops it by giving empty text. To be set before other threads start.
 void SetLogStyle(std::function<std::string(LogLevel, std::string_view message)> style);
 
-// Writes one message to stderr.
+// Writes one message to stderr, with secrets masked.
 void LogLine(std::string_view message, LogLevel level = LogLevel::kInfo);
 // Like LogLine, but a message that was already written is dropped.
 void LogLineOnce(std::string message, LogLevel level = LogLevel::kInfo);

@@ -7,6 +7,8 @@
 #include <format>
 #include <ranges>
 
+#include "base/secrets.h"
+
 namespace lakeload {
 namespace {
 
@@ -99,8 +101,10 @@ std::string Join(const Names& parts, std::string_view separator) {
 }
 
 std::string Excerpt(std::string_view text) {
-  const std::string_view start = FirstCodePoints(text, 60);
-  return std::format("{}{}", start, start.size() < text.size() ? "..." : "");
+  // Masked before it is cut, which could leave the start of a secret. No secret is as long as this.
+  const std::string masked = Redact(std::string(text.substr(0, 16'384)));
+  const std::string_view start = FirstCodePoints(masked, 60);
+  return std::format("{}{}", start, start.size() < masked.size() ? "..." : "");
 }
 
 std::string WithCommas(int64_t number) {

@@ -23,6 +23,7 @@
 #include "cli/singer_about.h"
 #include "cli/singer_log.h"
 #include "cli/state_command.h"
+#include "cli/status_command.h"
 #include "config/option_table.h"
 #include "config/passwords.h"
 #include "config/singer_settings.h"
@@ -62,7 +63,8 @@ void PrepareProcess() {
 // The parser's messages quote the arguments that it did not expect.
 std::string WithoutPasswords(std::string message, std::span<char*> arguments) {
   for (const std::string argument : arguments) {
-    if (!MayHoldPassword(argument)) continue;
+    // All of a webhook's URL is a secret.
+    if (!MayHoldPassword(argument) && !argument.contains("http://") && !argument.contains("https://")) continue;
     const std::string value = argument.starts_with("--") ? argument.substr(argument.find('=') + 1) : argument;
     for (size_t at = message.find(value); !value.empty() && at != std::string::npos; at = message.find(value, at + 1))
       message.replace(at, value.size(), "***");
@@ -136,6 +138,7 @@ class CommandLine {
     abandon_->add_option("table", abandoned_table_, "SCHEMA.NAME")->required();
     AddSettings(*abandon_, /*destination_only=*/true);
     AddMaintainOptions();
+    AddStatusOptions();
 
     AddReplayArguments(*replay_, replay_arguments_);
     AddSettings(*replay_, /*destination_only=*/false);
@@ -171,6 +174,7 @@ class CommandLine {
       const auto read = [this] { return PipelineOf(load_request_.sources, GivenFlags()); };
       return RunReconcile(reconcile_options_, load_request_.json, read, wrap_store);
     }
+    if (status_->parsed()) return RunStatus(status_request_, Settings(), wrap_store);
     if (maintain_->parsed()) return RunMaintain(maintain_request_, Settings(), wrap_store);
     if (replay_->parsed()) {
       RunReplay(replay_arguments_, GivenFlags(), wrap_store);
@@ -219,6 +223,16 @@ class CommandLine {
     maintain_->add_flag("--json", maintain_request_.json, "Print one line of JSON")->group("Output");
   }
 
+  void AddStatusOptions() {
+    status_->add_option("table", status_request_.tables, "SCHEMA.NAME (default: all that lakeload has loaded)");
+    status_->add_option("--schema", status_request_.schema, "The schema of the tables")->option_text("NAME");
+    AddSettings(*status_, /*destination_only=*/true);
+    status_->add_flag("--json", status_request_.json, "Print one line of JSON")->group("Output");
+    status_->add_flag("--prometheus", status_request_.prometheus, "Print metrics in Prometheus's text format")
+        ->group("Output")
+        ->excludes("--json");
+  }
+
   void AddSettings(CLI::App& command, bool destination_only, std::string_view also = "") {
     static const Names headings = {"Destination", "Source", "Table", "Run"};
     for (const OptionSpec& spec : OptionTable()) {
@@ -252,6 +266,7 @@ class CommandLine {
   CLI::App* check_ = app_.add_subcommand("check", "Try the credentials and privileges that a load needs");
   CLI::App* reconcile_ = app_.add_subcommand("reconcile", "Compare tables with their source, and repair them");
   CLI::App* state_ = app_.add_subcommand("state", "Show, reset or drop a table's checkpoints");
+  CLI::App* status_ = app_.add_subcommand("status", "Show each table's last load, its lag, and what needs attention");
   CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
   CLI::App* maintain_ = app_.add_subcommand("maintain", "Compact tables, and delete the files that nothing needs");
   CLI::App* replay_ =
@@ -266,6 +281,7 @@ class CommandLine {
   std::string singer_about_format_ = "text";
   ops::ReconcileOptions reconcile_options_;
   StateRequest state_request_;
+  StatusRequest status_request_;
   ShowRequest show_request_;
   MaintainRequest maintain_request_;
   ReplayArguments replay_arguments_;

@@ -15,21 +15,6 @@ struct MaintainedTable {
   std::optional<Error> error;
 };
 
-std::vector<TableName> TablesToMaintain(const MaintainRequest& request, Destination& destination) {
-  const std::string schema = request.schema.empty() ? destination.default_schema() : request.schema;
-  std::vector<TableName> names;
-  for (const std::string& table : request.tables) names.push_back(TableName::Parse(table, schema));
-  if (!names.empty()) return names;
-  for (const TableListing& table : destination.ListTables()) {
-    if (request.schema.empty() || EqualsIgnoringCase(table.name.schema, schema)) names.push_back(table.name);
-  }
-  if (names.empty()) {
-    Fail(ErrorKind::kUsage, "there are no tables in {}{}. Check --dest and --schema", destination.Describe(),
-         request.schema.empty() ? "" : ", schema " + schema);
-  }
-  return names;
-}
-
 // Nothing for a table that was only listed, and is someone else's.
 std::optional<MaintainedTable> MaintainOne(const TableName& name, const MaintainRequest& request,
                                            Destination& destination) {
@@ -95,7 +80,7 @@ int MaintainAll(const MaintainRequest& request, Destination& destination, Json& 
          "runs for that long, add --force");
   }
   int code = 0;
-  for (const TableName& name : TablesToMaintain(request, destination)) {
+  for (const TableName& name : ChosenTables(request.tables, request.schema, destination)) {
     const std::optional<MaintainedTable> table = MaintainOne(name, request, destination);
     if (!table) continue;
     reports.push_back(UpkeepJson(*table, upkeep.dry_run));

@@ -4,6 +4,7 @@
 
 #include "cli/load_report.h"
 #include "cli/show_command.h"
+#include "load/accountant.h"
 
 namespace lakeload {
 namespace {
@@ -16,13 +17,18 @@ LoadReport ReplayTable(const ReplayArguments& arguments, const Flags& flags, con
          "--order-by, --deletes, --track and --untracked; for the rest, leave the load out and load its source again",
          flag.spec->name);
   }
-  const Options options = OptionsOf(flags);
+  Options options = OptionsOf(flags);
+  if (std::ranges::none_of(flags, [](const Flag& flag) { return flag.spec->name == "pipeline-name"; }))
+    options.run.pipeline = "replay";
   const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
   const TableName name = TableName::Parse(arguments.table, destination->default_schema());
   TrackedTable table(name, destination->OpenTable(name));
   table.Look();
   if (!table.state()) FailNoSuchTable(name, *destination);
-  return ops::ReplayLoads(table, arguments.request, options);
+  Accountant accountant(*destination, options.run, Accountant::Watch::kNothing);
+  LoadReport report = ops::ReplayLoads(table, arguments.request, options);
+  accountant.Settle(report);
+  return report;
 }
 
 }  // namespace

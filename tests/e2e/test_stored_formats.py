@@ -25,7 +25,11 @@ def lake(request, tmp_path):
 
 
 def test_load_ids_and_verdicts_are_remembered(lake):
-    assert [feed(lake, "appended", name, "id 11").table["status"] for name in ("n0", "n10", "n11")] == ["skipped", "skipped", "loaded"]
+    assert [feed(lake, "appended", name, "id 11").table["status"] for name in ("n0", "n10", "n11")] == [
+        "skipped",
+        "skipped",
+        "loaded",
+    ]
     assert lake.rows("appended") == [(number,) for number in range(12)]
     assert alerts(feed(lake, "alerted", "n1", "id 1", code=3)) == ["rows"]
 

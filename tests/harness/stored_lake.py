@@ -36,7 +36,9 @@ def fill(lake):
     feed(lake, "history", "n1", "op,id,seq,v I,1,1,a U,1,3,a D,1,5,", *CHANGES, "--mode", "history")
     feed(lake, "diffed", "n1", "id,v 1,a 2,b", "--key", "id", "--capture", "diff")
     for version in (1, 2):
-        stream = TAP + record({"id": version}, version, "tap") + activate(version, "tap") + singer.state({"at": version})
+        stream = (
+            TAP + record({"id": version}, version, "tap") + activate(version, "tap") + singer.state({"at": version})
+        )
         lake.load("-", "--add-record-metadata", "--load-id", f"n{version}", stdin=stream)
     for load_id, rows in (("n1", "id 1"), ("bad", "id 666"), ("n3", "id 3")):
         feed(lake, "replayed", load_id, rows)

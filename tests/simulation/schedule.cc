@@ -107,7 +107,8 @@ class Schedule {
     tasks_.clear();
     for (const Job& job : jobs) {
       tasks_.push_back({job});
-      if (job.has_load_id && !std::ranges::contains(replayable_, job.landing->load)) replayable_.push_back(job.landing->load);
+      if (job.has_load_id && !std::ranges::contains(replayable_, job.landing->load))
+        replayable_.push_back(job.landing->load);
     }
     for (int tries = 0; !std::ranges::all_of(tasks_, &Task::is_acknowledged); ++tries) {
       Task& task = *std::ranges::find(tasks_, false, &Task::is_acknowledged);
@@ -160,7 +161,9 @@ class Schedule {
     if (std::ranges::none_of(tasks, &Task::is_acknowledged)) futures.push_back(past);
     for (const Task* task : tasks) {
       std::vector<const Task*> others = tasks;
-      std::erase_if(others, [&](const Task* other) { return other->job.landing == task->job.landing && other->job.undoes == task->job.undoes; });
+      std::erase_if(others, [&](const Task* other) {
+        return other->job.landing == task->job.landing && other->job.undoes == task->job.undoes;
+      });
       if (!task->job.landing) {
         Landings next = past;
         std::erase_if(next, [&](const Landing& landing) { return landing.load == task->job.undoes; });
@@ -169,7 +172,8 @@ class Schedule {
       }
       const Landing& whole = *task->job.landing;
       // An overwrite may fall between the pieces, or between two runs, of a pipe that has no id.
-      const bool may_repeat = task->job.lands_in_pieces && !others.empty() && others[0]->job.landing.value_or(Landing()).overwrites;
+      const bool may_repeat =
+          task->job.lands_in_pieces && !others.empty() && others[0]->job.landing.value_or(Landing()).overwrites;
       const auto count = std::ssize(whole.changes);
       for (int64_t last = task->job.lands_in_pieces && !task->is_acknowledged ? 1 : count; last <= count; ++last) {
         Landings next = past;

@@ -29,8 +29,7 @@ std::string ReasonOf(const HttpReply& reply) {
     if (const std::string reason = TextMember(body, name); !reason.empty())
       return std::format("HTTP {}: {}", reply.status, Trim(reason));
   }
-  // Masked before it is cut, which could leave half of a secret.
-  return std::format("HTTP {}{}", reply.status, reply.body.empty() ? "" : ": " + Excerpt(Redact(reply.body)));
+  return std::format("HTTP {}{}", reply.status, reply.body.empty() ? "" : ": " + Excerpt(reply.body));
 }
 
 // An invalid token gets 403 too, but with another code than a missing privilege does.
