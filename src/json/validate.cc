@@ -22,7 +22,7 @@ bool MeetsLimit(std::string_view text, const SchemaNode::Limit& limit) {
 class Validator {
  public:
   // Puts the reason for a failure in `why`, unless that is null.
-  explicit Validator(std::string* why, int depth = 0) : why_(why), depth_(depth) {}
+  Validator(std::string* why, int64_t& steps, int depth = 0) : why_(why), steps_(steps), depth_(depth) {}
 
   bool Check(const JsonToken& value, const SchemaNode& schema, Evaluated* evaluated = nullptr) {
     if (!HasType(value, schema.types)) {
@@ -32,6 +32,12 @@ class Validator {
     }
     if (schema.checks_type_only) return true;
     if (++depth_ > kMaxDepth) throw BadValue("the schema refers to itself without end. Correct the tap's schema");
+    // Branches that refer to each other take twice as long for each level of the value.
+    if (++steps_ > kMaxSteps) {
+      throw BadValue(std::format(
+          "checking it against its schema takes more than {} steps. Simplify the schema, or add --no-validate",
+          WithCommas(kMaxSteps)));
+    }
     const SchemaNode* rest = value.kind == JsonKind::kArray ? schema.unevaluated_items : schema.unevaluated_properties;
     Evaluated own;
     Evaluated* seen = evaluated != nullptr || rest != nullptr ? &own : nullptr;
@@ -44,6 +50,7 @@ class Validator {
 
  private:
   static constexpr int kMaxDepth = 1000;
+  static constexpr int64_t kMaxSteps = 50'000'000;
 
   bool Reject(const JsonToken& value, const auto& reason) {
     if (why_ != nullptr) *why_ = std::format("{} {}", Excerpt(JsonText(value)), reason());
@@ -51,7 +58,7 @@ class Validator {
   }
 
   bool Passes(const JsonToken& value, const SchemaNode& schema, Evaluated* evaluated = nullptr) const {
-    return Validator(nullptr, depth_).Check(value, schema, evaluated);
+    return Validator(nullptr, steps_, depth_).Check(value, schema, evaluated);
   }
 
   bool CheckMember(const JsonToken& member, const SchemaNode& schema, Evaluated* evaluated) {
@@ -175,6 +182,7 @@ class Validator {
   }
 
   std::string* why_;
+  int64_t& steps_;
   int depth_;
 };
 
@@ -192,12 +200,14 @@ bool Satisfies(const JsonToken& value, const SchemaNode& schema) {
     }
     return true;
   }
-  return Validator(nullptr).Check(value, schema);
+  int64_t steps = 0;
+  return Validator(nullptr, steps).Check(value, schema);
 }
 
 std::string ExplainViolation(const JsonToken& value, const SchemaNode& schema) {
   std::string why;
-  Validator(&why).Check(value, schema);
+  int64_t steps = 0;
+  Validator(&why, steps).Check(value, schema);
   return why;
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "model/bookkeeping.h"
+#include "model/limits.h"
 
 namespace lakeload {
 
@@ -149,6 +150,9 @@ FieldPtr TablePlan::Land(const SourceColumn& column, const std::string& where, N
 
 Layout TablePlan::Declare(const std::vector<SourceColumn>& columns, const std::string& where, bool for_deletes) {
   if (columns.empty()) Fail(ErrorKind::kBadInput, "{}: there are no columns, and a table needs at least one", where);
+  if (columns.size() > kMaxColumns)
+    Fail(ErrorKind::kBadInput, "{}: there are more than {} columns. Have the source send fewer", where,
+         WithCommas(kMaxColumns));
   Layout layout;
   arrow::FieldVector fields;
   std::map<std::string, const std::string*> taken_by;

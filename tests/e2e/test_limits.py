@@ -3,6 +3,8 @@
 import gzip
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from harness import program
@@ -236,3 +238,18 @@ def test_an_expression_nested_250_deep(lake, mapped):
         assert "nested more than 250 deep" in mapped("+".join("n" * terms), code=2)
     mapped("+".join("n" * 250))
     assert lake.rows("t", "v") == [("250",)]
+
+
+def test_a_schema_whose_branches_double_with_each_level_of_the_value(lake):
+    branch = {"type": "array", "items": {"$ref": "#/$defs/both"}}
+    header = schema("t", {"v": {"$ref": "#/$defs/both"}}, **{"$defs": {"both": {"allOf": [branch, branch]}}})
+    lake.load("-", stdin=header + record("t", {"v": json.loads("[" * 10 + "]" * 10)}))
+    deep = header + record("t", {"v": json.loads("[" * 60 + "]" * 60)})
+    assert "more than 50,000,000 steps" in refusal(lake, "-", stdin=deep)
+
+
+def test_more_than_32768_columns_from_a_tap_or_in_parquet(lake, tmp_path):
+    names = [f"c{number}" for number in range(32_769)]
+    assert "more than 32,768 properties" in refusal(lake, "-", stdin=schema("t", dict.fromkeys(names, "integer")))
+    pq.write_table(pa.table(dict.fromkeys(names, pa.array([1]))), tmp_path / "t.parquet")
+    assert "more than 32,768 columns" in refusal(lake, tmp_path / "t.parquet")

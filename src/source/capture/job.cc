@@ -38,6 +38,8 @@ void CheckEntry(const Options& entry, Engine engine) {
   refuse_if(asked.uninstalls && !follows_writes, "--uninstall is for --capture trigger and log");
   refuse_if(entry.source.format || entry.source.delimiter || !entry.source.since_load.empty(),
             "--format, --delimiter and --since-load are for files, but the source is a database");
+  refuse_if(!entry.source.encoding.empty() || entry.source.csv != CsvOptions(),
+            "--encoding and the options for CSV are for files, but the source is a database");
   refuse_if(entry.run.replace_load,
             "a load from a database cannot be replaced, as it goes on from its checkpoint. Use --full-refresh");
 }

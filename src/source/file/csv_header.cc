@@ -11,6 +11,7 @@
 #include "base/local_date.h"
 #include "base/local_number.h"
 #include "base/log.h"
+#include "model/limits.h"
 #include "source/file/csv_block.h"
 #include "source/file/csv_rows.h"
 #include "source/text/skipped_lines.h"
@@ -19,7 +20,6 @@ namespace lakeload {
 namespace {
 
 // Twice what a spreadsheet can have.
-constexpr size_t kMaxCsvFields = 32'768;
 constexpr std::string_view kCommonDelimiters = ",;\t|";
 
 // The first of the text that follows these lines. It may end anywhere.
@@ -179,9 +179,9 @@ CsvHeader ReadCsvHeader(InputFile& file, const SourceOptions& options, const IsC
   // UTF-16 with no byte-order mark passes for UTF-8 but for its NULs.
   if (!simdjson::validate_utf8(row.text) || row.text.contains('\0'))
     Fail(ErrorKind::kBadInput, "{}: {}", where, kNotUtf8);
-  if (row.field_count > kMaxCsvFields) {
+  if (row.field_count > kMaxColumns) {
     Fail(ErrorKind::kBadInput, "{}: the header has more than {} fields. Look for missing line ends, or split the file",
-         where, WithCommas(kMaxCsvFields));
+         where, WithCommas(kMaxColumns));
   }
   CheckCsvQuotes({.text = row.text, .first_line = row.line, .is_last = true}, header.delimiter, file.name());
   header.names = NamesOfRow(row, header.delimiter);

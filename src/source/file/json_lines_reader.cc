@@ -18,6 +18,8 @@ constexpr size_t kMaxJsonColumns = 10'000;
 class ColumnCensus {
  public:
   SurveyedColumn& ColumnNamed(std::string_view name) {
+    // The file is about to be refused.
+    if (columns_.size() > kMaxJsonColumns) return columns_.back();
     if (next_ >= columns_.size() || columns_[next_].name != name) {
       next_ = by_name_.try_emplace(std::string(name), columns_.size()).first->second;
       if (next_ == columns_.size()) columns_.push_back({.name = std::string(name)});

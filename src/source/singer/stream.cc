@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/log.h"
+#include "model/limits.h"
 
 namespace lakeload {
 namespace {
@@ -33,6 +34,10 @@ SingerStream::SingerStream(std::string_view message, const SingerContext& contex
   if (properties == nullptr || properties->kind != JsonKind::kObject) {
     throw BadValue(
         std::format("the schema of stream {} has no \"properties\", so it gives no columns. Correct the tap", name_));
+  }
+  if (properties->CountMembers() > kMaxColumns) {
+    throw BadValue(std::format("the schema of stream {} has more than {} properties. Select fewer in the tap", name_,
+                               WithCommas(kMaxColumns)));
   }
   const MappedStreams mapped = context.maps.Apply(name_, *schema, KeyOfStream(root));
   if (mapped.empty()) LogLineOnce(std::format("stream {} is dropped by its map", name_));
