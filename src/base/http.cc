@@ -115,6 +115,7 @@ HttpReply SendHttp(const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kSilenceSeconds);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, request.most_seconds);
   curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request.must_not_repeat ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, failure);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, CollectBody);

@@ -22,6 +22,7 @@ struct HttpRequest {
   bool must_not_repeat = false;
   // It goes to a cloud's server for this machine, which has no TLS and is behind no proxy.
   bool is_for_metadata = false;
+  long most_seconds = 0;  // For the whole exchange. With zero, only a long silence ends it.
 };
 
 struct HttpReply {

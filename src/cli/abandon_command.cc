@@ -2,17 +2,21 @@
 
 #include "base/log.h"
 #include "cli/show_command.h"
+#include "load/accountant.h"
 #include "load/tracked_table.h"
 
 namespace lakeload {
 
-void RunAbandon(const TableName& name, Destination& destination) {
+void RunAbandon(const TableName& name, Destination& destination, const RunOptions& run) {
   TrackedTable table(name, destination.OpenTable(name));
   table.Look();
   if (!table.state()) FailNoSuchTable(name, destination);
   const Manifest* load = table.ledger()->Pending();
   if (load == nullptr) return PrintResult(std::format("{}: no load is pending\n", name.ToString()));
   const Outcome outcome = table.Abandon();
+  LoadReport report{.load_id = load->load_id,
+                    .tables = {{.table = name, .status = LoadStatus::kSkipped, .number = load->number}}};
+  Accountant(destination, run, Accountant::Watch::kNothing).Settle(report);
   if (outcome.abandoned && load->replay)
     return PrintResult(std::format("{}: abandoned {}; the table is as it was\n", name.ToString(), load->load_id));
   PrintResult(outcome.abandoned

@@ -4,6 +4,6 @@
 
 namespace lakeload {
 
-void RunAbandon(const TableName& name, Destination& destination);
+void RunAbandon(const TableName& name, Destination& destination, const RunOptions& run);
 
 }  // namespace lakeload

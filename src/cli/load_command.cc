@@ -1,12 +1,15 @@
 #include "cli/load_command.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "base/log.h"
+#include "base/secrets.h"
 #include "cli/load_report.h"
 #include "cli/progress_line.h"
 #include "cli/show_command.h"
 #include "cli/singer_log.h"
+#include "load/webhook.h"
 #include "pipeline/load_sources.h"
 #include "pipeline/scheduler.h"
 
@@ -26,10 +29,13 @@ int LoadOneInput(const Names& sources, Destination& destination, const Options& 
       print(report);
     });
   } catch (const std::exception& failure) {
+    if (failure_is_settled) throw;
     LoadReport report{.load_id = options.run.load_id, .error = Error::From(failure)};
-    if (const std::optional<TableName> table = TableNamedBy(options, destination))
-      report.tables.push_back({.table = *table, .detail = report.error->what()});
-    if (!failure_is_settled) accountant.Settle(report);
+    if (destination.is_reachable()) {
+      for (const TableName& table : TablesOfPaths(sources, destination, options))
+        report.tables.push_back({.table = table, .detail = report.error->what()});
+    }
+    accountant.Settle(report);
     throw;
   }
   return accountant.has_alerts() ? kAlertExitCode : 0;
@@ -42,11 +48,16 @@ void PrintFailureAsJson(const Error& error) { PrintLoadReport({.error = error}, 
 int RunLoad(const LoadRequest& request, const std::function<Pipeline()>& read_pipeline,
             const StoreWrapper& wrap_store) {
   bool failure_is_reported = false;
+  // Until the destination is open there is no accountant to call the webhook.
+  std::optional<RunOptions> unaccounted = RunOptions{.pipeline = "lakeload"};
+  if (const char* webhook = std::getenv("LAKELOAD_WEBHOOK")) RegisterSecret(unaccounted->webhook = webhook);
   try {
     if (request.json && request.show) Fail(ErrorKind::kUsage, "--json and --show both want stdout. Choose one");
     const Pipeline pipeline = read_pipeline();
     const Options& options = pipeline.options;
+    unaccounted = options.run;
     const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
+    unaccounted.reset();
     Progress progress;
     const ProgressLine line(progress);
     const auto show = [&](const TableReport& table) {
@@ -66,6 +77,8 @@ int RunLoad(const LoadRequest& request, const std::function<Pipeline()>& read_pi
       return RunTasks(pipeline, *destination, wrap_store, progress, print);
     return LoadOneInput(pipeline.sources.front().sources, *destination, options, progress, print);
   } catch (const std::exception& failure) {
+    if (unaccounted && !unaccounted->webhook.empty() && !unaccounted->dry_run)
+      PostToWebhook(*unaccounted, "", {.error = Error::From(failure)});
     if (request.json && !failure_is_reported) PrintFailureAsJson(Error::From(failure));
     throw;
   }

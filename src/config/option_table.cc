@@ -305,7 +305,9 @@ const std::vector<OptionSpec>& OptionTable() {
       {"expect-change", kTable, "", "Exit 3 if a run changes no row",
        [](Options& to, Value value) { to.table.expectations.must_change = value == "true"; }},
       {"expect-fresh", kTable, "TIME", "Exit 3 if no row has changed for this long, such as 26h",
-       [](Options& to, Value value) { to.table.expectations.fresh_seconds = ParseSeconds(value, "with its unit"); }},
+       [](Options& to, Value value) {
+         to.table.expectations.fresh_seconds = value == "off" ? -1 : ParseSeconds(value, "nor \"off\"");
+       }},
       {"expect-volume", kTable, "FACTOR",
        "Exit 3 if the day's changes are this many times above or below the weekday's usual",
        [](Options& to, Value value) { to.table.expectations.volume_factor = ParseFactor(value); }},

@@ -109,12 +109,13 @@ void Accountant::OpenAccount(TableAccount& account, const LoadReport& report, co
 
 void Accountant::Raise(TableAccount& account, LoadReport& report, const Occasion& occasion) {
   if (report.error || !occasion.is_judged()) return;
-  std::set<std::string>& raised = raised_[account.name];
-  const std::set<std::string> before = follows() ? std::exchange(raised, {}) : raised;
+  Raised& raised = raised_[account.name];
+  const Raised before = follows() ? std::exchange(raised, {}) : raised;
   for (const Alert& alert : account.standing) {
-    raised.insert(alert.expectation);
+    raised.insert_or_assign(alert.expectation, alert);
     if (occasion.load_id_is_explicit || !before.contains(alert.expectation)) account.alerts.push_back(alert);
   }
+  account.standing = raised | std::views::values | std::ranges::to<std::vector>();
   if (account.alerts.empty()) return;
   if (!account.report)
     report.tables.push_back({.table = account.name, .status = LoadStatus::kSkipped, .detail = "there is nothing new"});
@@ -150,9 +151,11 @@ std::vector<AuditRow> Accountant::AuditRowsOf(const TableAccount& account, const
        .pipeline = run_.pipeline,
        .load_id = report.load_id,
        .table = account.is_named() ? account.name.ToString() : "",
-       .status = is_empty ? "empty" : kLoadStatusNames[std::to_underlying(own.status)],
+       .status = failed     ? "failed"
+                 : is_empty ? "empty"
+                            : "skipped",
        .counts = own.counts,
-       .version = own.version,
+       .version = failed ? std::nullopt : own.version,
        .error = failed && report.error ? report.error->what() : "",
        .note = failed ? "" : own.detail},
       /*is_own=*/true);
@@ -198,11 +201,18 @@ void Accountant::CloseAccount(TableAccount& account, const LoadReport& report) {
   Activity& activity = *account.activity;
   const LoadStatus status = account.report ? account.report->status : LoadStatus::kSkipped;
   // A repeat of an earlier load says nothing of how the last one went.
-  if (!account.is_repeat() || account.has_new_alert() || account.report->number == activity.counted_through) {
+  const auto is_of_last_run = [&] {
+    const Activity::Run last = activity.last_run.value_or(Activity::Run());
+    const bool another_failed = last.status == "failed" && !last.load_id.empty() && last.load_id != report.load_id;
+    return account.report->number == activity.counted_through && !another_failed;
+  };
+  if (!account.is_repeat() || account.has_new_alert() || is_of_last_run()) {
     activity.last_run = {NowMillis(), report.load_id, kLoadStatusNames[std::to_underlying(status)],
                          status == LoadStatus::kFailed ? account.report->detail : "", account.standing};
   }
-  if (!report.error && watch_ != Watch::kNothing) activity.fresh_seconds = account.expected.fresh_seconds;
+  // A run by hand that names none must not end the watch.
+  if (account.expected.fresh_seconds != 0)
+    activity.fresh_seconds = std::max<int64_t>(account.expected.fresh_seconds, 0);
   try {
     StoreVerdict(account);
     activity.Store(account.ledger());

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +37,8 @@ class Accountant {
   bool has_alerts() const;
 
  private:
+  using Raised = std::map<std::string, Alert>;  // By expectation.
+
   void OpenAccount(TableAccount& account, const LoadReport& report, const Occasion& occasion, Counts& totals);
   void Raise(TableAccount& account, LoadReport& report, const Occasion& occasion);
   std::vector<AuditRow> AuditRowsOf(const TableAccount& account, const LoadReport& report) const;
@@ -51,7 +52,7 @@ class Accountant {
   int64_t started_at_ms_ = NowMillis();
 
   std::map<TableName, Counts> totals_;
-  std::map<TableName, std::set<std::string>> raised_;  // The expectations that have failed.
+  std::map<TableName, Raised> raised_;
   std::string last_error_;
   bool is_same_failure_ = false;  // As the last load's, since a follower tries again and again.
   bool has_settled_ = false;

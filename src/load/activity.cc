@@ -22,13 +22,15 @@ std::string ActivityPath(const Ledger& ledger) { return ledger.place().folder + 
 int64_t LastEnded(Ledger& ledger) { return ledger.head() - (ledger.Pending() != nullptr ? 1 : 0); }
 
 Activity ParseActivity(const Json& json) {
+  const Json& unjudged = json.at("unjudged");
   Activity activity{.counted_through = json.at("counted_through").get<int64_t>(),
                     .audited_through = json.at("audited_through").get<int64_t>(),
                     .delivered_through = json.at("delivered_through").get<int64_t>(),
                     .since_ms = json.at("since_ms").get<int64_t>(),
                     .changed_at_ms = json.at("changed_at_ms").get<int64_t>(),
                     .recent_changes = json.at("recent_changes").get<std::deque<int64_t>>(),
-                    .unjudged = Counts::FromJson(json.at("unjudged")),
+                    .unjudged = {Counts::FromJson(unjudged), unjudged.at("at_ms").get<int64_t>(),
+                                 unjudged.at("has_files").get<bool>()},
                     .fresh_seconds = json.at("fresh_seconds").get<int64_t>()};
   for (const Json& hour : json.at("hours")) {
     const auto [first_ms, last_ms, runs, changes] = hour.get<std::array<int64_t, 4>>();
@@ -63,10 +65,11 @@ void Activity::Store(const Ledger& ledger) const {
                {"since_ms", since_ms},
                {"changed_at_ms", changed_at_ms},
                {"fresh_seconds", fresh_seconds},
-               {"unjudged", unjudged.ToJson()},
+               {"unjudged", unjudged.counts.ToJson()},
                {"last_run", nullptr},
                {"recent_changes", recent_changes},
                {"hours", Json::array()}};
+  json["unjudged"].update({{"at_ms", unjudged.at_ms}, {"has_files", unjudged.has_files}});
   for (const Hour& hour : hours) json["hours"].push_back({hour.first_ms, hour.last_ms, hour.runs, hour.changes});
   if (last_run) {
     json["last_run"] = {{"at_ms", last_run->at_ms},
@@ -94,7 +97,13 @@ void Activity::CatchUp(Ledger& ledger) {
     if (since_ms == 0) since_ms = load.sealed_at_ms;
     // A replay brings nothing new.
     if (outcome.abandoned || load.replay) continue;
-    if (load.context.has_expectations) unjudged += CountsOfLoad(load, outcome);
+    if (load.context.has_expectations) {
+      // Files are one load, where a pipe or a capture goes on from its checkpoint.
+      const bool goes_on =
+          load.inputs.empty() && !unjudged.has_files && load.context.started_at_ms - unjudged.at_ms < kRerunMillis;
+      unjudged = {goes_on ? unjudged.counts : Counts(), load.sealed_at_ms, !load.inputs.empty()};
+      unjudged.counts += CountsOfLoad(load, outcome);
+    }
     CountRun(load.context.started_at_ms > 0 ? load.context.started_at_ms : load.sealed_at_ms,
              ChangesIn(outcome.counts));
     if (ChangesIn(outcome.counts) > 0) changed_at_ms = std::max(load.sealed_at_ms, outcome.finished_at_ms);

@@ -37,7 +37,13 @@ struct Activity {
   int64_t changed_at_ms = 0;  // Zero if no load since then has changed a row.
   std::deque<Hour> hours;     // Oldest first, like the next.
   std::deque<int64_t> recent_changes;
-  Counts unjudged;  // Of the loads of runs that had expectations, and did not reach their end.
+  // The loads of the last run that had expectations, if it has not reached its end.
+  struct Unjudged {
+    Counts counts;
+    int64_t at_ms = 0;
+    bool has_files = false;
+  };
+  Unjudged unjudged;
   std::optional<Run> last_run;
   int64_t fresh_seconds = 0;  // What the last run expected.
 
@@ -50,6 +56,8 @@ struct Activity {
   void CountRun(int64_t started_at_ms, int64_t changes);
 };
 
+// A run that starts later than this after another was stopped is not its rerun.
+inline constexpr int64_t kRerunMillis = int64_t{6} * 3'600'000;
 // How many weeks back an Activity reaches.
 inline constexpr int kWeeksOfActivity = 5;
 

@@ -12,12 +12,26 @@ namespace {
 // A tap's state can run to megabytes. The ledger has all of it.
 constexpr size_t kLongestAuditText = 65'536;
 
-// A tap may keep a credential in its state, and more people read the audit than the ledger.
-std::string WithoutCredentials(std::string state) {
-  static const re2::RE2 member(
-      R"re((?i)("[^"]*(?:token|secret|passw|api_?key|credential|private_?key)[^"]*"\s*:\s*)"(?:[^"\\]|\\.)*")re");
-  re2::RE2::GlobalReplace(&state, member, R"(\1"***")");
-  return state;
+// Whether it has masked anything.
+bool MaskCredentials(Json& value) {
+  static const std::string names = "(?i)(?:token|secret|passw|credential|authorization|(?:api|access|private)[_-]?key)";
+  static const re2::RE2 name(names);
+  static const re2::RE2 within_text(names + R"(\w*"?\s*[:=])");
+  bool has_masked = false;
+  for (const auto& [key, member] : value.items()) {
+    const bool is_secret = (value.is_object() && re2::RE2::PartialMatch(key, name)) ||
+                           (member.is_string() && re2::RE2::PartialMatch(member.get<std::string>(), within_text));
+    if (is_secret) member = "***";
+    has_masked |= is_secret || (member.is_structured() && MaskCredentials(member));
+  }
+  return has_masked;
+}
+
+// A tap may keep a credential in its state, and more people read the audit than the ledger. A state that has none
+// keeps its own text, and so every digit.
+std::string WithoutCredentials(const std::string& state) {
+  Json value = Json::parse(state, nullptr, /*allow_exceptions=*/false);
+  return value.is_structured() && MaskCredentials(value) ? Dump(value) : state;
 }
 
 // Makes a batch a column at a time.

@@ -46,9 +46,11 @@ void Judge(TableAccount& account, const Occasion& occasion, Counts& totals) {
   if (occasion.load_id_is_explicit || occasion.follows) totals = {};
   if (account.report) totals += account.report->counts;
   if (!occasion.is_judged()) return;
-  const Counts unjudged = account.activity ? std::exchange(account.activity->unjudged, {}) : Counts();
+  const auto unjudged = account.activity ? std::exchange(account.activity->unjudged, {}) : Activity::Unjudged();
   // The rerun of a killed or failed run skips what that one has loaded, and must not take it for missing.
-  if (!occasion.load_id_is_explicit && unjudged.read > totals.read) totals = unjudged;
+  const bool skips_files = account.report && account.report->status == LoadStatus::kSkipped;
+  const bool is_rerun = unjudged.has_files == skips_files && occasion.started_at_ms - unjudged.at_ms < kRerunMillis;
+  if (!occasion.load_id_is_explicit && is_rerun && unjudged.counts.read > totals.read) totals = unjudged.counts;
 
   if (account.is_repeat()) {
     const Manifest& load = account.ledger().Read(account.report->number);
@@ -64,7 +66,10 @@ void Judge(TableAccount& account, const Occasion& occasion, Counts& totals) {
   if (occasion.load_id_is_explicit && account.report && account.report->number != 0 &&
       account.expected != Expectations())
     account.verdict = account.standing;
-  if (!occasion.follows && !account.expected.must_change && totals.read > totals.rejected && ChangesIn(totals) == 0) {
+  // A capture that has found nothing new makes no load, whatever it has read.
+  const bool has_loaded = !account.report || account.report->number != 0;
+  if (has_loaded && !occasion.follows && !account.expected.must_change && totals.read > totals.rejected &&
+      ChangesIn(totals) == 0) {
     Warn(
         "{}: the load read {} and changed none. If the source should have had news, check it; --expect-change makes "
         "this exit 3",

@@ -23,6 +23,13 @@ Names ColumnsNamedBy(const TableOptions& options) {
   return columns;
 }
 
+// The one table that --table names, whatever the source holds.
+std::optional<TableName> TableNamedBy(const Options& options, const Destination& destination) {
+  if (options.table.table.empty() || options.table.table.contains('*') || options.table.schema == "*")
+    return std::nullopt;
+  return TableOfStream({.table = {std::string(kDefaultSchema), ""}}, options.table, destination.default_schema());
+}
+
 LoadId NewLoadId() {
   std::string time = FormatDateTime(NowMillis() * 1000, 0);
   std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
@@ -30,12 +37,6 @@ LoadId NewLoadId() {
 }
 
 }  // namespace
-
-std::optional<TableName> TableNamedBy(const Options& options, const Destination& destination) {
-  if (options.table.table.empty() || options.table.table.contains('*') || options.table.schema == "*")
-    return std::nullopt;
-  return TableOfStream({.table = {std::string(kDefaultSchema), ""}}, options.table, destination.default_schema());
-}
 
 // One reading of a source.
 class Loader::Run : public LoadSink {
@@ -151,6 +152,9 @@ class Loader::Run : public LoadSink {
                ? stream.naming_advice
                : "Load them apart, or leave out --table and --schema");
     }
+    if (EqualsIgnoringCase(name.ToString(), AuditTableIn(options_.run.AuditSchema()).ToString()))
+      Fail(ErrorKind::kUsage, "{} is the audit table. Choose another with --table, or move it with --audit-schema",
+           name.ToString());
     if (!loader_.destination_.speaks_sql() && !options.landing_table.empty())
       Fail(ErrorKind::kUsage, "stream {}: --landing-table is for Databricks, but the destination is a folder",
            stream.name);

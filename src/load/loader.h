@@ -47,7 +47,4 @@ class Loader : public LoadRunner {
   std::map<std::string, std::unique_ptr<TrackedTable>> tables_;  // Kept open for the loads of a series.
 };
 
-// The one table that --table names, whatever the source holds.
-std::optional<TableName> TableNamedBy(const Options& options, const Destination& destination);
-
 }  // namespace lakeload

@@ -66,7 +66,9 @@ void RerunJudge::JudgeLoadId(const RunOptions& options, const std::string& id) {
          table_.name().ToString(), id);
   }
   same_load_ = earlier;
-  skip_reason_ = std::format("load {} has landed already", id);
+  skip_reason_ = std::format(
+      "load {} has landed already{}", id,
+      options.replace_load ? ", from the same files. To read them again with other options, add --force" : "");
 }
 
 void RerunJudge::JudgeOverwrite() {
@@ -81,7 +83,9 @@ void RerunJudge::JudgeAsOne() {
   Ledger* ledger = table_.ledger();
   const Manifest* last = ledger != nullptr ? ledger->FromPath(inputs_.front()->identity()) : nullptr;
   const auto is_last = [&](const Input* input) { return ledger->FromPath(input->identity()) == last; };
-  if (last != nullptr && std::ranges::all_of(inputs_, is_last) && last->inputs == RecordsOf(inputs_))
+  // A diff has only what differed from the load before it, which a replay may have taken away.
+  if (last != nullptr && !ledger->Latest()->replay && std::ranges::all_of(inputs_, is_last) &&
+      last->inputs == RecordsOf(inputs_))
     skip_reason_ = std::format("already loaded, by load {}", last->load_id);
 }
 

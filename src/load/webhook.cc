@@ -9,6 +9,8 @@
 namespace lakeload {
 namespace {
 
+constexpr long kWebhookSeconds = 10;
+
 // Chat services show this member, and take these three characters for markup.
 std::string WebhookText(const RunOptions& run, const LoadReport& report) {
   Names lines = {std::format("lakeload: {} {}", run.pipeline, report.error ? "failed" : "missed an expectation")};
@@ -31,17 +33,20 @@ void PostToWebhook(const RunOptions& run, const std::string& destination, const 
   Json body = {{"text", WebhookText(run, report)},
                {"event", report.error ? "load_failed" : "expectation_failed"},
                {"pipeline", run.pipeline},
-               {"destination", destination}};
+               {"destination", destination.empty() ? Json() : Json(destination)}};
   body.update(ReportToJson(report));
   MaskSecrets(body);
-  const HttpRequest request{
-      .method = "POST", .url = run.webhook, .headers = {"Content-Type: application/json"}, .body = Dump(body)};
+  const HttpRequest request{.method = "POST",
+                            .url = run.webhook,
+                            .headers = {"Content-Type: application/json"},
+                            .body = Dump(body),
+                            .most_seconds = kWebhookSeconds};
   try {
     Backoff backoff(3, std::chrono::milliseconds(500), std::chrono::seconds(2));
+    const Stopwatch trying;
     HttpReply reply = SendHttp(request);
-    const Stopwatch retrying;
-    while ((reply.status == 0 || reply.status == 429 || reply.status >= 500) && retrying.seconds() < 10 &&
-           !StopWasRequested() && backoff.Wait()) {
+    while ((reply.status == 0 || reply.status == 429 || reply.status >= 500) &&
+           trying.seconds() < kWebhookSeconds / 2.0 && !StopWasRequested() && backoff.Wait()) {
       reply = SendHttp(request);
     }
     if (reply.ok()) return;

@@ -245,7 +245,10 @@ class Replayer {
     if (!ledger.Seal(load)) return false;
     const Outcome outcome = table_.Complete();
     if (outcome.abandoned) Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", name(), id_);
-    if (load.checkpoint) DeleteEarlierAttachments(table_.table().ledger_place(), load);
+    if (load.checkpoint) {
+      DeleteEarlierAttachments(table_.table().ledger_place(), load);
+      Warn("{}: its capture loads only what has changed, so it may lag its source until that has run again", name());
+    }
     report.status = LoadStatus::kLoaded;
     report.detail = load.context.note;
     report.counts = outcome.counts;

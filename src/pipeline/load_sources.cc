@@ -97,7 +97,15 @@ std::vector<TableName> TablesOfPaths(const Names& sources, Destination& destinat
         if (files[0].format != Format::kSinger && files[0].format != Format::kDebezium) tables.insert(table_of(name));
       }
     }
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    // An export that has not arrived is a failure of the table that it has fed so far.
+    if (error.kind() != ErrorKind::kUsage || sources.size() > 1) return {};
+    try {
+      const TableName usual = table_of(TableOfAbsentSource(sources[0]));
+      if (destination.OpenTable(usual)->Refresh()) return {usual};
+    } catch (const Error&) {
+      return {};
+    }
     return {};
   }
   return {tables.begin(), tables.end()};

@@ -9,7 +9,7 @@ from deltalake import write_deltalake
 
 from harness import program, singer
 from harness.following import following_pipeline
-from harness.operations import audit
+from harness.operations import audit, status
 from harness.pipelines import numbered, sqlite_script
 from harness.program import KILLED
 from harness.steps import COMMIT, WRITES, each_step
@@ -51,10 +51,11 @@ def test_a_load_is_recorded_with_all_that_it_did(lake, write):
 
 def test_a_tap_is_recorded_by_table_in_one_commit_with_its_state_but_no_credential(lake, tmp_path):
     stream = "".join(singer.schema(name, {"id": "integer"}) + singer.record(name, {"id": 1}) for name in "ab")
-    Target(lake, tmp_path)(stream + singer.state({"at": 7, "refresh_token": 'hush "hush"'}))
+    hidden = {"refresh_token": {"value": "a"}, "Password": 123, "authorization": "b", "own": '{"token": "c"}'}
+    Target(lake, tmp_path)(stream + singer.state({"at": 7} | hidden))
     rows = audit(lake, "pipeline", "table_name", "rows_inserted", "checkpoint")
     assert [(*row[:3], json.loads(row[3])) for row in sorted(rows)] == [
-        ("singer", f"default.{name}", 1, {"at": 7, "refresh_token": "***"}) for name in "ab"
+        ("singer", f"default.{name}", 1, {"at": 7} | dict.fromkeys(hidden, "***")) for name in "ab"
     ]
     assert lake.version("lakeload.audit") == 1
 
@@ -96,7 +97,7 @@ def test_a_pipeline_records_each_table_under_its_name_also_when_the_source_is_go
     database.write_text("no database at all, but long enough to be read as one")
     assert lake.run("run", pipeline, code=None).code in (1, 2)
     assert sorted(audit(lake, "pipeline", "table_name", "status")) == [
-        ("nightly", f"default.{name}", status) for name in "ab" for status in ("failed", "loaded")
+        ("nightly", f"default.{name}", end) for name in "ab" for end in ("failed", "loaded")
     ]
 
 
@@ -140,12 +141,13 @@ def test_whatever_step_is_interrupted_a_load_gets_exactly_one_row(lake, write, a
         assert landed == [("n1", "loaded", 1, 1), ("n2", "loaded", 2, 1)]
 
 
-def test_an_abandoned_load_is_recorded_by_the_next_run(lake, write):
+def test_an_abandoned_load_is_recorded(lake, write):
     lake.load(write("a.csv", "id\n1\n"), "--table", "t", "--load-id", "n1")
     lake.load(
         write("b.csv", "id\n2\n"), "--table", "t", "--load-id", "n2", *AUDITED, fault=f"fail_before:1:{COMMIT}", code=1
     )
     lake.run("abandon", "t")
+    assert ("abandoned",) in audit(lake, "status") and status(lake)["t"]["state"] == "ok"
     lake.load(write("c.csv", "id\n3\n"), "--table", "t", "--load-id", "n3")
     assert sorted(audit(lake, "load_id", "status", "rows_inserted")) == [
         ("n1", "loaded", 1),
@@ -183,3 +185,12 @@ def test_a_follower_records_its_start_and_its_changes_but_not_each_poll(lake, wr
         follower.wait_until(lambda: len(follower.so_far().loads) == 2, "the change")
         follower.stop()
     assert audit(lake, "status", "rows_inserted") == [("loaded", 1), ("loaded", 1)]
+
+
+def test_the_audit_table_cannot_be_loaded(lake, write):
+    lake.load(write("t.csv", "id\n1\n"))
+    assert (
+        "is the audit table"
+        in lake.load(write("t.csv", "id\n1\n"), "--table", "lakeload.audit", "--mode", "overwrite", code=2).stderr
+    )
+    assert audit(lake, "status") == [("loaded",), ("failed",)]

@@ -1,11 +1,12 @@
 """A load that has landed but is not what was expected exits 3, and calls the webhook."""
 
 import itertools
+import socket
 import time
 
 import pytest
 
-from harness import singer
+from harness import program, singer
 from harness.following import following, following_pipeline
 from harness.operations import WEEK_HOURS, alerts, audit, let_hours_pass, status
 from harness.pipelines import numbered, sqlite_script
@@ -148,6 +149,7 @@ def test_a_series_gets_over_a_bad_load_and_notices_that_no_folder_comes(lake, wr
     series = write("t/load_id=1/part.csv", "id\n1\n").parents[1]
     write("t/load_id=2/part.csv", "id\n2\n3\n")
     assert alerts(lake.load(series, *flags, code=3)) == ["rows"]
+    assert status(lake)["t"]["state"] == "alert"
     lake.load(series, *flags)
     let_hours_pass(lake, 27)
     assert alerts(lake.load(series, *flags, code=3)) == ["fresh"]
@@ -231,3 +233,33 @@ def test_a_followed_log_notices_silence(lake, database, webhook):
     with following(lake, *source, "--expect-fresh", "3s", "--webhook", webhook.url) as follower:
         follower.wait_until(lambda: webhook.posts, "the alert")
         assert alerts(follower.stop(code=3)) == ["fresh"]
+
+
+def test_another_file_gets_no_credit_for_a_killed_run(lake, write):
+    lake.load(write("a/t.csv", "id\n1\n2\n"), "--expect-rows", 2, fault="kill_before:1:^put .*activity", code=KILLED)
+    assert alerts(lake.load(write("b/t.csv", "id\n3\n"), "--expect-rows", 2, code=3)) == ["rows"]
+
+
+@pytest.mark.parametrize(("hours", "code"), [(1, 0), (24, 3)])
+def test_a_tap_that_failed_counts_for_its_rerun_but_not_for_tomorrow(lake, tmp_path, hours, code):
+    target = Target(lake, tmp_path, batch_size_rows=1, expect_rows=1)
+    header = singer.schema("t", {"id": "integer"})
+    with target.pipe() as pipe:
+        pipe.send(header + singer.record("t", {"id": 1}) + singer.state({"at": 1}))
+        pipe.next_state()
+        pipe.close("broken\n", code=1)
+    let_hours_pass(lake, hours)
+    target(header, code=code)
+
+
+def test_a_job_that_has_lost_its_settings_calls_the_webhook(write, webhook):
+    env = {"LAKELOAD_WEBHOOK": webhook.url}
+    program.run("run", write("p.yml", "dest: ${NO_SUCH_VARIABLE}\n"), env=env, code=2)
+    program.run("load", write("t.csv", "id\n1\n"), "--dest", "databricks:///main", env=env, code=2)
+    assert [post["event"] for post in webhook.posts] == ["load_failed"] * 2
+
+
+def test_a_webhook_that_never_answers_is_given_up_on(lake, feed):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        run = feed(1, "--expect-rows", 2, "--webhook", f"http://127.0.0.1:{silent.getsockname()[1]}/", code=3)
+    assert "timed out after 10" in run.stderr and len(audit(lake)) == 1

@@ -302,3 +302,13 @@ def test_the_change_feed_shows_just_what_was_undone(lake):
     changes = pa.table(lake.delta("t").load_cdf(starting_version=version).read_all()).to_pylist()
     found = sorted((row["_change_type"], row["id"], row["v"]) for row in changes)
     assert found == [("delete", 2, "x"), ("update_postimage", 1, "a"), ("update_preimage", 1, "x")]
+
+
+def test_the_unchanged_file_of_a_diff_brings_back_what_only_the_left_out_load_had(lake, write):
+    diff = "--key", "id", "--capture", "diff"
+    for load_id, rows in (("d1", "1,1\n2,2"), ("d2", "1,5\n2,999"), ("d3", "1,5\n2,2")):
+        path = write("t.csv", f"id,v\n{rows}\n")
+        lake.load(path, *diff, "--load-id", load_id)
+    assert "may lag its source" in lake.run("replay", "t", "--from", "d2", "--skip", "d2").stderr
+    lake.load(path, *diff)
+    assert lake.rows("t", "id", "v") == [(1, 5), (2, 2)]

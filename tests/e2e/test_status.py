@@ -1,6 +1,7 @@
 """`lakeload status`, in its three forms."""
 
 import pyarrow as pa
+import pytest
 from deltalake import write_deltalake
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -118,3 +119,24 @@ def test_others_tables_are_left_out_and_a_broken_one_hides_no_other(lake, write)
 
 def test_a_place_with_no_tables_is_an_error(lake):
     assert "there are no tables" in lake.run("status", "--json", code=2).loads[0]["error"]
+
+
+@pytest.mark.parametrize("source", ["t.csv", "t_*.csv", "t"])
+@pytest.mark.parametrize("command", ["load", "run"])
+def test_an_export_that_never_arrives_is_a_failure_of_its_table(lake, write, source, command):
+    load(lake, write, "t", 0, 1)
+    pipeline = write("p.yml", f"tables: [{{source: '{source}'}}]\n")
+    lake.run(command, pipeline if command == "run" else pipeline.with_name(source), code=2)
+    assert status(lake)["t"]["state"] == "failed"
+
+
+def test_a_run_by_hand_or_a_repeat_hides_nothing(lake, write):
+    load(lake, write, "t", 0, 1, "--expect-fresh", "1h", "--load-id", "x")
+    let_hours_pass(lake, 2)
+    lake.load(write("bad.csv", "id\nx\n"), "--table", "t", "--load-id", "y", code=1)
+    load(lake, write, "t", 0, 1, "--load-id", "x")
+    assert status(lake)["t"]["state"] == "failed"
+    load(lake, write, "t", 0, 1, "--force")
+    assert status(lake)["t"]["state"] == "stale"
+    load(lake, write, "t", 0, 1, "--force", "--expect-fresh", "off")
+    assert status(lake)["t"]["state"] == "ok"

@@ -58,6 +58,21 @@ std::string FolderName(const fs::path& path) {
   return Conform(is_container ? name.substr(0, name.find('@')) : name);
 }
 
+std::string FileTableName(const std::string& path) {
+  return Conform(fs::path(WithoutCompression(path)).stem().native());
+}
+
+// The folder that a glob's fixed start lies in.
+fs::path RootOf(const fs::path& fixed) { return fixed.has_parent_path() ? fixed.parent_path() : "."; }
+
+// "exports/orders_*.csv" is named for its files, "orders/*.csv" and "orders/part-*" for their folder.
+std::string GlobTableName(const fs::path& fixed) {
+  std::string stem = fixed.filename();
+  stem.erase(stem.find_last_not_of("_-. 0123456789") + 1);
+  const bool says_nothing = stem.empty() || stem == "part" || stem.contains('=');
+  return says_nothing ? FolderName(RootOf(fixed)) : Conform(fs::path(stem).stem().native());
+}
+
 class Discovery {
  public:
   Discovery(const Options& options, const RemoteTrees& remote) : options_(options), remote_(remote) {}
@@ -75,7 +90,7 @@ class Discovery {
     } else if (entry && entry->kind == FileEntry::Kind::kFolder) {
       AddFolder(source, source, FolderName(source));
     } else if (entry) {
-      AddFile(source, *entry, source, Conform(fs::path(WithoutCompression(source)).stem().native()),
+      AddFile(source, *entry, source, FileTableName(source),
               /*was_named=*/true);
     } else if (source.find_first_of(kWildcards) != std::string::npos) {
       AddGlob(source);
@@ -122,14 +137,8 @@ class Discovery {
 
   void AddGlob(const std::string& pattern) {
     const std::string fixed = pattern.substr(0, pattern.find_first_of(kWildcards));
-    const fs::path root = fs::path(fixed).has_parent_path() ? fs::path(fixed).parent_path() : ".";
-    // "exports/orders_*.csv" is named for its files, "orders/*.csv" and "orders/part-*" for their folder.
-    std::string stem = fs::path(fixed).filename();
-    stem.erase(stem.find_last_not_of("_-. 0123456789") + 1);
-    const bool says_nothing = stem.empty() || stem == "part" || stem.contains('=');
-    const std::string table = says_nothing ? FolderName(root) : Conform(fs::path(stem).stem().native());
     const Names steps = Split(fs::path(fixed).has_parent_path() ? pattern.substr(fixed.rfind('/') + 1) : pattern, '/');
-    AddMatches(fs::path(fixed).parent_path(), steps, root, table);
+    AddMatches(fs::path(fixed).parent_path(), steps, RootOf(fixed), GlobTableName(fixed));
   }
 
   // "**" stands for any number of folders.
@@ -234,6 +243,12 @@ class Discovery {
 };
 
 }  // namespace
+
+std::string TableOfAbsentSource(const std::string& source) {
+  if (const size_t wild = source.find_first_of(kWildcards); wild != std::string::npos)
+    return GlobTableName(source.substr(0, wild));
+  return FormatOfName(source) ? FileTableName(source) : FolderName(source);
+}
 
 std::vector<FileLoad> DiscoverLoads(const Names& sources, const Options& options, const RemoteTrees& remote) {
   Discovery discovery(options, remote);

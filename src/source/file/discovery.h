@@ -34,6 +34,9 @@ struct FileLoad {
 // The destination's tree that a source lies in, if any.
 using RemoteTrees = std::function<FileTree*(const std::string& source)>;
 
+// The name that a source's spelling suggests for its table, for when it gives no file.
+std::string TableOfAbsentSource(const std::string& source);
+
 // One load, or one for each "load_id=..." folder, in order. Throws a usage error for a source that gives no file.
 std::vector<FileLoad> DiscoverLoads(const Names& sources, const Options& options, const RemoteTrees& remote);
 
