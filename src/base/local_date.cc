@@ -84,14 +84,17 @@ std::optional<LocalDate> LocalDate::Parse(std::string_view text) {
 
   const auto [first, second, third] = parts;
   const bool has_name = first.is_name() || second.is_name();
-  LocalDate date{.has_short_year = first.digits < 4 && third.digits < 4, .has_dots = separators[0] == "."};
+  LocalDate date{.has_short_year = first.digits < 4 && third.digits < 4,
+                 .has_dots = separators[0] == ".",
+                 .has_month_name = has_name};
   if (!has_name) {
     if (separators[0] != separators[1] || (separators[0] != "/" && separators[0] != "-" && !date.has_dots))
       return std::nullopt;
     // "1.2.10" and "2026.1.5" are versions.
     const bool is_padded = std::ranges::all_of(parts, [](DatePart part) { return part.digits > 1; });
     if (date.has_dots && third.digits < 4 && !is_padded) return std::nullopt;
-    date.may_be_code = date.has_short_year && separators[0] != "/" && clock->empty();
+    date.may_be_code =
+        clock->empty() && (date.has_dots ? third.digits < 4 : date.has_short_year && separators[0] == "-");
   }
   if (first.digits == 4) {
     date.day_first = date.month_first = date.year_first = IsoDate(first, second, third, *clock);

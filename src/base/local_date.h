@@ -16,7 +16,8 @@ struct LocalDate {
   std::string year_first;
   bool has_short_year = false;  // Read as 1969 to 2068, as POSIX has it.
   bool has_dots = false;
-  bool may_be_code = false;  // As "10-11-12" and "10.11.12" may.
+  bool has_month_name = false;
+  bool may_be_code = false;  // As "10-11-12", "10.11.12" and "2024.10.15" may.
 
   // Nothing unless it is a date under some order.
   static std::optional<LocalDate> Parse(std::string_view text);

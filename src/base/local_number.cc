@@ -70,7 +70,7 @@ std::optional<LocalNumber> LocalNumber::Parse(std::string_view text, char decima
     while ((group == 3 || (group == 2 && separator == ",")) && !TakePrefix(text, {separator}).empty())
       group = MoveDigits(text, number.plain);
     if (group != 3) return std::nullopt;
-    number.may_be_code |= separator != ",";
+    number.may_be_code = true;
   }
   if (text.starts_with(decimal_mark)) {
     text.remove_prefix(1);

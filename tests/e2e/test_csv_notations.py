@@ -63,13 +63,13 @@ def test_a_column_that_shows_its_notation_gives_the_same_numbers(lake, load_like
     ],
 )
 def test_other_values_settle_what_a_separator_means(lake, load_like, rows, expected):
-    load_like(table(("1", "0.5")), table(*rows))
+    load_like(table(("1", "0.5")), table(*rows), "--types", "v=bigint")
     assert stored(lake) == ("bigint", expected)
 
 
 def test_a_decimal_comma_far_into_a_file_settles_its_first_rows(lake, load_like):
-    load_like(table("0.5"), table(*["1.200"] * 30_000, "0,5"))
-    assert stored(lake) == ("decimal(38,5)", [1200] * 30_000 + [Decimal("0.5")])
+    load_like(table("0.5"), table("1.200", *["1"] * 30_000, "0,5"))
+    assert stored(lake) == ("decimal(38,5)", [1200] + [1] * 30_000 + [Decimal("0.5")])
 
 
 def test_an_exponent_may_follow_a_decimal_comma(lake, load_like):
@@ -79,9 +79,10 @@ def test_an_exponent_may_follow_a_decimal_comma(lake, load_like):
 
 @pytest.mark.parametrize(("mark", "expected"), [("point", 1234), ("comma", Decimal("1.234")), (",", Decimal("1.234"))])
 def test_a_number_with_two_meanings_needs_the_decimal_mark(lake, load_like, mark, expected):
-    run = load_like(table("0.125"), table("1,234"), code=1)
+    declared = ("--types", "v=decimal(38,7)")
+    run = load_like(table("0.125"), table("1,234"), *declared, code=1)
     assert 'saved.csv, line 2, column v: "1,234" is 1234 with --decimal-mark point, and 1.234 with' in run.stderr
-    load_like(table("0.125"), table("1,234"), "--decimal-mark", mark)
+    load_like(table("0.125"), table("1,234"), *declared, "--decimal-mark", mark)
     assert stored(lake)[1] == [expected]
 
 
@@ -164,7 +165,7 @@ def test_an_offset_follows_a_date_of_any_spelling(lake, load_like):
         ([("01/02/2026", "31/01/2026")], date(2026, 2, 1)),
         ([("01/02/2026", "01/31/2026")], date(2026, 1, 2)),
         ([("01.02.2026", "2026-01-31")], date(2026, 2, 1)),
-        ([("01/02/2026", "")] * 5000 + [("01/31/2026", "")], date(2026, 1, 2)),
+        ([("01/02/2026", "")] + [("2026-01-02", "")] * 5000 + [("01/31/2026", "")], date(2026, 1, 2)),
     ],
     ids=["a column shows day first", "a column shows month first", "dots", "a late row"],
 )
@@ -222,13 +223,9 @@ def test_a_stream_map_still_gets_the_text_that_it_converts(lake, write):
         (["$19.90", "$5"], 'line 2, column v: "$19.90"', "cannot keep a unit"),
         (["12 kg", "5%"], 'line 2, column v: "12 kg"', "cannot keep a unit"),
         (["1.5", "2,5"], 'line 3, column v: "2,5"', "both decimal points and decimal commas"),
-        (["123 456 789"], 'line 2, column v: "123 456 789"', "--decimal-mark"),
-        (["10.100.200.123"], 'line 2, column v: "10.100.200.123"', "may be a code"),
-        (["(1)", "(2)"], 'line 2, column v: "(1)"', "may be a code"),
         (["2026-01-02T03:04:05.1234567Z"], "line 2, column v", "microseconds at most"),
         (["2026-01-02T03:04Z", "31/01/2026 03:04"], "column v", "some have none"),
         (["9" * 39], "column v", "no numeric type holds"),
-        (["10-11-12"], 'line 2, column v: "10-11-12"', "--date-order"),
     ],
 )
 def test_a_column_that_only_looks_typed_stays_text_with_a_warning(lake, write, values, named, advice):
@@ -244,6 +241,129 @@ def test_a_column_that_only_looks_typed_stays_text_with_a_warning(lake, write, v
 def test_codes_and_words_stay_text_with_no_warning(lake, write, values):
     assert "warning" not in lake.load(write("t.csv", table(*values))).stderr
     assert stored(lake) == ("string", values)
+
+
+def warnings_of(run):
+    return [line for line in run.stderr.splitlines() if line.startswith("warning")]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["192.168.100.200", "172.217.169.110"],
+        ["612 345 678"],
+        ["(1)", "2"],
+        ["100-", "200"],
+        ["101,102,103", "205,310", "412"],
+        ["205,310"],
+        ["10-11-12", "20-05-77"],
+        ["2024.10.15", "2025.11.01"],
+        ["612 345 678"] * 11 + ["1,5"],
+    ],
+    ids=lambda values: f"{values[0]} {len(values)}",
+)
+@pytest.mark.parametrize(
+    ("delimiter", "amount", "options"),
+    [(";", "12,50", []), (",", "12.50", []), (";", "12,50", ["--decimal-mark", "comma", "--date-order", "dmy"])],
+)
+def test_what_may_be_a_code_stays_text(lake, write, values, delimiter, amount, options):
+    path = write("t.csv", table(*((value, amount) for value in values), delimiter=delimiter))
+    (warning,) = warnings_of(lake.load(path, *options))
+    assert (f'line 2, column v: "{values[0]}"' in warning, "may be a code" in warning, "--types v=" in warning) == (
+        True,
+        True,
+        True,
+    )
+    assert (stored(lake), stored(lake, "w")[1][0]) == (("string", values), Decimal("12.5"))
+
+
+def test_declared_types_convert_what_may_be_a_code(lake, write):
+    path = write("t.csv", table(("612 345 678", "10-11-12"), ("(1)", "2024.10.15")))
+    assert warnings_of(lake.load(path, "--types", "v=bigint,w=date", "--date-order", "dmy")) == []
+    assert lake.rows("t") == [(0, 612345678, date(2012, 11, 10)), (1, -1, date(2024, 10, 15))]
+
+
+def test_a_column_of_codes_shows_the_others_nothing(lake, write):
+    lake.load(write("t.csv", table(("101,102,103", "1,5"))))
+    assert lake.rows("t") == [(0, "101,102,103", Decimal("1.5"))]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"), [("(1)", -1), ("100-", -100), ("123 456", 123456), ("101,102,103", 101102103)]
+)
+@pytest.mark.parametrize("plain_rows", [0, 20_000])
+def test_a_numeric_column_warns_of_what_may_be_a_code(lake, write, value, expected, plain_rows):
+    lake.load(write("t.csv", table("5")))
+    run = lake.load(write("later.csv", table(*["5"] * plain_rows, value, value)), "--table", "t", "--mode", "overwrite")
+    (warning,) = warnings_of(run)
+    assert f'line {plain_rows + 2}, column v: "{value}" is read as {expected}, but may be a code' in warning
+    assert stored(lake)[1][-1] == expected
+
+
+@pytest.mark.parametrize(
+    ("clean", "delimiter", "values", "option"),
+    [
+        ("12.50", ",", ["3.125"] * 898 + ["1,5"], "--decimal-mark"),
+        ("12.50", ",", ["3.125", "1,5", "2,5"], "--decimal-mark"),
+        ("12.50", ";", ["1.500", "2.125", "1,5"], "--decimal-mark"),
+        ("12.50", ";", ["1,500"] * 11 + ["1.5"], "--decimal-mark"),
+        ("5", ",", ["1,000", "2,000", "1,5"], "--decimal-mark"),
+        ("5", ";", ["1,000", "1.5"], "--decimal-mark"),
+        ("2026-01-02", ",", ["02/03/2026"] * 11 + ["13/03/2026"], "--date-order"),
+        ("2026-01-02", ",", ["02/03/2026", "13/03/2026 09:15"], "--date-order"),
+    ],
+)
+def test_a_stray_does_not_decide_for_the_others(lake, write, clean, delimiter, values, option):
+    lake.load(write("t.csv", table(clean)))
+    later = write("later.csv", table(*values, delimiter=delimiter))
+    error = lake.load(later, "--table", "t", "--on-error", "reject", code=1).loads[0]["error"]
+    assert (f'line 2, column v: "{values[0]}"' in error, option in error, len(lake.rows("t"))) == (True, True, 1)
+
+
+def test_a_stray_is_set_aside_once_the_mark_is_given(lake, write):
+    lake.load(write("t.csv", table("12.50")))
+    later = write("later.csv", table("3.125", "1,5", delimiter=","))
+    lake.load(
+        later, "--table", "t", "--mode", "overwrite", "--on-error", "reject", "--decimal-mark", "point", code=None
+    )
+    assert stored(lake)[1] == [Decimal("3.125")]
+
+
+@pytest.mark.parametrize(
+    ("clean", "rows", "said", "option"),
+    [
+        ("2026-01-02", ["02/03/2026", "13/03/2026"], '2026-03-02, going by "13/03/2026" on line 3', "--date-order dmy"),
+        ("2026-01-02", ["02.03.2026"], "2026-03-02, as dates with dots have the day first", "--date-order dmy"),
+        ("0.125", ["1.500", "2.000", "1.5"], '1.500, going by "1.5" on line 4', "--decimal-mark point"),
+        (("0.125", "0.5"), [("1.500", "2.5")], '1.500, going by "2.5" on line 2, column w', "--decimal-mark point"),
+        ("0.125", ["1.500", "12,5"], '1500, going by "12,5" on line 3', "--decimal-mark comma"),
+        ("0.125", ["1,500", "12.5"], '1500, going by "12.5" on line 3', "--decimal-mark point"),
+    ],
+)
+def test_a_value_with_two_meanings_is_never_settled_quietly(load_like, clean, rows, said, option):
+    (warning,) = warnings_of(load_like(table(clean), table(*rows)))
+    assert "saved.csv, line 2, column v: " in warning
+    assert f"is read as {said}. If that is right, give {option} " in warning
+    assert warnings_of(load_like(table(clean), table(*rows), *option.split(), "--force")) == []
+
+
+def test_a_value_with_two_meanings_far_into_a_file_is_warned_of(load_like):
+    (warning,) = warnings_of(load_like(table("0.125"), table(*["0.5"] * 20_000, "1.500", delimiter="\t")))
+    assert 'line 20002, column v: "1.500" is read as 1.500, going by "0.5" on line 2' in warning
+
+
+def test_plain_numbers_between_commas_need_no_warning(lake, load_like):
+    assert warnings_of(load_like(table("0.125"), table("3.125", "1.5", delimiter=","))) == []
+    assert stored(lake)[1] == [Decimal("3.125"), Decimal("1.5")]
+
+
+@pytest.mark.parametrize(
+    ("value", "order", "said"),
+    [("03-Feb-26", "ymd", "2003-02-26, with the year first"), ("15-MAR-68", "dmy", "2068-03-15, more than ten years")],
+)
+def test_a_doubtful_year_of_two_digits_is_warned_of(load_like, value, order, said):
+    (warning,) = warnings_of(load_like(table("2026-01-02"), table(value), "--date-order", order))
+    assert f'"{value}" is read as {said}' in warning
 
 
 def test_lists_beside_decimal_points_are_not_taken_for_decimals(lake, write):

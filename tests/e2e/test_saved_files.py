@@ -79,8 +79,59 @@ def test_a_title_is_not_taken_for_the_header(lake, write, above, table):
 
 
 def test_a_title_is_refused_even_where_bad_rows_are_set_aside(lake, write):
-    run = lake.load(write("t.csv", "Sales\n" + semicolons(CLEAN)), "--on-error", "reject", code=1)
+    run = lake.load(write("t.csv", "Sales report\n" + semicolons(CLEAN)), "--on-error", "reject", code=1)
     assert ("t.csv, line 1: this looks like a title" in run.stderr, lake.tables()) == (True, [])
+
+
+def test_one_word_above_prose_is_the_header(lake, write):
+    assert "--skip-lines 0" in lake.load(write("t.csv", "name\nSmith; John\nDoe; Jane\n")).stderr
+    assert lake.rows("t") == [("Doe; Jane",), ("Smith; John",)]
+
+
+def test_one_word_above_a_table_needs_a_choice(lake, write):
+    error = lake.load(write("t.csv", "Sales\n" + semicolons(CLEAN)), "--on-error", "reject", code=1).stderr
+    assert error.index("--skip-lines 0") < error.index("--skip-lines 1")
+
+
+@pytest.mark.parametrize("first", ["1", "2026-03-01", "31.01.2026"])
+def test_a_header_that_looks_like_data_is_warned_of(lake, write, first):
+    assert "line 1: this row is taken for the header" in lake.load(write("t.csv", f"{first},a,5\n2,b,6\n")).stderr
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("text", "warns"), [("a\n1\n\n2\n", True), ("a\n1\n \n2", True), ('a\n"x\n\ny"\n2\n\n\n', False)]
+)
+def test_blank_lines_inside_one_column_are_warned_of(lake, write, text, warns, line_end):
+    run = lake.load(write("t.csv", text.replace("\n", line_end)))
+    assert ("blank lines are left out" in run.stderr, "t.csv, line 3" in run.stderr, len(lake.rows("t"))) == (
+        warns,
+        warns,
+        2,
+    )
+
+
+def test_totals_are_pointed_out_in_any_column(lake, write):
+    run = lake.load(write("t.csv", "d;t;amt\n31.01.2026;a;1,50\n;Summe;1,50\n"))
+    assert 'line 3: the last row starts with "Summe"' in run.stderr
+
+
+def test_rows_of_delimiters_do_not_count_as_last_lines(lake, write):
+    lake.load(write("t.csv", "a,b\n1,x\n2,y\n,\nTotal,3\n,\n"), "--skip-last-lines", 1)
+    assert lake.rows("t") == [(1, "x"), (2, "y")]
+
+
+def test_a_space_before_a_quote_is_named(lake, write):
+    assert "a space before their opening quote" in lake.load(write("t.csv", 'id, n\n1, "a"\n'), "--trim-spaces").stderr
+    run = lake.load(write("u.csv", 'id, n, m\n1, "a, b", c\n'), "--trim-spaces", code=1)
+    assert "line 2: the row has 4 fields where the header has 3. A space before a quote" in run.stderr
+
+
+def test_the_mark_of_utf8_contradicts_another_encoding(lake, write):
+    path = write("t.csv", "\ufeff" + CLEAN)
+    assert "byte-order mark of UTF-8" in lake.load(path, "--encoding", "windows-1252", code=1).stderr
+    lake.load(path, "--encoding", "utf-8")
+    assert lake.rows("t") == ROWS
 
 
 def test_one_column_that_holds_delimiters_can_be_declared_to_have_no_title(lake, write):

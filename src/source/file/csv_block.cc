@@ -97,6 +97,11 @@ void CsvBlock::LocateRows() {
       located_.push_back(row);
     } else if (!simdjson::validate_utf8(row.text)) {
       NoteBadRow(row, std::format(": {}", kNotUtf8));
+    } else if (std::cmp_greater(row.field_count, header.field_count) &&
+               HasSpaceBeforeQuote(row.text, header.delimiter)) {
+      NoteBadRow(row, std::format(": the row has {} fields where the header has {}. A space before a quote keeps it "
+                                  "from quoting its field, so remove that space",
+                                  row.field_count, header.field_count));
     } else if (row.text.find_first_not_of(blanks) != std::string_view::npos) {
       NoteBadRow(row, std::format(": the row has {} where the header has {}. It may be cut off, or hold a quote or "
                                   "delimiter that needs quoting. --skip-lines and --skip-last-lines leave out notes "
@@ -121,6 +126,18 @@ int64_t CsvBlock::RowAt(int64_t index) {
     }
   }
   return kept_[index];
+}
+
+int64_t CsvBlock::FirstBlankLine() const {
+  const int64_t lines = CountNewlines(chunk_.text);
+  if (lines == rows() + (chunk_.is_first ? 1 : 0) && chunk_.text.ends_with('\n')) return 0;
+  CsvRowCursor cursor(chunk_.text, file_->header.delimiter, chunk_.first_line);
+  int64_t next_line = chunk_.first_line;
+  for (CsvRow row = cursor.Next(); !row.text.empty(); row = cursor.Next()) {
+    if (row.line > next_line || Trim(row.text).empty()) return next_line;
+    next_line = cursor.line() + 1;
+  }
+  return cursor.line() > next_line ? next_line : 0;
 }
 
 void CsvBlock::LeaveOut(int64_t row) {

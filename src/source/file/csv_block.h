@@ -64,6 +64,9 @@ class CsvBlock {
   const CsvRow& Locate(int64_t row);
   std::string AtRow(int64_t row) { return AtLine(file_->name, Locate(row).line); }
 
+  // Zero if there is none.
+  int64_t FirstBlankLine() const;
+
   // Leaves a row out as bad, unless it is already. `reason` follows its place in a sentence.
   void SetAside(int64_t row, std::string_view reason);
   // In the file's order. If there are more than may be set aside, it throws after the first that is one too many.

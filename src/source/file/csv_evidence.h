@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/local_number.h"
 #include "columnar/type_guess.h"
 
 namespace lakeload {
@@ -14,10 +15,14 @@ struct CsvEvidence {
   // The values of one kind.
   struct Tally {
     int64_t count = 0;
-    std::string first;  // An excerpt.
-    int64_t place = 0;  // The first one's row while a block is seen, and then its line.
+    std::string first;   // An excerpt.
+    int64_t place = 0;   // The first one's row while a block is seen, and then its line.
+    std::string column;  // The first one's, in the evidence of a whole file.
 
-    void Add(std::string_view text, int64_t row);
+    void Add(std::string_view text, int64_t row) {
+      if (count++ == 0) SetFirst(text, row);
+    }
+    void SetFirst(std::string_view text, int64_t row);
     explicit operator bool() const { return count > 0; }
   };
 
@@ -29,7 +34,12 @@ struct CsvEvidence {
       ++plain_numbers;
     } else if (kind == TypeGuess::kDecimal || kind == TypeGuess::kFloat) {
       ++plain_numbers;
-      if (!shows_point) SeePlainFraction(text, row);
+      if (PointMayPartThousands(text)) {
+        point_or_thousands.Add(text, row);
+      } else if ((with_point || text.contains('.')) && Fits(text)) {
+        with_point.Add(text, row);
+        ++amounts;
+      }
     } else if (kind == TypeGuess::kText || kind == TypeGuess::kBoolean) {
       SeeOther(text, row);
     } else {
@@ -45,6 +55,9 @@ struct CsvEvidence {
   // True once further values can tell nothing: the column is text, and plainly meant as text.
   bool is_text() const { return is_given_up && guess.is_text(); }
 
+  // Whether a column whose type is settled takes this plain value. One that it does not take shows nothing.
+  std::function<bool(std::string_view plain)> fits;
+
   TypeGuess guess;  // Of the values as they stand.
   int64_t plain_numbers = 0;
   int64_t plain_dates = 0;
@@ -52,27 +65,32 @@ struct CsvEvidence {
   Tally local_dates;
   Tally with_units;
   Tally others;
-  // Plain numbers such as "1.200", and such as "1.2". Neither is counted once a point is shown.
-  Tally point_or_thousands;
+  Tally number_codes;  // Local numbers that could as well be codes.
+  Tally date_codes;
+  int64_t amounts = 0;  // Numbers that have a fraction beyond doubt.
+
+  // Values with two meanings.
+  Tally point_or_thousands;  // Plain, as "1.200" is.
+  Tally either_mark;         // The others, such as "1,200".
+  Tally either_order;
+
+  // Values that can be read in one way only.
   Tally with_point;
+  Tally with_comma;
+  Tally day_first;
+  Tally month_first;
 
   bool is_given_up = false;
   bool may_be_serials = true;  // A spreadsheet's counts of days.
-  bool may_be_codes = false;   // Some local number or date could as well be a code.
-  // Some value can be read in this way only.
-  bool shows_point = false;
-  bool shows_comma = false;
-  bool shows_day_first = false;
-  bool shows_month_first = false;
   bool has_dotted_dates = false;
   bool needs_comma = false;  // Some number is none with a decimal point.
 
  private:
   static bool IsDaySerial(std::string_view text);
-  void SeePlainFraction(std::string_view text, int64_t row);
+  bool Fits(std::string_view plain) const { return !fits || fits(plain); }
   void SeeOther(std::string_view text, int64_t row);
-  bool SeeLocalNumber(std::string_view text);
-  bool SeeLocalDate(std::string_view text);
+  bool SeeLocalNumber(std::string_view text, int64_t row);
+  bool SeeLocalDate(std::string_view text, int64_t row);
 };
 
 }  // namespace lakeload

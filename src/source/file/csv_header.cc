@@ -1,6 +1,7 @@
 #include "source/file/csv_header.h"
 
 #include <algorithm>
+#include <format>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -19,7 +20,6 @@
 namespace lakeload {
 namespace {
 
-// Twice what a spreadsheet can have.
 constexpr std::string_view kCommonDelimiters = ",;\t|";
 
 // The first of the text that follows these lines. It may end anywhere.
@@ -82,10 +82,13 @@ Names NamesOfRow(const CsvRow& row, char delimiter) {
   return names;
 }
 
+bool IsNumberOrDate(std::string_view text) {
+  return LocalNumber::Parse(text, '.') || LocalNumber::Parse(text, ',') || LocalDate::Parse(text);
+}
+
 // Names may be years, but the first is a word.
 bool CouldBeHeader(const Names& names) {
-  return names.size() > 1 && std::ranges::none_of(names, &std::string::empty) && !LocalNumber::Parse(names[0], '.') &&
-         !LocalNumber::Parse(names[0], ',') && !LocalDate::Parse(names[0]);
+  return names.size() > 1 && std::ranges::none_of(names, &std::string::empty) && !IsNumberOrDate(names[0]);
 }
 
 // A later row that names more columns than the first does, and that most rows below it fit.
@@ -114,6 +117,17 @@ void RefuseTitle(const TextChunk& start, std::string_view delimiters, const std:
   for (const char delimiter : delimiters) {
     const std::optional<CsvRow> header = HeaderBelowTitle(start, delimiter);
     if (!header || !simdjson::validate_utf8(header->text)) continue;
+    const std::string_view first = Trim(FirstRows(start, delimiter).front().text);
+    if (delimiter != ',' && delimiters.size() > 1 && first.find_first_of(",;\t| ") == std::string_view::npos) {
+      const std::string choice = std::format(
+          "If \"{}\" names the only column, give --skip-lines 0. If it is a title and the header is line {} ({}), give "
+          "--skip-lines {}",
+          Excerpt(first), header->line, Excerpt(header->text), header->line - 1);
+      // A space after the mark, as in "Smith; John", is that of prose.
+      if (!header->text.contains(std::string{delimiter, ' '}))
+        Fail(ErrorKind::kBadInput, "{}: the header is in doubt. {}", AtLine(name, start.first_line), choice);
+      return Warn("{}: the file is read as one column. {}", AtLine(name, start.first_line), choice);
+    }
     Fail(ErrorKind::kBadInput,
          "{}: this looks like a title, as the rows below have more fields than it has names. If the header is line {} "
          "({}), give --skip-lines {}. If it is this line, give --skip-lines {}",
@@ -188,13 +202,19 @@ CsvHeader ReadCsvHeader(InputFile& file, const SourceOptions& options, const IsC
   header.field_count = static_cast<int32_t>(row.field_count);
   header.quotes_all = std::cmp_greater_equal(std::ranges::count(row.text, '"'), 2 * row.field_count);
   WarnOfOddHeader(header, row, rows.Next(), file.name(), options.csv);
+  if (IsNumberOrDate(header.names[0]) && !std::ranges::all_of(header.names, is_column)) {
+    Warn(
+        "{}: this row is taken for the header, though \"{}\" looks like data. If the file has no header, add a line "
+        "that names its columns",
+        where, Excerpt(header.names[0]));
+  }
   return header;
 }
 
 ChunkReader CsvChunks(InputFile& file, const CsvHeader& header, const SourceOptions& options,
                       std::atomic<int64_t>* bytes_read) {
   ChunkReader reader(WithoutLastLines(WithoutFirstLines(file.Open(bytes_read), header.lines_above),
-                                      options.csv.skipped_last_lines, file.name()),
+                                      options.csv.skipped_last_lines, header.delimiter, file.name()),
                      file.name(),
                      [delimiter = header.delimiter](std::string_view text) { return WholeCsvRows(text, delimiter); });
   reader.StartAtLine(header.lines_above + 1);

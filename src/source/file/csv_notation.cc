@@ -9,16 +9,20 @@ namespace lakeload {
 
 Notation::Respelled Notation::Number(std::string_view text) const {
   const std::optional<LocalNumber> number = LocalNumber::Parse(text, decimal_mark.value_or('.'));
-  const std::optional<LocalNumber> with_comma = decimal_mark ? std::nullopt : LocalNumber::Parse(text, ',');
-  if (!with_comma) return {.text = number ? number->plain : ""};
-  if (!number && !with_comma->has_fraction) return {};
+  const std::optional<LocalNumber> other = LocalNumber::Parse(text, decimal_mark == ',' ? '.' : ',');
   if (!number) {
-    return {with_comma->plain,
-            std::format("may be {}, with a decimal comma. If so, give --decimal-mark comma", with_comma->plain)};
+    if (decimal_mark || !other || !other->has_fraction) return {};
+    return {.text = other->plain,
+            .doubt = std::format("may be {}, with a decimal comma. If so, give --decimal-mark comma", other->plain)};
   }
-  if (number->plain == with_comma->plain) return {.text = number->plain};
-  return {number->plain, std::format("is {} with --decimal-mark point, and {} with --decimal-mark comma. Give one",
-                                     number->plain, with_comma->plain)};
+  Respelled read{.text = number->plain,
+                 .has_two_meanings = other && other->plain != number->plain,
+                 .may_be_code = number->may_be_code};
+  if (read.has_two_meanings && !decimal_mark) {
+    read.doubt = std::format("is {} with --decimal-mark point, and {} with --decimal-mark comma. Give one",
+                             number->plain, other->plain);
+  }
+  return read;
 }
 
 Notation::Respelled Notation::Date(std::string_view text) const {
@@ -28,16 +32,24 @@ Notation::Respelled Notation::Date(std::string_view text) const {
                             : !date->month_first.empty() ? date->month_first
                                                          : date->year_first;
   if (date->has_short_year && !has_century) {
-    return {some, "has a year of two digits. Give --date-order dmy, mdy or ymd, and it is read as one of 1969 to 2068"};
+    return {
+        .text = some,
+        .doubt = "has a year of two digits. Give --date-order dmy, mdy or ymd, and it is read as one of 1969 to 2068"};
   }
   if (date_order) {
+    const bool has_other = !date->day_first.empty() && date->day_first != date->year_first;
     return {.text = date_order == DateOrder::kDayFirst     ? date->day_first
                     : date_order == DateOrder::kMonthFirst ? date->month_first
-                                                           : date->year_first};
+                                                           : date->year_first,
+            .has_two_meanings =
+                !date->day_first.empty() && !date->month_first.empty() && date->day_first != date->month_first,
+            .has_short_year = date->has_short_year,
+            .may_start_with_day = date_order == DateOrder::kYearFirst && date->has_month_name && has_other};
   }
   if (date->month_first.empty() || date->month_first == some) return {.text = some};
-  return {some, std::format("is {} with --date-order dmy, and {} with --date-order mdy. Give one", some.substr(0, 10),
-                            date->month_first.substr(0, 10))};
+  return {.text = some,
+          .doubt = std::format("is {} with --date-order dmy, and {} with --date-order mdy. Give one",
+                               some.substr(0, 10), date->month_first.substr(0, 10))};
 }
 
 }  // namespace lakeload

@@ -18,6 +18,10 @@ struct Notation {
   struct Respelled {
     std::string text;   // Empty if it is not a value in this notation.
     std::string doubt;  // Set if the meaning hangs on what is not known. It follows the value in a sentence.
+    bool has_two_meanings = false;  // Another decimal mark, or another order of day and month, gives another value.
+    bool may_be_code = false;
+    bool has_short_year = false;
+    bool may_start_with_day = false;  // As "03-Feb-26" may, when it is read with the year first.
   };
   // In doubt, `text` is one of the meanings.
   Respelled Number(std::string_view text) const;

@@ -1,8 +1,12 @@
 #include <algorithm>
 #include <cctype>
+#include <optional>
+#include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "columnar/column_builder.h"
 #include "columnar/unchanged_cells.h"
 #include "source/file/csv_block.h"
 #include "source/file/csv_header.h"
@@ -66,18 +70,30 @@ class CsvReader : public RowReader {
 
   void Read(const Layout& layout, Progress& progress, const Emit& emit) override {
     for (int index = 0; index < layout.schema->num_fields(); ++index) {
-      const std::string& remark = columns_[index].remark;
-      if (!remark.empty() && ValuesOf(*layout.schema->field(index)->type()) != CsvValues::kOther) LogLineOnce(remark);
+      const CsvColumn& column = columns_[index];
+      if (ValuesOf(*layout.schema->field(index)->type()) == CsvValues::kOther) continue;
+      if (!column.refusal.empty()) Fail(ErrorKind::kBadInput, "{}", column.refusal);
+      if (!column.remark.empty()) LogLineOnce(column.remark);
     }
     const auto convert = [&](const TextChunk& chunk) {
-      CsvBlock block(chunk, file_);
-      if (block.has_empty_rows()) Warn("{} has rows of nothing but delimiters, which are left out", file_.name);
-      if (chunk.is_last) WarnOfTotals(block);
-      ChangeBatch changes = Convert(block, layout);
-      return std::pair(std::move(changes), std::move(block));
+      ReadBlock read{.block = CsvBlock(chunk, file_)};
+      if (read.block.has_empty_rows()) Warn("{} has rows of nothing but delimiters, which are left out", file_.name);
+      if (file_.options.trims_spaces && HasSpaceBeforeQuote(chunk.text, file_.header.delimiter)) {
+        Warn(
+            "{} has fields with a space before their opening quote, which are loaded with their quotes. Remove those "
+            "spaces from the file",
+            file_.name);
+      }
+      if (chunk.is_last) WarnOfTotals(read.block);
+      if (file_.header.field_count == 1) read.blank_line = read.block.FirstBlankLine();
+      read.changes = Convert(read.block, layout, read.notes);
+      return read;
     };
-    ParseInOrder(Chunks(&progress.bytes_read), options_.run.memory_bytes, convert, [&](auto& changes_and_block) {
-      auto& [changes, block] = changes_and_block;
+    ParseInOrder(Chunks(&progress.bytes_read), options_.run.memory_bytes, convert, [&](ReadBlock& read) {
+      CsvBlock& block = read.block;
+      ChangeBatch& changes = read.changes;
+      WarnOfNotes(read);
+      WarnOfBlankLine(read);
       block.ForEachBadRow([&](const BadRow& row) { table_->Reject(row); });
       changes.origin = [&](int64_t index) { return block.AtRow(block.RowAt(index)); };
       changes.raw = [&](int64_t index) { return std::string(block.Locate(block.RowAt(index)).text); };
@@ -87,6 +103,13 @@ class CsvReader : public RowReader {
 
  private:
   using Indexes = std::vector<int32_t>;
+
+  struct ReadBlock {
+    CsvBlock block;
+    ChangeBatch changes;
+    CsvNotes notes;
+    int64_t blank_line = 0;
+  };
 
   ChunkReader Chunks(std::atomic<int64_t>* bytes_read = nullptr) const {
     return CsvChunks(input_, file_.header, options_.source, bytes_read);
@@ -104,7 +127,13 @@ class CsvReader : public RowReader {
     std::vector<CsvEvidence> evidence(columns.size());
     for (size_t at = 0; at < columns.size(); ++at) {
       CsvEvidence& seen = evidence[at];
+      std::optional<ColumnBuilder> trial;
+      if (const TypePtr& settled = columns_[columns[at]].settled) {
+        trial.emplace(settled, TextRules());
+        seen.fits = [&trial](std::string_view plain) { return trial->AppendText(plain) == nullptr; };
+      }
       ForEachValue(block, columns[at], seen, [&seen](std::string_view text, int64_t row) { seen.See(text, row); });
+      seen.fits = nullptr;
     }
     return evidence;
   }
@@ -123,7 +152,7 @@ class CsvReader : public RowReader {
       return std::ranges::any_of(evidence, [&](const CsvEvidence& seen) { return static_cast<bool>(seen.*member); });
     };
     const bool may_part_thousands =
-        file_.header.delimiter != ',' && any(&CsvEvidence::point_or_thousands) && !any(&CsvEvidence::shows_point);
+        file_.header.delimiter != ',' && any(&CsvEvidence::point_or_thousands) && !any(&CsvEvidence::with_point);
     if (!file_.options.decimal_mark && (any(&CsvEvidence::local_numbers) || may_part_thousands)) return false;
     if (!file_.options.date_order && any(&CsvEvidence::local_dates)) return false;
     AddEvidence(evidence, block, columns);
@@ -174,24 +203,47 @@ class CsvReader : public RowReader {
   }
 
   // Starts again if a value has had its row set aside, since the columns before it have that row.
-  ChangeBatch Convert(CsvBlock& block, const Layout& layout) const {
+  ChangeBatch Convert(CsvBlock& block, const Layout& layout, CsvNotes& notes) const {
     while (true) {
+      notes.clear();
       const int64_t count = block.rows();
       UnchangedCells unchanged;
       arrow::ArrayVector columns;
       columns.reserve(columns_.size());
       for (int32_t index = 0; index < layout.schema->num_fields(); ++index)
-        columns.push_back(ConvertCsvColumn(block, index, columns_[index], layout, marker_, unchanged));
+        columns.push_back(ConvertCsvColumn(block, index, columns_[index], layout, marker_, unchanged, notes));
       if (block.rows() < count) continue;
       const BatchPtr rows = arrow::RecordBatch::Make(layout.schema, count, std::move(columns));
       return {.rows = rows, .unchanged = unchanged.Finish(*rows)};
     }
   }
 
+  void WarnOfNotes(ReadBlock& read) {
+    for (const auto& [key, note] : read.notes) {
+      if (warned_.insert(key).second)
+        Warn("{}, column {}: {}", read.block.AtRow(note.row), columns_[key.first].name, note.text);
+    }
+  }
+
+  // With one column, a blank line above a row may stand for NULL.
+  void WarnOfBlankLine(ReadBlock& read) {
+    if (blank_line_ == 0) blank_line_ = read.blank_line;
+    CsvBlock& block = read.block;
+    if (blank_line_ == 0 || has_warned_of_blank_ || block.rows() == 0 ||
+        block.Locate(block.RowAt(block.rows() - 1)).line < blank_line_)
+      return;
+    has_warned_of_blank_ = true;
+    Warn(
+        R"({}: blank lines are left out, though in a file of one column they may stand for NULL. To keep such rows, write "" in them and give --null-values '""')",
+        AtLine(file_.name, blank_line_));
+  }
+
   void WarnOfTotals(CsvBlock& block) const {
-    static const Names words = {"total", "totals", "grand_total", "sum"};
+    static const Names words = {"total", "totals", "grand_total", "subtotal", "sum",
+                                "summe", "gesamt", "gesamtsumme", "totaal",   "totale"};
     std::pair<std::string_view, int64_t> last;
-    block.ForEachField(0, [&](std::string_view text, bool /*is_null*/, int64_t row) { last = {text, row}; });
+    for (int32_t column = 0; column < std::ssize(columns_) && Trim(last.first).empty(); ++column)
+      block.ForEachField(column, [&](std::string_view text, bool /*is_null*/, int64_t row) { last = {text, row}; });
     if (!std::ranges::contains(words, Conform(Trim(last.first.substr(0, last.first.find(':')))))) return;
     Warn("{}: the last row starts with \"{}\". If it holds totals, leave it out with --skip-last-lines {}",
          block.AtRow(last.second), Excerpt(last.first), file_.options.skipped_last_lines + 1);
@@ -203,6 +255,9 @@ class CsvReader : public RowReader {
   std::string marker_;
   CsvFile file_;
   std::vector<CsvColumn> columns_;
+  std::set<CsvNotes::key_type> warned_;
+  int64_t blank_line_ = 0;
+  bool has_warned_of_blank_ = false;
 };
 
 }  // namespace

@@ -39,6 +39,16 @@ CsvRow CsvRowCursor::Next() {
   return row;
 }
 
+bool HasSpaceBeforeQuote(std::string_view rows, char delimiter) {
+  if (!rows.contains('"')) return false;
+  for (size_t start = 0; start < rows.size();) {
+    const size_t end = EndOfField(rows, start, delimiter);
+    if (rows[start] != '"' && Trim(rows.substr(start, end - start)).starts_with('"')) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
 Names FieldsOf(std::string_view row, char delimiter) {
   Names fields;
   for (size_t start = 0; start <= row.size();) {

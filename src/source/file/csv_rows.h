@@ -24,6 +24,8 @@ class CsvRowCursor {
 
   // Its text is empty after the last row.
   CsvRow Next();
+  // The line on which the last row ended.
+  int64_t line() const { return line_; }
 
  private:
   void Pass(size_t bytes);
@@ -32,6 +34,9 @@ class CsvRowCursor {
   char delimiter_;
   int64_t line_;
 };
+
+// Whether a field of these rows is such as ` "a"`, whose quotes are part of its value.
+bool HasSpaceBeforeQuote(std::string_view rows, char delimiter);
 
 // Unquoted and trimmed.
 Names FieldsOf(std::string_view row, char delimiter);

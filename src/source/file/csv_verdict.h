@@ -26,6 +26,9 @@ struct CsvColumn {
   CsvValues respelled = CsvValues::kOther;  // What a new column holds, if its values do not say so as they stand.
   std::string remark;                       // How it is read, where that was inferred.
   std::string warning;
+  std::string refusal;         // Unless another file makes the column a string.
+  std::string basis;           // What an inferred mark or order rests on, as a clause.
+  bool shows_amounts = false;  // So that "(1)" and "1 200" are no codes.
   bool doubts_points = false;  // "1.200" may be a thousand and two hundred, though nothing shows it.
 
   // A value of a column that is `respelled`, for guessing its type.

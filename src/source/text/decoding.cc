@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 #include <vector>
 
 #include <unicode/ucnv.h>
@@ -31,6 +32,7 @@ class DecodingStream : public ByteStream {
       has_ended_ = !count;
       next_ = input_.data();
       end_ = next_ + count.value_or(0);
+      RefuseUtf8Mark({next_, end_});
     }
     char* out = buffer.data();
     UErrorCode status = U_ZERO_ERROR;
@@ -49,9 +51,18 @@ class DecodingStream : public ByteStream {
   }
 
  private:
+  void RefuseUtf8Mark(std::string_view bytes) {
+    constexpr std::string_view kMark = "\xEF\xBB\xBF";
+    start_ += bytes.substr(0, kMark.size() - start_.size());
+    if (start_ != kMark || ucnv_getType(from_.getAlias()) == UCNV_UTF8) return;
+    Fail(ErrorKind::kBadInput,
+         "{} starts with the byte-order mark of UTF-8, but --encoding says {}. Leave the option out", name_, encoding_);
+  }
+
   std::unique_ptr<ByteStream> bytes_;
   std::string encoding_;
   std::string name_;
+  std::string start_;
   icu::LocalUConverterPointer from_;
   icu::LocalUConverterPointer to_;
   std::vector<char> input_ = std::vector<char>(256 << 10);

@@ -36,8 +36,8 @@ class FirstLinesSkipper : public ByteStream {
 // Holds back the end of the text, until it is known to be the end.
 class LastLinesSkipper : public ByteStream {
  public:
-  LastLinesSkipper(std::unique_ptr<ByteStream> text, int64_t count, std::string name)
-      : text_(std::move(text)), count_(count), name_(std::move(name)) {}
+  LastLinesSkipper(std::unique_ptr<ByteStream> text, int64_t count, char delimiter, std::string name)
+      : text_(std::move(text)), count_(count), blanks_{' ', '\t', '\r', '\n', delimiter}, name_(std::move(name)) {}
 
   std::optional<size_t> Read(std::span<char> buffer) override {
     while (!has_ended_ && held_.size() <= kHeldBytes + buffer.size()) {
@@ -58,7 +58,7 @@ class LastLinesSkipper : public ByteStream {
 
   void DropLastLines() {
     for (int64_t line = 0; line < count_ && !held_.empty(); ++line) {
-      held_.erase(held_.find_last_not_of(" \t\r\n") + 1);
+      held_.erase(held_.find_last_not_of(blanks_) + 1);
       held_.erase(held_.find_last_of("\r\n") + 1);
     }
     if (held_.empty() && has_given_) {
@@ -69,6 +69,7 @@ class LastLinesSkipper : public ByteStream {
 
   std::unique_ptr<ByteStream> text_;
   int64_t count_;
+  std::string blanks_;
   std::string name_;
   std::string held_;
   bool has_ended_ = false;
@@ -82,9 +83,10 @@ std::unique_ptr<ByteStream> WithoutFirstLines(std::unique_ptr<ByteStream> text, 
   return std::make_unique<FirstLinesSkipper>(std::move(text), count);
 }
 
-std::unique_ptr<ByteStream> WithoutLastLines(std::unique_ptr<ByteStream> text, int64_t count, std::string name) {
+std::unique_ptr<ByteStream> WithoutLastLines(std::unique_ptr<ByteStream> text, int64_t count, char delimiter,
+                                             std::string name) {
   if (count == 0) return text;
-  return std::make_unique<LastLinesSkipper>(std::move(text), count, std::move(name));
+  return std::make_unique<LastLinesSkipper>(std::move(text), count, delimiter, std::move(name));
 }
 
 }  // namespace lakeload

@@ -11,7 +11,9 @@ namespace lakeload {
 
 std::unique_ptr<ByteStream> WithoutFirstLines(std::unique_ptr<ByteStream> text, int64_t count);
 
-// Blank lines do not count. Reading throws, starting its message with `name`, if the lines are over a MiB in all.
-std::unique_ptr<ByteStream> WithoutLastLines(std::unique_ptr<ByteStream> text, int64_t count, std::string name);
+// Lines of nothing but spaces and `delimiter` do not count.
+// Reading throws, starting its message with `name`, if the lines are over a MiB in all.
+std::unique_ptr<ByteStream> WithoutLastLines(std::unique_ptr<ByteStream> text, int64_t count, char delimiter,
+                                             std::string name);
 
 }  // namespace lakeload
