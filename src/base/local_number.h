@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.h"
+
 namespace lakeload {
 
 // A number as people and spreadsheets write it: "1,234.5", "1.234,5", "1 234", "(7.25)" or "7.25-".
@@ -20,8 +22,8 @@ struct LocalNumber {
 inline bool PointMayPartThousands(std::string_view text) {
   if (text.size() < 5 || text[text.size() - 4] != '.') return false;
   if (text[0] == '-') text.remove_prefix(1);
-  return text.size() >= 5 && text.size() <= 7 && text[0] >= '1' && text[0] <= '9' &&
-         text.find_first_of("eE") == std::string_view::npos;
+  return text.size() >= 5 && text.size() <= 7 && text[0] >= '1' && text[0] <= '9' && IsDigit(text[text.size() - 3]) &&
+         IsDigit(text[text.size() - 2]);
 }
 
 // Whether the text is a number with a currency or a unit beside it, such as "$19.90", "5%" or "12 kg".
