@@ -90,7 +90,8 @@ void Accountant::OpenAccount(TableAccount& account, const LoadReport& report, co
       account.table = account.opened.get();
       account.table->Look();
     }
-    if (account.table != nullptr && account.table->ledger() != nullptr) {
+    // A table that has never been loaded may be someone else's, and gets no file.
+    if (account.table != nullptr && account.table->ledger() != nullptr && account.ledger().head() > 0) {
       account.activity = Activity::Of(account.ledger());
       account.activity->CatchUp(account.ledger());
       const bool left_no_load = account.report ? account.report->number == 0 : !account.is_idle();

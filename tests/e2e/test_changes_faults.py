@@ -7,7 +7,7 @@ from harness.program import KILLED
 from harness.steps import copy_of, each_step, paused_load
 
 # The steps that decide something. The others only fill a file that nothing names yet.
-DECISIVE = "^(close|put|claim|delete) "
+DECISIVE = "^(close|claim|delete) |^put .*/index$"
 LATE = "U,1,2,between U,2,2,late I,4,2,late I,5,0,truncated"
 
 

@@ -71,7 +71,10 @@ def test_show_prints_an_earlier_version(lake, write):
 @pytest.mark.usefixtures("items")
 def test_show_with_no_table_lists_them(lake, write):
     lake.run("load", write("t.csv", "n\n1\n"), "--table", "raw.t")
-    assert lake.run("show", "--format", "csv").stdout == "table,rows,version\ndefault.items,3,1\nraw.t,1,1\n"
+    assert (
+        lake.run("show", "--format", "csv").stdout
+        == "table,rows,version\ndefault.items,3,1\nlakeload.audit,2,2\nraw.t,1,1\n"
+    )
 
 
 @pytest.mark.usefixtures("items")

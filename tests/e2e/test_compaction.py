@@ -44,9 +44,10 @@ def test_small_files_are_joined_in_the_order_of_the_key_or_else_of_arrival(lake,
 
 def test_a_second_run_does_nothing(lake):
     three_files(lake, "--key", "id")
-    assert lake.run("maintain").stdout == "default.t: compacted 3 files into 1\n"
+    tables = "default.t", "lakeload.audit"
+    assert lake.run("maintain").stdout == "".join(f"{table}: compacted 3 files into 1\n" for table in tables)
     before = contents(lake.folder)
-    assert lake.run("maintain").stdout == "default.t: nothing to do\n"
+    assert lake.run("maintain").stdout == "".join(f"{table}: nothing to do\n" for table in tables)
     assert contents(lake.folder) == before
 
 
@@ -156,6 +157,7 @@ def test_a_table_that_fails_does_not_stop_the_others_and_others_tables_must_be_n
     assert [(each["table"], each["status"]) for each in run["tables"]] == [
         ("default.a", "failed"),
         ("default.z", "maintained"),
+        ("lakeload.audit", "maintained"),
     ]
     assert "is gone" in run["tables"][0]["error"]
     run = lake.run("maintain", "nope", "theirs", code=2)

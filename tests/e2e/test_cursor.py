@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.table_folder import contents
+
 
 @pytest.fixture
 def load(lake, database):
@@ -32,10 +34,10 @@ def test_a_run_reads_the_overlap_and_what_is_newer(lake, add, load):
     load()
     add((4, "'2026-03-02 11:56Z'"), (5, "'2026-03-02 12:00Z'"), (6, "'2026-03-02 21:30+09'"))
     assert load().counts == {"read": 5, "inserted": 3, "skipped": 2}
-    before = set(lake.folder.rglob("*"))
+    before = set(contents(lake.folder))
     load()
     assert load().counts == {"read": 1, "skipped": 1}
-    assert {path.parent for path in set(lake.folder.rglob("*")) - before} <= set(lake.folder.rglob("_lakeload/**"))
+    assert {path.parent for path in set(contents(lake.folder)) - before} <= set(lake.folder.rglob("_lakeload/**"))
     assert ids(lake) == [1, 2, 3, 4, 5, 6]
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.table_folder import contents
+
 
 @pytest.fixture
 def load(lake, database):
@@ -17,9 +19,9 @@ def test_only_what_changed_is_written(lake, database, load):
     database.sql("DELETE FROM stock WHERE sku = 'a'; INSERT INTO stock VALUES ('A', 1), ('a ', NULL)")
     assert load(*DIFF).counts == {"read": 4, "inserted": 2, "deleted": 1, "skipped": 1}
     assert lake.rows("stock") == [("A", 1), ("a ", None), ("b", 2)]
-    before = set(lake.folder.rglob("*"))
+    before = set(contents(lake.folder))
     assert load(*DIFF).counts == {"read": 3, "skipped": 3}
-    assert set(lake.folder.rglob("*")) == before
+    assert set(contents(lake.folder)) == before
 
 
 @pytest.mark.parametrize("mode", ["upsert", "history"])

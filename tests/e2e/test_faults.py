@@ -10,7 +10,8 @@ import pytest
 from harness import singer
 from harness.feeding import feed_csv
 from harness.program import KILLED
-from harness.steps import COMMIT, WRITES, each_step
+from harness.steps import COMMIT, LOAD_WRITES, WRITES, each_step
+from harness.table_folder import contents
 
 
 @dataclass
@@ -87,7 +88,7 @@ def test_killed_at_any_write_and_run_again_every_row_lands_once(lake, case, acti
 
 @pytest.mark.parametrize("action", ["fail_before", "fail_after"])
 def test_a_full_disk_at_any_write_is_reported_and_a_rerun_lands_every_row_once(lake, case, action):
-    for trial, at in case.steps(lake):
+    for trial, at in case.steps(lake, LOAD_WRITES):
         run = case.interrupt(trial, f"{action}:{at}", 1)
         assert "No space left on device" in run.loads[-1]["error"]
         case.complete(trial)
@@ -142,13 +143,13 @@ def test_a_fault_around_a_checkpoint_or_the_ledgers_index_loses_nothing(lake, wr
 @pytest.mark.parametrize("limit", [100, 50_000])
 def test_when_files_really_cannot_grow_the_load_fails_cleanly_and_a_rerun_lands_it(lake, write, limit):
     feed_csv(lake, "id,v\n-1,a\n")
-    files = sorted(lake.folder.rglob("*"))
+    files = sorted(contents(lake.folder))
     noise = random.Random(0)
     rows = [(number, "x" + noise.randbytes(32).hex()) for number in range(5000)]
     path = write("t.csv", "id,v\n" + "".join(f"{number},{text}\n" for number, text in rows))
 
     run = lake.load(path, code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     assert "File too large" in run.table["error"]
-    assert sorted(lake.folder.rglob("*")) == files
+    assert sorted(contents(lake.folder)) == files
     lake.load(path)
     assert lake.rows("t") == [(-1, "a"), *rows]

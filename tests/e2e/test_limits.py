@@ -243,7 +243,7 @@ def test_an_expression_nested_250_deep(lake, mapped):
 def test_a_schema_whose_branches_double_with_each_level_of_the_value(lake):
     branch = {"type": "array", "items": {"$ref": "#/$defs/both"}}
     header = schema("t", {"v": {"$ref": "#/$defs/both"}}, **{"$defs": {"both": {"allOf": [branch, branch]}}})
-    lake.load("-", stdin=header + record("t", {"v": json.loads("[" * 10 + "]" * 10)}))
+    lake.load("-", "--dry-run", stdin=header + record("t", {"v": json.loads("[" * 10 + "]" * 10)}))
     deep = header + record("t", {"v": json.loads("[" * 60 + "]" * 60)})
     assert "more than 50,000,000 steps" in refusal(lake, "-", stdin=deep)
 

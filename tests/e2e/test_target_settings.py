@@ -17,10 +17,12 @@ SECRET = "dapi-0123456789abcdef"
 PREFIX = "TARGET_DATABRICKS_"
 SETTING_TYPES = {
     "string": "server_hostname http_path catalog auth_type access_token client_id client_secret destination "
-    "default_target_schema staging landing_table load_method load_id memory flattening_separator",
+    "default_target_schema staging landing_table load_method load_id memory flattening_separator "
+    "on_error max_delete expect_fresh pipeline_name audit_schema webhook",
     "boolean": "force validate_records add_record_metadata hard_delete process_activate_version_messages allow_empty "
-    "trust_end_of_input flattening_enabled clean_up_batch_files",
-    "integer": "batch_size_rows commit_seconds flattening_max_depth flattening_max_key_length",
+    "trust_end_of_input flattening_enabled clean_up_batch_files expect_change audit",
+    "integer": "max_rejects expect_rows expect_volume "
+    "batch_size_rows commit_seconds flattening_max_depth flattening_max_key_length",
     "object": "schema_creation_parameters stream_maps stream_map_config faker_config batch_config streams",
 }
 SETTINGS = {name: kind for kind, names in SETTING_TYPES.items() for name in names.split()}
@@ -78,7 +80,7 @@ def refusing_workspace():
 
 
 def schemas(lake):
-    return sorted(path.name for path in lake.folder.iterdir())
+    return sorted(path.name for path in lake.folder.iterdir() if path.name != "lakeload")
 
 
 def test_only_the_state_is_printed_and_an_unknown_setting_warns(lake, target):
@@ -302,7 +304,11 @@ def test_about_as_json_has_the_sdks_members_and_a_schema_of_every_setting():
     assert {name: set(each["type"]) - {"null"} for name, each in described.items()} == {
         name: {kind} for name, kind in SETTINGS.items()
     }
-    assert [name for name, each in described.items() if each.get("secret")] == ["access_token", "client_secret"]
+    assert [name for name, each in described.items() if each.get("secret")] == [
+        "access_token",
+        "client_secret",
+        "webhook",
+    ]
     assert set(described["load_method"]["enum"]) - {None} == {"upsert", "append-only", "overwrite"}
     defaults = {"load_method": "upsert", "auth_type": "pat", "validate_records": True, "batch_size_rows": 1_000_000}
     assert {name: described[name]["default"] for name in defaults} == defaults

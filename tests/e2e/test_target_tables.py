@@ -31,7 +31,7 @@ def target(lake, tmp_path):
 
 
 def all_tables(lake):
-    return sorted(".".join(log.parts[-3:-1]) for log in lake.folder.glob("*/*/_delta_log"))
+    return sorted({".".join(log.parts[-3:-1]) for log in lake.folder.glob("*/*/_delta_log")} - {"lakeload.audit"})
 
 
 def suggested_maps(run):

@@ -13,6 +13,8 @@ from harness.destinations import Lake
 
 # Patterns of steps.
 WRITES = "^(create|write|close|put|claim|sync|delete) "
+# Without those of the accounts, whose failure is only a warning.
+LOAD_WRITES = "^(create|write|close|claim|sync|delete) |^put .*/index$"
 SEAL = r"^claim .*/_lakeload/.*/\d+\.json$"
 COMMIT = r"^claim .*/_delta_log/\d+\.json$"
 FINISH = r"^claim .*\.done\.json$"

@@ -7,6 +7,7 @@ import pytest
 from harness.destinations import Lake
 from harness.program import KILLED
 from harness.steps import COMMIT, FINISH, SEAL, copy_of, paused_load
+from harness.table_folder import contents
 from harness.triggered import FIRST_ROWS, ORDERS, live
 
 CHANGES = (
@@ -47,9 +48,9 @@ class EveryDatabase:
 
     def test_a_run_with_nothing_new_writes_nothing_on_either_side(self, shop, lake):
         lake.load(*shop.arguments("--install"))
-        before = sorted(lake.folder.rglob("*")), shop.sql(f"SELECT * FROM {shop.own('_subscribers')}")
+        before = sorted(contents(lake.folder)), shop.sql(f"SELECT * FROM {shop.own('_subscribers')}")
         assert lake.load(*shop.arguments()).counts == {}
-        assert (sorted(lake.folder.rglob("*")), shop.sql(f"SELECT * FROM {shop.own('_subscribers')}")) == before
+        assert (sorted(contents(lake.folder)), shop.sql(f"SELECT * FROM {shop.own('_subscribers')}")) == before
 
     def test_without_install_the_statements_are_printed_for_the_databases_own_client(self, shop, lake):
         refused = printed(lake, *shop.arguments())
