@@ -8,18 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench.measure import Contender, print_table, race
-from bench.workspace import LAKELOAD, WORK, input_file, run_apart
+from bench.workspace import LAKELOAD, WORK, parquet_orders, run_apart
 
 TABLE = "default/orders"
 MERGES = WORK / "merges"
 PEER_ROUNDS = 3
 RECENT_KEYS = 1000
 VECTORS = "--deletion-vectors"
-
-
-def _orders(*recipe: object) -> Path:
-    name = f"orders-{'-'.join(map(str, recipe))}.parquet"
-    return input_file(name, lambda path: run_apart("bench.order_files", path, *recipe))
 
 
 def _load(source: Path, lake: Path, *flags: str) -> list[str | Path]:
@@ -29,7 +24,7 @@ def _load(source: Path, lake: Path, *flags: str) -> list[str | Path]:
 def _first_load(key: str, rows: int, *flags: str) -> Path:
     lake = MERGES / "-".join(["before", key, str(rows), *flags])
     if not lake.exists():
-        subprocess.run(_load(_orders(key, rows), lake, *flags), check=True, capture_output=True)
+        subprocess.run(_load(parquet_orders(key, rows), lake, *flags), check=True, capture_output=True)
     return lake
 
 
@@ -49,12 +44,12 @@ def _check(key: str, rows: int, changes: Path, count: int, contenders: list[Cont
         if not each.times_itself and json.loads(each.stdout)["tables"][0]["updated"] != count:
             raise SystemExit(f"{each.name} did not update {count} rows: {each.stdout}")
     results = [each.output / TABLE if each.start_from else each.output for each in contenders]
-    run_apart("bench.merged_rows", _orders(key, rows), changes, *results)
+    run_apart("bench.merged_rows", parquet_orders(key, rows), changes, *results)
 
 
 def _scattered(key: str, rows: int, rounds: int) -> None:
     count = rows // 100
-    changes, plain = _orders(key, rows, "scattered", count), _first_load(key, rows)
+    changes, plain = parquet_orders(key, rows, "scattered", count), _first_load(key, rows)
     ordered = _first_load(key, rows, VECTORS, "--order-by", "source_updated_at")
     ours = [
         _ours("lakeload, deletion vectors", changes, _first_load(key, rows, VECTORS)),
@@ -74,7 +69,7 @@ def _scattered(key: str, rows: int, rounds: int) -> None:
 def _recent(sizes: list[int], rounds: int) -> None:
     by_size = {}
     for rows in sizes:
-        changes, plain = _orders("integer", rows, "recent", RECENT_KEYS), _first_load("integer", rows)
+        changes, plain = parquet_orders("integer", rows, "recent", RECENT_KEYS), _first_load("integer", rows)
         marked = _first_load("integer", rows, VECTORS)
         by_size[rows, changes] = [
             _ours(f"lakeload, deletion vectors, into {rows:,}", changes, marked),

@@ -26,3 +26,9 @@ def input_file(name: str, write: Callable[[Path], object]) -> Path:
 def run_apart(module: str, *arguments: object) -> None:
     """For work that needs much memory, since a contender inherits this process's peak."""
     subprocess.run([sys.executable, "-m", module, *map(str, arguments)], check=True)
+
+
+def parquet_orders(*recipe: object) -> Path:
+    """`bench.order_files` explains the recipe."""
+    name = f"orders-{'-'.join(map(str, recipe))}.parquet"
+    return input_file(name, lambda path: run_apart("bench.order_files", path, *recipe))
