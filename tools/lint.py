@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -41,20 +43,32 @@ def lint(tidy_only: list[Path]) -> None:
     _tidy([file for file in sources if not tidy_only or any(file.is_relative_to(path) for path in tidy_only)])
 
 
+def _units_by_source() -> dict[Path, Path]:
+    """Most of clang-tidy's time goes on the libraries' templates, which the files of a unity unit share."""
+    units = {}
+    for entry in json.loads((TIDY_TREE / "compile_commands.json").read_text()):
+        unit = Path(entry["file"])
+        members = re.findall(r'#include "(.+)"', unit.read_text()) if unit.parent.name == "Unity" else [unit]
+        units |= {Path(member): unit for member in members}
+    return units
+
+
 def _tidy(sources: list[Path]) -> None:
-    # clang-tidy gets a tree of its own: it cannot read GCC's precompiled header, and unity units hide files from it.
+    # clang-tidy gets a tree of its own, as it cannot read GCC's precompiled header.
     configure(
         TIDY_TREE,
         *clang_definitions(),
         "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY",
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        "-DCMAKE_UNITY_BUILD=ON",
     )
     make(TIDY_TREE, "lakeload_headers")
-    built = {Path(entry["file"]) for entry in json.loads((TIDY_TREE / "compile_commands.json").read_text())}
-    if strays := [str(file) for file in sources if file not in built]:
+    unit_of = _units_by_source()
+    if strays := [str(file) for file in sources if file not in unit_of]:
         raise StepError(f"no CMake target builds {', '.join(strays)}")
+    units = [unit for unit, _ in Counter(unit_of[file] for file in sources).most_common()]
 
-    say(f"clang-tidy on {len(sources)} files")
+    say(f"clang-tidy on {len(sources)} files, in {len(units)} units")
     program = clang() / "clang-tidy"
 
     def passes(file: Path) -> bool:
@@ -66,6 +80,6 @@ def _tidy(sources: list[Path]) -> None:
         return result.returncode == 0
 
     with ThreadPoolExecutor(CORES) as pool:
-        failures = list(pool.map(passes, sources)).count(False)
+        failures = list(pool.map(passes, units)).count(False)
     if failures:
-        raise StepError(f"clang-tidy found faults in {failures} files")
+        raise StepError(f"clang-tidy found faults in {failures} units")
