@@ -37,7 +37,9 @@ def measure(loads: int, rounds: int) -> None:
     contenders = [*_after(1)[:1], *_after(loads)]
     race(contenders, rounds)
     for each in contenders:
-        if {table["status"] for line in each.stdout.splitlines() for table in json.loads(line)["tables"]} != {"skipped"}:
+        if {table["status"] for line in each.stdout.splitlines() for table in json.loads(line)["tables"]} != {
+            "skipped"
+        }:
             raise SystemExit(f"{each.name} was not skipped")
     print_table("A rerun with nothing to do", contenders)
     shutil.rmtree(RERUNS)

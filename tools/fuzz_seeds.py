@@ -192,5 +192,6 @@ def seeds() -> dict[str, list[bytes]]:
             (ROOT / "examples/customer_changes.csv").read_bytes(),
             b'sep=;\r\nid;"a ""b""";day\r\n007;"1.234,5";31.01.2024 10:00\r\n;;\r\n',
         ],
+        "json_scanner": [_lines(ROW).strip()],
         "jsonl": [_lines(ROW, {"id": None, "user": {"more": [1.5e300, {}]}})],
     }

@@ -116,13 +116,18 @@ bool IsJsonNumber(std::string_view text) {
 
 std::string PythonDecimalText(std::string_view number) {
   std::string_view rest = number;
-  const std::string_view sign = TakeEither(rest, '-', '-') ? "-" : "";
+  const bool is_negative = TakeEither(rest, '-', '-');
   std::string digits(TakeDigits(rest));
   const std::string_view fraction = TakeEither(rest, '.', '.') ? TakeDigits(rest) : std::string_view();
   const int64_t exponent = TakeExponent(rest).value_or(0) - std::ssize(fraction);
   if (digits.empty()) return std::string(number);
   digits += fraction;
   digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
+  return PythonDecimalText(is_negative, std::move(digits), exponent);
+}
+
+std::string PythonDecimalText(bool is_negative, std::string digits, int64_t exponent) {
+  const std::string_view sign = is_negative ? "-" : "";
   const int64_t point = std::ssize(digits) + exponent;
   if (exponent > 0 || point <= -6)
     return std::format("{}{}E{:+}", sign, digits.size() > 1 ? digits.insert(1, ".") : digits, point - 1);

@@ -109,5 +109,7 @@ bool IsJsonNumber(std::string_view text);
 bool HasLeadingZero(std::string_view text);
 // A JSON number as Python prints the Decimal of it: "1.50" stays, and "1e3" is "1E+3".
 std::string PythonDecimalText(std::string_view number);
+// The same for digits * 10^exponent. The digits have no leading zero.
+std::string PythonDecimalText(bool is_negative, std::string digits, int64_t exponent);
 
 }  // namespace lakeload

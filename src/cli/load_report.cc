@@ -10,8 +10,9 @@ std::string SummaryOf(const TableReport& table) {
   if (table.status == LoadStatus::kSkipped) return std::format("{}: skipped: {}", name, table.detail);
   if (table.status == LoadStatus::kPlanned) return std::format("{}: {}", name, table.detail);
   if (!table.exists) return std::format("{}: not created, as there are no rows to take its types from", name);
-  return std::format("{}: {}{}", name, table.counts.ToString(),
-                     table.version ? std::format(" (version {})", *table.version) : "");
+  return std::format("{}: {}{}{}", name, table.counts.ToString(),
+                     table.version ? std::format(" (version {})", *table.version) : "",
+                     table.detail.empty() ? "" : ": " + table.detail);
 }
 
 void LogAlerts(const LoadReport& report) {

@@ -3,6 +3,7 @@
 #include <arrow/compute/api_vector.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/api.h>
+#include <arrow/util/byte_size.h>
 
 #include "base/error.h"
 #include "columnar/cast.h"
@@ -38,6 +39,24 @@ BatchPtr KeepRows(const arrow::RecordBatch& batch, const arrow::BooleanArray& ke
   for (const ArrayPtr& column : batch.columns())
     columns.push_back(Unwrap(arrow::compute::Filter(column, keep)).make_array());
   return arrow::RecordBatch::Make(batch.schema(), keep.true_count(), std::move(columns));
+}
+
+int64_t BytesInMemory(const arrow::RecordBatch& rows) {
+  int64_t bytes = 0;
+  for (const std::shared_ptr<arrow::ArrayData>& column : rows.column_data()) {
+    // Arrow's own count builds arrays, which takes longer than encoding a few rows.
+    if (const int width = column->type->byte_width(); width > 0) {
+      bytes += width * column->length;
+    } else if (column->type->id() == arrow::Type::STRING && column->length > 0) {
+      const auto* offsets = column->GetValues<int32_t>(1);
+      bytes += offsets[column->length] - offsets[0] + int64_t{sizeof(int32_t)} * column->length;
+    } else if (column->type->id() == arrow::Type::BOOL) {
+      bytes += column->length / 8;
+    } else {
+      bytes += Unwrap(arrow::util::ReferencedBufferSize(*column));
+    }
+  }
+  return bytes;
 }
 
 ArrayPtr Repeated(const arrow::Scalar& value, int64_t rows) { return Unwrap(arrow::MakeArrayFromScalar(value, rows)); }

@@ -15,6 +15,9 @@ ArrayPtr TakeRows(const arrow::Array& array, std::span<const int32_t> rows);
 BatchPtr TakeRows(const arrow::RecordBatch& batch, std::span<const int32_t> rows);
 BatchPtr KeepRows(const arrow::RecordBatch& batch, const arrow::BooleanArray& keep);
 
+// Those that the rows use, which for a slice is less than its buffers hold.
+int64_t BytesInMemory(const arrow::RecordBatch& rows);
+
 ArrayPtr Repeated(const arrow::Scalar& value, int64_t rows);
 ArrayPtr BooleansOf(const std::vector<bool>& values);
 

@@ -1,15 +1,15 @@
 #include "columnar/file_series.h"
 
-#include <arrow/util/byte_size.h>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/threads.h"
+#include "columnar/arrays.h"
 
 namespace lakeload {
 namespace {
 
 // Sizes of rows in memory; files come to about a third of that.
-constexpr int64_t kEncodeBytes = 128 << 10;  // Enough to be worth handing to other cores.
 constexpr int64_t kRowGroupBytes = 16 << 20;
 // A file of marked changes never joins a table, and several are folded faster than one.
 constexpr int64_t kMarkedFileBytes = 32 << 20;
@@ -18,6 +18,10 @@ constexpr size_t kFilesPublishedAtOnce = 4;
 // What a column costs besides its values: in a batch, and in an open file.
 constexpr int64_t kBatchColumnBytes = 512;
 constexpr int64_t kFileColumnBytes = 128 << 10;
+
+// A column is encoded once it has enough to pay for the call, and for bringing its dictionary into the cache.
+constexpr int64_t kEncodedColumnBytes = 16 << 10;
+constexpr size_t kBatchesJoinedAtOnce = 16;
 
 }  // namespace
 
@@ -36,10 +40,19 @@ void FileSeries::Write(const BatchPtr& rows) {
     schema_ = rows->schema();
   }
   pending_.push_back(rows);
-  pending_bytes_ += Unwrap(arrow::util::ReferencedBufferSize(*rows)) + kBatchColumnBytes * rows->num_columns();
-  if (pending_bytes_ < kEncodeBytes) return;
+  pending_bytes_ += BytesInMemory(*rows);
+  // No file is opened for less than it would cost itself, which matters when many tables share the memory.
+  const int64_t enough = (writer_ ? kEncodedColumnBytes : kFileColumnBytes) * rows->num_columns();
+  if (pending_bytes_ < std::min({enough, kRowGroupBytes, settings_.file_bytes})) return JoinSmallBatches();
   EncodePending();
   if (file_bytes_ >= (IsFoldedHere() ? kMarkedFileBytes : settings_.file_bytes)) CloseFile();
+}
+
+void FileSeries::JoinSmallBatches() {
+  if (pending_.size() < joined_ + kBatchesJoinedAtOnce) return;
+  const arrow::RecordBatchVector small(pending_.end() - kBatchesJoinedAtOnce, pending_.end());
+  pending_.resize(joined_++);
+  pending_.push_back(Unwrap(arrow::ConcatenateRecordBatches(small)));
 }
 
 bool FileSeries::IsFoldedHere() const { return settings_.folds_here && HasMarks(schema_->field_names()); }
@@ -50,13 +63,13 @@ void FileSeries::EncodePending() {
     names_.push_back(settings_.new_name());
     writer_ = std::make_unique<ParquetWriter>(store_.Create(settings_.folder + "/" + names_.back()), schema_,
                                               IsFoldedHere() ? Codec::kQuick : settings_.codec);
-
   } else if (row_group_bytes_ >= kRowGroupBytes) {
     writer_->EndRowGroup();
     row_group_bytes_ = 0;
   }
   writer_->Write(pending_.size() == 1 ? *pending_[0] : *Unwrap(arrow::ConcatenateRecordBatches(pending_)));
   pending_.clear();
+  joined_ = 0;
   row_group_bytes_ += pending_bytes_;
   file_bytes_ += std::exchange(pending_bytes_, 0);
 }
@@ -77,7 +90,8 @@ void FileSeries::AwaitPublishing(size_t at_most) {
 }
 
 int64_t FileSeries::held_bytes() const {
-  return pending_bytes_ + row_group_bytes_ + (writer_ ? kFileColumnBytes * schema_->num_fields() : 0);
+  const int64_t column_bytes = kBatchColumnBytes * std::ssize(pending_) + (writer_ ? kFileColumnBytes : 0);
+  return pending_bytes_ + row_group_bytes_ + (schema_ ? column_bytes * schema_->num_fields() : 0);
 }
 
 void FileSeries::ReleaseMemory() { CloseFile(); }

@@ -40,6 +40,7 @@ class FileSeries : public Stager {
 
  private:
   bool IsFoldedHere() const;
+  void JoinSmallBatches();
   void EncodePending();
   void CloseFile();
   void AwaitPublishing(size_t at_most);
@@ -48,6 +49,7 @@ class FileSeries : public Stager {
   Settings settings_;
   SchemaPtr schema_;
   arrow::RecordBatchVector pending_;
+  size_t joined_ = 0;  // The first of those, which have been made of smaller ones.
   int64_t pending_bytes_ = 0;
   std::unique_ptr<ParquetWriter> writer_;
   int64_t row_group_bytes_ = 0;  // These two count rows as they are in memory.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <limits>
 
 #include "base/local_date.h"
 #include "base/number_text.h"
@@ -40,6 +41,7 @@ bool IsOtherDate(std::string_view text) {
 }  // namespace
 
 TypeGuess::Kind TypeGuess::SeeField(std::string_view text) {
+  if (const std::optional<Kind> kind = TryToNoteShortNumber(text)) return *kind;
   if (LooksLikeNumber(text)) return NoteNumber(text);
   return Note(EqualsIgnoringCase(text, "true") || EqualsIgnoringCase(text, "false") ? kBoolean : KindOfString(text));
 }
@@ -53,6 +55,22 @@ void TypeGuess::SeeString(std::string_view text) {
   // One such date is enough to go by, and each is slow to read.
   const bool was_told = (kinds_ & kOtherDate) != 0 && !text.empty() && IsDigit(text.back());
   Note(kind == kText && !is_text() && (was_told || IsOtherDate(text)) ? kOtherDate : kind);
+}
+
+void TypeGuess::SeeNumber(std::string_view text) {
+  if (!TryToNoteShortNumber(text)) NoteNumber(text);
+}
+
+std::optional<TypeGuess::Kind> TypeGuess::TryToNoteShortNumber(std::string_view text) {
+  const bool survives_double = text.size() <= std::numeric_limits<double>::digits10;
+  const std::optional<ShortNumber> number = survives_double ? ShortNumber::Parse(text) : std::nullopt;
+  if (!number) return std::nullopt;
+  if (number->digits < 0) text.remove_prefix(1);
+  if (number->places > 0) text.remove_suffix(number->places + 1);
+  if (text[0] != '0') whole_digits_ = std::max(whole_digits_, std::ssize(text));
+  places_ = std::max<int64_t>(places_, number->places);
+  has_point_ |= number->places > 0;
+  return Note(number->places > 0 ? kDecimal : kInteger);
 }
 
 TypeGuess::Kind TypeGuess::NoteNumber(std::string_view text) {

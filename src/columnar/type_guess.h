@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "model/types.h"
@@ -29,7 +30,7 @@ class TypeGuess {
   Kind SeeField(std::string_view text);
   // JSON says what each value is: a string is never taken for a number, though it may be a date.
   void SeeString(std::string_view text);
-  void SeeNumber(std::string_view text) { NoteNumber(text); }
+  void SeeNumber(std::string_view text);
   void SeeBoolean() { kinds_ |= kBoolean; }
   void SeeOther() { kinds_ |= kText; }
 
@@ -50,6 +51,7 @@ class TypeGuess {
     kinds_ |= kind;
     return kind;
   }
+  std::optional<Kind> TryToNoteShortNumber(std::string_view text);
   Kind NoteNumber(std::string_view text);
   TypePtr NumberType() const;
 

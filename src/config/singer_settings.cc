@@ -20,6 +20,7 @@ bool HasSettingType(const Json& value, const SingerSetting& setting) {
   if (setting.type == "object") return value.is_object();
   if (setting.type == "boolean") return value.is_boolean();
   // An id such as 20260301 is a number in YAML.
+  if (value.is_number() && setting.type == "number") return true;
   if (value.is_number_integer()) return setting.type == "integer" || setting.name == "load_id";
   return setting.type == "string" && value.is_string();
 }

@@ -28,6 +28,12 @@ AddFile AddFile::For(const StagedFile& file) {
 
 std::string AddFile::path() const { return PercentDecode(action_->at("path").get<std::string>()); }
 
+bool AddFile::has_absolute_path() const {
+  const std::string_view path = action_->at("path").get_ref<const std::string&>();
+  const std::string_view first_step = path.substr(0, path.find('/'));
+  return first_step.empty() || (first_step.ends_with(':') && !first_step.contains('='));
+}
+
 Json AddFile::Statistics() const {
   return Json::parse(MemberOr<std::string>(*action_, "stats", ""), nullptr, /*allow_exceptions=*/false);
 }

@@ -32,6 +32,7 @@ class AddFile {
   bool is_plain() const { return form_ == Form::kPlain; }
   std::string key() const { return LogicalFileKey(*action_); }
   std::string path() const;  // Decoded.
+  bool has_absolute_path() const;
   int64_t bytes() const { return action_->at("size").get<int64_t>(); }
   Json deletion_vector() const { return MemberOr(*action_, "deletionVector", Json()); }  // Null when it has none.
   int64_t deleted_rows() const { return MemberOr<int64_t>(deletion_vector(), "cardinality", 0); }

@@ -105,12 +105,9 @@ void CheckReadable(const Snapshot& snapshot, const std::string& table) {
   // The newest commits are then with the coordinator.
   if (snapshot.Property("delta.coordinatedCommits.commitCoordinator-preview"))
     RefuseFeature(table, "coordinatedCommits-preview");
-  for (const auto& [key, file] : snapshot.files) {
-    const std::string_view path = file.action().at("path").get_ref<const std::string&>();
-    const std::string_view first_step = path.substr(0, path.find('/'));
-    if (first_step.empty() || (first_step.ends_with(':') && !first_step.contains('=')))
-      RefuseFeature(table, "absolute file paths", " (a shallow clone)");
-  }
+  if (snapshot.has_had_absolute_paths &&
+      std::ranges::any_of(snapshot.files | std::views::values, &AddFile::has_absolute_path))
+    RefuseFeature(table, "absolute file paths", " (a shallow clone)");
 }
 
 void CheckWritable(const Snapshot& snapshot, const std::string& table, Change change, const arrow::Schema& supplied) {

@@ -12,7 +12,8 @@ void Snapshot::Replay(const std::string& kind, Json body) {
   if (kind == "add") {
     std::string key = LogicalFileKey(body);
     // A checkpoint that was written here is in this order.
-    files.insert_or_assign(files.end(), std::move(key), AddFile(std::move(body)));
+    const auto added = files.insert_or_assign(files.end(), std::move(key), AddFile(std::move(body)));
+    has_had_absolute_paths |= added->second.has_absolute_path();
   } else if (kind == "remove") {
     files.erase(LogicalFileKey(body));
   } else if (kind == "txn") {

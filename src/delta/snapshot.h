@@ -23,6 +23,7 @@ struct Snapshot {
   std::map<std::string, AddFile> files;      // By path and deletion vector.
   std::map<std::string, Json> transactions;  // By appId.
   std::map<std::string, Json> domains;       // The live ones, by name.
+  bool has_had_absolute_paths = false;
 
   // Takes one action of a commit or a checkpoint.
   void Replay(const std::string& kind, Json body);

@@ -72,18 +72,7 @@ Decimal Decimal::Of(const Value& number) {
   return number.is_small_int() ? Parse(std::to_string(number.integer)) : Parse(number.text);
 }
 
-std::string Decimal::Text() const {
-  std::string text = digits;
-  if (exponent > 0 || point() <= -6) {
-    if (text.size() > 1) text.insert(1, ".");
-    text += std::format("E{:+}", point() - 1);
-  } else if (point() <= 0) {
-    text.insert(0, "0." + std::string(-point(), '0'));
-  } else if (exponent < 0) {
-    text.insert(point(), ".");
-  }
-  return negative ? "-" + text : text;
-}
+std::string Decimal::Text() const { return PythonDecimalText(negative, digits, exponent); }
 
 Decimal Decimal::Rescaled(int64_t new_exponent, Rounding rounding) const {
   if (is_zero()) return {negative, digits, new_exponent};

@@ -1,65 +1,12 @@
 #include "json/line_pattern.h"
 
-#include <bit>
-
-#include <emmintrin.h>
-
-#include "base/number_text.h"
+#include "json/scalar_ends.h"
 
 namespace lakeload {
-namespace {
 
-constexpr unsigned kBlockBytes = 16;
-
-__m128i BlockAt(const char* text) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(text)); }
-unsigned BitsOf(__m128i flags) { return static_cast<unsigned>(_mm_movemask_epi8(flags)); }
-__m128i Equal(__m128i block, char c) { return _mm_cmpeq_epi8(block, _mm_set1_epi8(c)); }
-__m128i AtMost(__m128i block, char c) { return _mm_cmpeq_epi8(_mm_min_epu8(block, _mm_set1_epi8(c)), block); }
-
-[[gnu::always_inline]] inline bool HaveSameStart(const char* a, const char* b, unsigned bytes) {
-  for (; bytes > kBlockBytes; bytes -= kBlockBytes, a += kBlockBytes, b += kBlockBytes) {
-    if (BitsOf(_mm_cmpeq_epi8(BlockAt(a), BlockAt(b))) != 0xFFFF) return false;
-  }
-  return std::cmp_greater_equal(std::countr_one(BitsOf(_mm_cmpeq_epi8(BlockAt(a), BlockAt(b)))), bytes);
-}
-
-// The closing quote of a string whose text starts at `at`. Null if a control character, or the end, comes first.
-[[gnu::always_inline]] inline const char* EndOfString(const char* at, const char* end, bool& has_escapes) {
-  while (at < end) {
-    const __m128i block = BlockAt(at);
-    const unsigned backslashes = BitsOf(Equal(block, '\\'));
-    unsigned stops = backslashes | BitsOf(_mm_or_si128(Equal(block, '"'), AtMost(block, 0x1F)));
-    unsigned next = kBlockBytes;
-    for (; stops != 0; stops &= ~(3U << std::countr_zero(stops))) {
-      const unsigned stop = std::countr_zero(stops);
-      if ((backslashes >> stop & 1) == 0) return at[stop] == '"' ? at + stop : nullptr;
-      has_escapes = true;
-      next = std::max(next, stop + 2);
-    }
-    at += next;
-  }
-  return nullptr;
-}
-
-// The end of the number, true, false or null that starts at `at`. Null if there is none.
-[[gnu::always_inline]] inline const char* EndOfAtom(const char* at, const char* end, JsonKind& kind) {
-  if (*at > '9') {
-    kind = *at == 'n' ? JsonKind::kNull : JsonKind::kBoolean;
-    if (std::memcmp(at, "null", 4) == 0 || std::memcmp(at, "true", 4) == 0) return at + 4;
-    return std::memcmp(at, "false", 5) == 0 ? at + 5 : nullptr;
-  }
-  kind = JsonKind::kNumber;
-  const auto digits_at = [](const char* text) {
-    return BitsOf(AtMost(_mm_sub_epi8(BlockAt(text), _mm_set1_epi8('0')), 9));
-  };
-  const int digits = std::countr_one(digits_at(at) | digits_at(at + kBlockBytes) << kBlockBytes);
-  const char* stop = at + digits;
-  if ((*stop == ',' || *stop == '}') && digits > 0 && (*at != '0' || digits == 1)) return stop;
-  while (stop < end && *stop != ',' && *stop != '}' && *stop > ' ') ++stop;
-  return IsJsonNumber({at, stop}) ? stop : nullptr;
-}
-
-}  // namespace
+using blocks::EndOfAtom;
+using blocks::EndOfString;
+using blocks::HaveSameStart;
 
 LinePattern::LinePattern(std::string_view line)
     : document_(line), text_(line), tokens_(&document_.root(), &document_.root() + document_.root().span) {

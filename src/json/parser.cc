@@ -59,17 +59,6 @@ void LineParser::CheckEnd() {
   if (!document_.at_end()) throw BadValue("more text follows the JSON object. Put each object on a line of its own");
 }
 
-ExpectedKey::ExpectedKey(std::string_view name) {
-  std::string quoted;
-  AppendJsonString(name, quoted);
-  if (const size_t count = quoted.size() - 1; count <= sizeof(bytes_)) {
-    std::memcpy(bytes_.data(), &quoted[1], count);
-    std::memset(masks_.data(), 0xFF, count);
-  } else {
-    bytes_[0] = 1;
-  }
-}
-
 JsonKind KindOfAtom(std::string_view text) {
   if (IsJsonNumber(text)) return JsonKind::kNumber;
   if (text == "null") return JsonKind::kNull;
@@ -86,6 +75,15 @@ void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens,
     const std::string_view name = KeyOf(member);
     TokenizeMember(member.value(), name, tokens, depth + 1);
     if (tokens.size() - first > kMaxJsonValues + 1) RefuseTooManyValues();
+  }
+  tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
+}
+
+void TokenizeRecord(ondemand::object record, JsonTokens& tokens) {
+  const size_t first = OpenContainer(JsonKind::kObject, {}, tokens, 0);
+  for (ondemand::field member : record) {
+    const std::string_view name = KeyOf(member);
+    TokenizeMember(member.value(), name, tokens, 0);
   }
   tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
 }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -44,29 +42,6 @@ inline std::string_view KeyOf(ondemand::field& member) {
   return *end == '"' ? std::string_view(start, end) : member.unescaped_key(false).value();
 }
 
-// A name that a member is expected to have. Testing for it is much faster than KeyOf.
-class ExpectedKey {
- public:
-  explicit ExpectedKey(std::string_view name);
-
-  // False, too, when the name is written with an escape that it does not need, or is over 31 bytes long.
-  bool Matches(const ondemand::field& member) const {
-    // With no branch to mispredict. It reads no further than the line's padding.
-    std::array<uint64_t, kWords> raw;
-    std::memcpy(raw.data(), member.key().raw(), sizeof(raw));
-    uint64_t differences = 0;
-#pragma GCC unroll 4
-    for (size_t word = 0; word < kWords; ++word) differences |= (raw[word] & masks_[word]) ^ bytes_[word];
-    return differences == 0;
-  }
-
- private:
-  static constexpr size_t kWords = 4;
-
-  std::array<uint64_t, kWords> bytes_{};  // The name as JSON writes it, with its closing quote.
-  std::array<uint64_t, kWords> masks_{};
-};
-
 // The kind of a number, true, false or null, given its text. Throws for any other.
 JsonKind KindOfAtom(std::string_view text);
 
@@ -87,6 +62,8 @@ JsonKind KindOfAtom(std::string_view text);
 // Appends a value's tokens, checking all of its syntax.
 void TokenizeContainer(ondemand::value& value, std::string_view key, JsonTokens& tokens, int depth = 0);
 void Tokenize(ondemand::object object, std::string_view key, JsonTokens& tokens, int depth = 0);
+// The limits on nesting and on values hold for each of a record's members.
+void TokenizeRecord(ondemand::object record, JsonTokens& tokens);
 
 BadValue ExplainSyntax(const simdjson::simdjson_error& error);
 

@@ -71,39 +71,49 @@ RecordDecoder::RecordDecoder(const RecordShape& shape, std::string_view unchange
   }
 }
 
-void RecordDecoder::Add(ondemand::object record) {
-  if (shape_.whole_record_check_ != nullptr) {
-    tokens_.clear();
-    Tokenize(record, {}, tokens_);
-    return Add(tokens_.front(), tokens_.front().Find(shape_.conventions_.delete_marker));
+bool RecordDecoder::TryToScan(JsonScanner& text) {
+  try {
+    if (scans() && ScanMembers(text)) return true;
+  } catch (const BadValue&) {  // NOLINT(bugprone-empty-catch): a fault in the rest of the line may come first.
   }
+  TakeBack();
+  return false;
+}
+
+bool RecordDecoder::ScanMembers(JsonScanner& text) {
   filled_ = 0;
   barred_nulls_.clear();
+  if (!text.Take('{')) return false;
+  if (text.Take('}')) return true;
   // Properties nearly always come in the schema's order.
   const size_t column_count = builders_.size();
   size_t column = 0;
-  for (ondemand::field member : record) {
-    JsonToken scalar;
-    if (column < column_count && shape_.keys_[column].Matches(member)) {
-      scalar.key = shape_.properties_[column].name;
-    } else {
-      column = ColumnNamed(scalar.key = KeyOf(member));
+  do {
+    std::string_view key;
+    if (column >= column_count || !text.TakeKey(shape_.keys_[column])) [[unlikely]] {
+      if (!text.TakeKey(key)) return false;
+      column = ColumnNamed(key);
     }
-    if (column < column_count && TryToPut(member.value(), column)) {
-      ++column;
+    if (column < column_count && TryToPut(text, column)) {
       ++filled_;
-      continue;
+    } else if (!ScanValue(text, column < column_count ? shape_.properties_[column].name : key, column)) {
+      return false;
     }
-    const bool is_scalar = ReadScalar(member.value(), scalar);
-    if (!is_scalar) {
-      tokens_.clear();
-      TokenizeContainer(member.value(), scalar.key, tokens_);
-    }
-    const JsonToken& value = is_scalar ? scalar : tokens_.front();
-    if (column == column_count && !value.key.empty() && value.key == shape_.conventions_.delete_marker)
-      NoteMarker(value);
-    Put(value, column++);
-  }
+    ++column;
+  } while (text.Take(','));
+  return text.Take('}');
+}
+
+bool RecordDecoder::ScanValue(JsonScanner& text, std::string_view key, size_t column) {
+  tokens_.clear();
+  if (!text.TakeValue(key, tokens_)) return false;
+  if (column == builders_.size() && !key.empty() && key == shape_.conventions_.delete_marker)
+    NoteMarker(tokens_.front());
+  Put(tokens_.front(), column);
+  return true;
+}
+
+void RecordDecoder::Keep() {
   if (filled_ < builders_.size()) FillAbsent();
   ++rows_;
 }
@@ -121,8 +131,7 @@ void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker) {
     if (column >= builders_.size() || shape_.properties_[column].name != member.key) column = ColumnNamed(member.key);
     Put(member, column++);
   }
-  if (filled_ < builders_.size()) FillAbsent();
-  ++rows_;
+  Keep();
 }
 
 void RecordDecoder::TakeBack() {
@@ -147,29 +156,36 @@ size_t RecordDecoder::ColumnNamed(std::string_view name) const {
   return known == shape_.by_name_.end() ? builders_.size() : known->second;
 }
 
-// The short way for a scalar that needs no check. False leaves the value unread, for Put.
-inline bool RecordDecoder::TryToPut(ondemand::value& value, size_t column) {
-  const std::string_view raw = value.raw_json_token();
+// For a scalar that needs no check. False leaves the value unread, for Put.
+inline bool RecordDecoder::TryToPut(JsonScanner& text, size_t column) {
   ColumnBuilder& builder = builders_[column];
-  if (raw.empty() || builder.length() > rows_) return false;
+  if (builder.length() > rows_) return false;
   const auto is_free = [&](uint8_t types) { return (shape_.properties_[column].free_types & types) != 0; };
-  if (raw[0] == '"') {
-    if (builder.id() != arrow::Type::STRING || !is_free(TypeBit(JsonKind::kString))) return false;
-    builder.AppendString(value.get_string());
+  const char first = text.next();
+  if (first == '"') {
+    if (!is_free(TypeBit(JsonKind::kString))) return false;
+    if (builder.id() == arrow::Type::STRING) {
+      return text.TakeStringIf([&](std::string_view value) {
+        builder.AppendString(value);
+        return true;
+      });
+    }
+    return text.TakeStringIf(
+        [&](std::string_view value) { return value != unchanged_marker_ && builder.AppendText(value) == nullptr; });
+  }
+  if (first <= '9') {
+    return text.TakeNumberIf([&](ShortNumber number) {
+      return is_free(TypeBit(JsonKind::kNumber) | (number.places == 0 ? kIntegerTypeBit : 0)) &&
+             builder.TryToAppend(number);
+    });
+  }
+  if (first == 'n') {
+    if (!is_free(TypeBit(JsonKind::kNull)) || !text.Take("null")) return false;
+    builder.AppendNull();
     return true;
   }
-  if (raw[0] <= '9') {
-    const std::optional<ShortNumber> number = ShortNumber::Parse(raw);
-    return number && is_free(TypeBit(JsonKind::kNumber) | (number->places == 0 ? kIntegerTypeBit : 0)) &&
-           builder.TryToAppend(*number);
-  }
-  const auto is = [raw]<size_t kSize>(const char (&word)[kSize]) {
-    return raw.size() == kSize - 1 && std::equal(word, word + kSize - 1, raw.begin());
-  };
-  if (is("true") || is("false")) return is_free(TypeBit(JsonKind::kBoolean)) && builder.TryToAppend(is("true"));
-  if (!is("null") || !is_free(TypeBit(JsonKind::kNull))) return false;
-  builder.AppendNull();
-  return true;
+  return builder.id() == arrow::Type::BOOL && is_free(TypeBit(JsonKind::kBoolean)) &&
+         (text.Take("false") || text.Take("true")) && builder.TryToAppend(first == 't');
 }
 
 inline void RecordDecoder::Put(const JsonToken& member, size_t column) {

@@ -9,7 +9,7 @@
 
 #include "columnar/column_builder.h"
 #include "columnar/unchanged_cells.h"
-#include "json/parser.h"
+#include "json/scanner.h"
 #include "json/schema.h"
 #include "model/source.h"
 
@@ -74,10 +74,15 @@ class RecordDecoder {
   const Markers& markers() const { return markers_; }
 
   // After an exception, nothing but TakeBack or Finish may be called.
-  void Add(ondemand::object record);
   // `marker`, which may be null, stands for the record's own delete marker.
   void Add(const JsonToken& record, const JsonToken* marker);
-  // Forgets the record that Add has failed on.
+  // The short way, straight from the text. False, with nothing added, leaves the record and its faults to Add. After
+  // true comes Keep, which may throw as Add does, or TakeBack.
+  bool TryToScan(JsonScanner& text);
+  void Keep();
+  // Whether records are best given as text. Otherwise TryToScan gives false.
+  bool scans() const { return shape_.whole_record_check_ == nullptr; }
+  // Forgets the record in hand.
   void TakeBack();
 
   // The first `rows` records. The decoder must not be used afterwards.
@@ -85,7 +90,9 @@ class RecordDecoder {
 
  private:
   size_t ColumnNamed(std::string_view name) const;
-  [[gnu::always_inline]] bool TryToPut(ondemand::value& value, size_t column);
+  bool ScanMembers(JsonScanner& text);
+  bool ScanValue(JsonScanner& text, std::string_view key, size_t column);
+  [[gnu::always_inline]] bool TryToPut(JsonScanner& text, size_t column);
   [[gnu::always_inline]] void Put(const JsonToken& member, size_t column);
   void PutUndeclared(const JsonToken& member);
   void NoteMarker(const JsonToken& marker);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include <arrow/io/file.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -95,15 +96,17 @@ class LocalStore : public Store {
 
   Names ListAfter(const std::string& folder, const std::string& name) override {
     Names names;
-    std::error_code error;
-    for (fs::directory_iterator entry(root_ / folder, error); entry != fs::directory_iterator();
-         entry.increment(error)) {
-      const std::string_view path = entry->path().native();
-      if (const std::string_view last = path.substr(path.rfind('/') + 1); last > name) names.emplace_back(last);
+    // A log's folder can hold many thousands of names, and std::filesystem would parse the path of each.
+    const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir((root_ / folder).c_str()), closedir);
+    while (entries) {
+      errno = 0;
+      const dirent* entry = readdir(entries.get());
+      if (entry == nullptr) break;
+      if (const std::string_view found = entry->d_name; found > name && found != "." && found != "..")
+        names.emplace_back(found);
     }
-    if (error && error != std::errc::no_such_file_or_directory && error != std::errc::not_a_directory) {
-      Fail(ErrorKind::kStorage, "cannot list {}: {}", Locate(folder), error.message());
-    }
+    if (const int error = errno; error != 0 && error != ENOENT && error != ENOTDIR)
+      Fail(ErrorKind::kStorage, "cannot list {}: {}", Locate(folder), std::generic_category().message(error));
     std::ranges::sort(names);
     return names;
   }

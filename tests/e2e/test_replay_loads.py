@@ -64,7 +64,8 @@ def test_a_dry_run_writes_nothing_and_a_repeat_is_skipped(lake):
     assert planned["status"] == "planned"
     assert planned["note"].startswith("would replay from n1 without n2: 4 changes of 2 loads")
     assert set(lake.folder.rglob("*")) == files
-    assert "4 read, 4 inserted, 2 purged (version 4)" in lake.run("replay", "t", "--from", "n1", "--skip", "n2").stdout
+    summary = lake.run("replay", "t", "--from", "n1", "--skip", "n2").stdout
+    assert "4 read, 4 inserted, 2 purged (version 4): replay from n1 without n2" in summary
     assert (replay(lake, "n1", skip=["n2"]).table["status"], lake.version("t")) == ("skipped", 4)
     (manifest,) = lake.path("t").glob("_lakeload/*/*4.json")
     sealed = json.loads(manifest.read_text())

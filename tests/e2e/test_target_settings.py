@@ -21,8 +21,8 @@ SETTING_TYPES = {
     "on_error max_delete expect_fresh pipeline_name audit_schema webhook",
     "boolean": "force validate_records add_record_metadata hard_delete process_activate_version_messages allow_empty "
     "trust_end_of_input flattening_enabled clean_up_batch_files expect_change audit",
-    "integer": "max_rejects expect_rows expect_volume "
-    "batch_size_rows commit_seconds flattening_max_depth flattening_max_key_length",
+    "integer": "max_rejects expect_rows batch_size_rows commit_seconds flattening_max_depth flattening_max_key_length",
+    "number": "expect_volume",
     "object": "schema_creation_parameters stream_maps stream_map_config faker_config batch_config streams",
 }
 SETTINGS = {name: kind for kind, names in SETTING_TYPES.items() for name in names.split()}

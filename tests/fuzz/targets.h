@@ -15,6 +15,8 @@ void FuzzDebezium(std::string_view bytes);
 void FuzzCsv(std::string_view bytes);
 void FuzzJsonLines(std::string_view bytes);
 
+// Compares the scanner with the parser.
+void FuzzJsonScanner(std::string_view bytes);
 // A schema, a line end, and an object to check against it.
 void FuzzJsonSchema(std::string_view bytes);
 void FuzzExpression(std::string_view bytes);
@@ -34,6 +36,7 @@ inline const std::map<std::string_view, Target> kTargets = {{"singer", FuzzSinge
                                                             {"debezium", FuzzDebezium},
                                                             {"csv", FuzzCsv},
                                                             {"jsonl", FuzzJsonLines},
+                                                            {"json_scanner", FuzzJsonScanner},
                                                             {"json_schema", FuzzJsonSchema},
                                                             {"expression", FuzzExpression},
                                                             {"url", FuzzUrl},

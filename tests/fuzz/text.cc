@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <cstdlib>
 
 #include "cloud/url.h"
@@ -5,12 +6,26 @@
 #include "expression/expression.h"
 #include "fuzz/targets.h"
 #include "json/parser.h"
+#include "json/scanner.h"
 #include "json/validate.h"
 #include "source/kafka/settings.h"
 #include "source/mysql/url.h"
 #include "source/odbc/connection_string.h"
 
 namespace lakeload::fuzz {
+
+void FuzzJsonScanner(std::string_view bytes) {
+  const simdjson::padded_string line(bytes);
+  JsonScanner scanner;
+  JsonTokens tokens;
+  if (!bytes.starts_with('{') || !scanner.Start(line) || !scanner.TakeValue({}, tokens) || !scanner.done()) return;
+  try {
+    if (JsonText(tokens.front()) == JsonText(JsonDocument(bytes).root())) return;
+  } catch (const BadValue& refusal) {
+    std::puts(refusal.what());
+  }
+  std::abort();
+}
 
 void FuzzJsonSchema(std::string_view bytes) {
   const auto [schema_text, value_text] = SplitFirstLine(bytes);

@@ -1,5 +1,6 @@
 #include "destination/lake/lake.h"
 
+#include <map>
 #include <mutex>
 
 #include "base/error.h"
@@ -63,7 +64,8 @@ class Lake : public Destination {
   void Record(const Records& records) override {
     // Loads that run side by side would only lose races against each other.
     const std::scoped_lock lock(records_mutex_);
-    AddRecords(*store_, records, memory_bytes_);
+    const std::string folder = Lower(records.table.schema + "/" + records.table.name);
+    AddRecords(record_logs_.try_emplace(folder, *store_, folder).first->second, records, memory_bytes_);
   }
 
  private:
@@ -86,6 +88,7 @@ class Lake : public Destination {
   std::shared_ptr<Store> store_;
   int64_t memory_bytes_;
   std::mutex records_mutex_;
+  std::map<std::string, delta::Log> record_logs_;
 };
 
 }  // namespace

@@ -74,9 +74,8 @@ bool TryToAddRecords(delta::Log& log, const Records& records) {
 
 }  // namespace
 
-void AddRecords(Store& store, const Records& records, int64_t memory_bytes) {
+void AddRecords(delta::Log& log, const Records& records, int64_t memory_bytes) {
   const std::string name = records.table.ToString();
-  delta::Log log(store, Lower(records.table.schema + "/" + records.table.name));
   Backoff backoff(40, std::chrono::milliseconds(10), std::chrono::seconds(1));
   while (!TryToAddRecords(log, records)) {
     if (!backoff.Wait()) Fail(ErrorKind::kRetry, "{}: other writers kept changing the table", name);

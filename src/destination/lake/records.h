@@ -1,12 +1,12 @@
 #pragma once
 
+#include "delta/log.h"
 #include "model/destination.h"
-#include "store/store.h"
 
 namespace lakeload {
 
 // Destination::Record for a lake: one blind append, whose `txn` actions hold how far each series has got. The table is
 // compacted as it grows, since every run opens it.
-void AddRecords(Store& store, const Records& records, int64_t memory_bytes);
+void AddRecords(delta::Log& log, const Records& records, int64_t memory_bytes);
 
 }  // namespace lakeload

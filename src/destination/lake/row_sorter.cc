@@ -3,8 +3,6 @@
 #include <numeric>
 #include <queue>
 
-#include <arrow/util/byte_size.h>
-
 #include "base/error.h"
 #include "columnar/arrays.h"
 #include "columnar/row_encoding.h"
@@ -15,8 +13,6 @@ namespace {
 constexpr int64_t kRunsMergedAtOnce = 32;
 constexpr int64_t kLongestRunBytes = 1 << 30;  // A column of strings holds 2 GiB at most.
 constexpr int64_t kSortBytesPerRow = 32;
-
-int64_t BytesInMemory(const arrow::RecordBatch& rows) { return Unwrap(arrow::util::ReferencedBufferSize(rows)); }
 
 }  // namespace
 

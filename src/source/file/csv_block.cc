@@ -5,60 +5,12 @@
 #include <ranges>
 #include <utility>
 
-#include <arrow/csv/chunker.h>
-#include <arrow/csv/options.h>
 #include <simdjson.h>
 
+#include "source/file/csv_quotes.h"
 #include "source/text/bad_lines.h"
 
 namespace lakeload {
-namespace {
-
-arrow::csv::ParseOptions DialectOf(char delimiter) {
-  arrow::csv::ParseOptions dialect = arrow::csv::ParseOptions::Defaults();
-  dialect.delimiter = delimiter;
-  dialect.newlines_in_values = true;
-  return dialect;
-}
-
-}  // namespace
-
-size_t WholeCsvRows(std::string_view text, char delimiter) {
-  if (!text.contains('"') && text.contains('\n')) return AfterLastNewline(text);
-  // Its line feed may be still to come, and must not count as another line.
-  if (text.ends_with('\r')) text.remove_suffix(1);
-  std::shared_ptr<arrow::Buffer> whole;
-  std::shared_ptr<arrow::Buffer> partial;
-  Check(
-      arrow::csv::MakeChunker(DialectOf(delimiter))->Process(std::make_shared<arrow::Buffer>(text), &whole, &partial));
-  return whole->size();
-}
-
-// Arrow takes all that follows an open quote for one value, and goes on with a field after its closing quote. So one
-// stray quote can swallow the rows up to the next.
-void CheckCsvQuotes(const TextChunk& chunk, char delimiter, const std::string& name) {
-  const std::string_view text = chunk.text;
-  const auto parts_fields = [&](size_t at) { return text[at] == delimiter || text[at] == '\n' || text[at] == '\r'; };
-  const auto refuse = [&](size_t at, std::string_view why) {
-    Fail(ErrorKind::kBadInput, "{}: {}", AtLine(name, chunk.first_line + CountNewlines(text.substr(0, at))), why);
-  };
-  for (size_t open = text.find('"'); open != std::string_view::npos;) {
-    size_t end = open + 1;
-    if (open == 0 || parts_fields(open - 1)) {
-      for (end = open; end < text.size() && text[end] == '"'; ++end) {
-        end = text.find('"', end + 1);
-        if (end == std::string_view::npos)
-          refuse(open, "a quote opens in this row and never closes. The file may be cut off; if not, double the quote");
-      }
-      if (end < text.size() && !parts_fields(end)) {
-        refuse(open,
-               "a quoted field goes on after its closing quote. Double each quote inside a field, and quote the whole "
-               "field");
-      }
-    }
-    open = text.find('"', end);
-  }
-}
 
 CsvBlock::CsvBlock(TextChunk chunk, const CsvFile& file) : chunk_(std::move(chunk)), file_(&file) {
   CheckCsvQuotes(chunk_, file.header.delimiter, file.name);
@@ -76,7 +28,7 @@ CsvBlock::CsvBlock(TextChunk chunk, const CsvFile& file) : chunk_(std::move(chun
 
 void CsvBlock::Parse() {
   const CsvHeader& header = file_->header;
-  arrow::csv::ParseOptions dialect = DialectOf(header.delimiter);
+  arrow::csv::ParseOptions dialect = CsvDialectOf(header.delimiter);
   dialect.invalid_row_handler = [](const arrow::csv::InvalidRow&) { return arrow::csv::InvalidRowResult::Skip; };
   fields_ =
       std::make_shared<arrow::csv::BlockParser>(dialect, header.field_count, -1, std::numeric_limits<int32_t>::max());

@@ -22,12 +22,6 @@ namespace lakeload {
 inline constexpr std::string_view kNotUtf8 =
     "the line is not UTF-8 text. Give the file's encoding with --encoding, such as windows-1252 or utf-16";
 
-// How many leading bytes of the text are whole rows.
-size_t WholeCsvRows(std::string_view text, char delimiter);
-
-// Throws for a quote that leaves in doubt where rows end.
-void CheckCsvQuotes(const TextChunk& chunk, char delimiter, const std::string& name);
-
 // What a file's blocks share. It must outlive them.
 struct CsvFile {
   std::string name;

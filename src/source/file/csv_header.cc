@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "model/limits.h"
 #include "source/file/csv_block.h"
+#include "source/file/csv_quotes.h"
 #include "source/file/csv_rows.h"
 #include "source/text/skipped_lines.h"
 

@@ -112,7 +112,8 @@ class CsvReader : public RowReader {
   };
 
   ChunkReader Chunks(std::atomic<int64_t>* bytes_read = nullptr) const {
-    return CsvChunks(input_, file_.header, options_.source, bytes_read);
+    return CsvChunks(input_, file_.header, options_.source, bytes_read)
+        .FittedTo([this] { return std::ssize(columns_); }, options_.run.memory_bytes);
   }
 
   // Calls `take(text, row)` for each of a column's values, trimmed, for as long as `seen` may still learn from them.

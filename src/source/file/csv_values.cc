@@ -43,6 +43,10 @@ class CsvValueReader {
                PointMayPartThousands(IsDigit(text.front()) && IsDigit(text.back()) ? text : Trim(text))) [[unlikely]] {
       NotePoint(Trim(text), row);
     }
+    if (values_ == CsvValues::kNumbers) {
+      if (const std::optional<ShortNumber> number = ShortNumber::Parse(text); number && builder_.TryToAppend(*number))
+        return;
+    }
     if (const Misfit misfit = builder_.AppendText(text)) [[unlikely]]
       AppendLocal(Trim(text), row, misfit);
   }

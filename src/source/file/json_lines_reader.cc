@@ -55,10 +55,15 @@ class JsonLinesReader : public RowReader {
     const auto count = [this, is_mapped](const TextChunk& chunk) {
       ColumnCensus census;
       JsonTokens tokens;
-      const auto see = [&](LineParser& parser, std::string_view line) {
+      LineParser parser;
+      JsonScanner scanner;
+      const auto see = [&](std::string_view line) {
         tokens.clear();
-        Tokenize(parser.Start(line), {}, tokens);
-        parser.CheckEnd();
+        if (!line.starts_with('{') || !scanner.Start(line) || !scanner.TakeValue({}, tokens) || !scanner.done()) {
+          tokens.clear();
+          Tokenize(parser.Start(line), {}, tokens);
+          parser.CheckEnd();
+        }
         census.StartRow();
         for (const JsonToken& member : tokens.front()) {
           SurveyedColumn& column = census.ColumnNamed(member.key);
@@ -105,21 +110,30 @@ class JsonLinesReader : public RowReader {
     const RecordShape shape(std::move(properties), layout);
     const auto decode = [&](const TextChunk& chunk) {
       RecordDecoder decoder(shape, marker_);
-      const auto add = [&](LineParser& parser, std::string_view line) { decoder.Add(parser.Start(line)); };
+      LineParser parser;
+      JsonScanner scanner;
+      JsonTokens tokens;
+      const auto add = [&](std::string_view line) {
+        if (scanner.Start(line) && decoder.TryToScan(scanner)) return decoder.Keep();
+        tokens.clear();
+        TokenizeRecord(parser.Start(line), tokens);
+        decoder.Add(tokens.front(), nullptr);
+      };
       ParsedLines lines = ParseLines(chunk, broken_, add, [&] { decoder.TakeBack(); });
       const BatchPtr batch = decoder.Finish(decoder.rows());
       return std::tuple(ChangeBatch{.rows = batch, .unchanged = decoder.unchanged().Finish(*batch)}, std::move(lines),
                         rejects_ ? chunk : TextChunk());
     };
-    ParseInOrder(ChunkReader(file_.Open(&progress.bytes_read), file_.name()), options_.run.memory_bytes, decode,
-                 [&](auto& decoded) {
-                   auto& [changes, lines, chunk] = decoded;
-                   for (const auto& [number, row] : lines.bad) table_->Reject(row);
-                   LineFinder finder(chunk);
-                   changes.origin = [&](int64_t row) { return AtLine(file_.name(), lines.numbers[row]); };
-                   changes.raw = [&](int64_t row) { return finder(lines.numbers[row]); };
-                   emit(std::move(changes));
-                 });
+    ChunkReader chunks = ChunkReader(file_.Open(&progress.bytes_read), file_.name())
+                             .FittedTo([this] { return std::ssize(names_); }, options_.run.memory_bytes);
+    ParseInOrder(std::move(chunks), options_.run.memory_bytes, decode, [&](auto& decoded) {
+      auto& [changes, lines, chunk] = decoded;
+      for (const auto& [number, row] : lines.bad) table_->Reject(row);
+      LineFinder finder(chunk);
+      changes.origin = [&](int64_t row) { return AtLine(file_.name(), lines.numbers[row]); };
+      changes.raw = [&](int64_t row) { return finder(lines.numbers[row]); };
+      emit(std::move(changes));
+    });
   }
 
  private:
@@ -127,10 +141,9 @@ class JsonLinesReader : public RowReader {
   ParsedLines ParseLines(const TextChunk& chunk, const std::vector<int64_t>& left_out, const auto& take,
                          const auto& take_back) const {
     ParsedLines parsed;
-    LineParser parser;
     for (LineCursor lines(chunk); !lines.done(); lines.Advance()) {
       if (std::ranges::binary_search(left_out, lines.number())) continue;
-      const std::optional<BadValue> problem = ProblemOf([&] { take(parser, lines.line()); });
+      const std::optional<BadValue> problem = ProblemOf([&] { take(lines.line()); });
       if (!problem) {
         parsed.numbers.push_back(lines.number());
         continue;

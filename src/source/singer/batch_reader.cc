@@ -234,10 +234,16 @@ class BatchFile {
   DecodedLines Decode(const TextChunk& chunk, LineCursor lines) const {
     StreamDecoder decoder(stream_.tables(), origin_);
     LineParser parser;
+    JsonScanner scanner;
     std::optional<BadValue> problem = ProblemOf([&] {
       for (; !lines.done(); lines.Advance()) {
-        decoder.Add(parser.Start(lines.line()));
-        parser.CheckEnd();
+        if (scanner.Start(lines.line()) && decoder.TryToScan(scanner) && scanner.done()) {
+          decoder.Keep();
+        } else {
+          decoder.TakeBack();
+          decoder.Add(parser.Start(lines.line()));
+          parser.CheckEnd();
+        }
         decoder.Accept(lines.number(), envelope_);
       }
     });

@@ -1,6 +1,5 @@
 #include "source/singer/messages.h"
 
-#include <cstring>
 #include <format>
 #include <map>
 
@@ -12,15 +11,12 @@ namespace {
 
 using Stop = ParsedMessages::Stop;
 
+// Records that are read twice, in a run of lines, before the short way is given up.
+constexpr int kMostMisses = 16;
+
 enum class Part : uint8_t { kType, kStream, kRecord, kTimeExtracted, kVersion, kOther };
 
 Part PartOf(ondemand::field& member) {
-  // The line's padding makes these reads safe.
-  const char* raw = member.key().raw();
-  if (std::memcmp(raw, "type\"", 5) == 0) return Part::kType;
-  if (std::memcmp(raw, "stream\"", 7) == 0) return Part::kStream;
-  if (std::memcmp(raw, "record\"", 7) == 0) return Part::kRecord;
-  if (std::memcmp(raw, "time_extracted\"", 15) == 0) return Part::kTimeExtracted;
   static constexpr std::string_view kNames[] = {"type", "stream", "record", "time_extracted", "version"};
   return static_cast<Part>(std::ranges::find(kNames, KeyOf(member)) - std::begin(kNames));
 }
@@ -33,7 +29,7 @@ class MessageParser {
   ParsedMessages Parse() && {
     try {
       for (; !result_.rest.done(); result_.rest.Advance()) {
-        if (!ParseLine()) break;
+        if (!TryToScanRecord() && !ParseLine()) break;
       }
     } catch (const simdjson::simdjson_error& error) {
       result_.problem = ExplainSyntax(error);
@@ -65,13 +61,12 @@ class MessageParser {
   // Null for a stream that is not known.
   OpenStream* Find(std::string_view name) {
     if (last_ != nullptr && last_->records.stream->name() == name) return last_;
+    if (const auto open = open_.find(name); open != open_.end()) return last_ = &open->second;
     const auto known = known_.find(name);
     if (known == known_.end()) return nullptr;
     last_ = &open_[known->first];
-    if (!last_->records.stream) {
-      last_->records.stream = known->second;
-      last_->decoder.emplace(known->second->tables(), RecordOrigin::kMessage);
-    }
+    last_->records.stream = known->second;
+    last_->decoder.emplace(known->second->tables(), RecordOrigin::kMessage);
     return last_;
   }
 
@@ -128,6 +123,47 @@ class MessageParser {
     result_.stop = stop;
     result_.stream_name = stream;
     return false;
+  }
+
+  // The short way for a good RECORD of a known stream. False, with nothing done, leaves the line to ParseLine.
+  bool TryToScanRecord() {
+    if (misses_ > kMostMisses || !scanner_.Start(result_.rest.line())) return false;
+    envelope_ = {};
+    OpenStream* stream = nullptr;
+    if (!ScanEnvelope(stream)) {
+      if (envelope_.record_is_decoded) stream->decoder->TakeBack();
+      if (envelope_.has_record) ++misses_;
+      return false;
+    }
+    envelope_.record_is_decoded ? stream->decoder->Keep() : stream->decoder->Add(early_record_.front());
+    return Accept(*stream);
+  }
+
+  bool ScanEnvelope(OpenStream*& stream) {
+    if (!scanner_.Take('{')) return false;
+    do {
+      if (scanner_.Take("\"type\":")) {
+        if (envelope_.type || !scanner_.Take("\"RECORD\"")) return false;
+        envelope_.type = "RECORD";
+      } else if (scanner_.Take("\"stream\":")) {
+        if (envelope_.stream || !scanner_.TakeString(envelope_.stream.emplace())) return false;
+        stream = Find(*envelope_.stream);
+        if (stream == nullptr || stream->records.stream->tables().empty()) return false;
+      } else if (scanner_.Take("\"record\":")) {
+        if (std::exchange(envelope_.has_record, true) || !ScanRecord(stream)) return false;
+      } else if (scanner_.Take("\"time_extracted\":")) {
+        if (!scanner_.TakeScalar(envelope_.of_record.time_extracted)) return false;
+      } else if (!scanner_.Take("\"version\":") || !scanner_.TakeScalar(envelope_.of_record.version)) {
+        return false;
+      }
+    } while (scanner_.Take(','));
+    return scanner_.Take('}') && scanner_.done() && envelope_.type && stream != nullptr && envelope_.has_record;
+  }
+
+  bool ScanRecord(OpenStream* stream) {
+    if (stream != nullptr) return envelope_.record_is_decoded = stream->decoder->TryToScan(scanner_);
+    early_record_.clear();
+    return scanner_.next() == '{' && scanner_.TakeValue({}, early_record_);
   }
 
   // False to stop.
@@ -188,6 +224,9 @@ class MessageParser {
   const Options& options_;
   Envelope envelope_;
   LineParser parser_;
+  JsonScanner scanner_;
+  JsonTokens early_record_;  // One that comes before its stream's name.
+  int misses_ = 0;
   std::map<std::string_view, OpenStream> open_;
   OpenStream* last_ = nullptr;
   ParsedMessages result_;

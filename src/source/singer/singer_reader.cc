@@ -55,6 +55,14 @@ std::vector<int64_t> LinesWhereStreamsAlternate(const ParsedMessages& parsed) {
   return turns;
 }
 
+int64_t CountColumns(const ParsedMessages& parsed) {
+  int64_t columns = 0;
+  for (const ParsedMessages::Records& records : parsed.streams) {
+    for (const DecodedRecords& decoded : records.by_table) columns += decoded.rows->num_columns();
+  }
+  return columns;
+}
+
 std::string StepOf(const std::string& stream, const TableSink& table) {
   return std::format("the {} of stream {}", table.rule().mode == Mode::kOverwrite ? "overwrite" : "purge", stream);
 }
@@ -72,7 +80,8 @@ void SingerReader::Read(std::unique_ptr<ByteStream> bytes, const std::string& na
   streams_ = std::make_shared<const SingerStreams>();
   sink_.ExpectCheckpoints();
   ParseInOrder(
-      ChunkReader(std::move(bytes), name), options_.run.memory_bytes,
+      ChunkReader(std::move(bytes), name).FittedTo([this] { return busy_columns_.load(); }, options_.run.memory_bytes),
+      options_.run.memory_bytes,
       [this](const TextChunk& chunk) {
         return std::pair(chunk, ParseMessages(LineCursor(chunk), *streams_.load(), options_));
       },
@@ -94,6 +103,7 @@ bool SingerReader::IsCurrent(const ParsedMessages& parsed) const {
 
 void SingerReader::Consume(const TextChunk& chunk, ParsedMessages parsed) {
   if (!IsCurrent(parsed)) parsed = ParseMessages(LineCursor(chunk), *streams_.load(), options_);
+  if (!parsed.streams.empty()) busy_columns_ = CountColumns(parsed);
   for (Emit(parsed, chunk); parsed.stop != ParsedMessages::Stop::kEnd; Emit(parsed, chunk)) {
     LineCursor rest = parsed.rest;
     try {

@@ -67,6 +67,7 @@ class SingerReader {
   std::map<std::string, int64_t> versions_;
   TapProgress progress_;
   Stopwatch silence_;
+  std::atomic<int64_t> busy_columns_ = 0;  // Those that the last chunk fed.
 };
 
 // Singer messages from a pipe, loaded as they come.

@@ -21,14 +21,25 @@ StreamDecoder::StreamDecoder(std::span<const std::unique_ptr<StreamTable>> table
     output.extracted_at.emplace(TimestampType(), TextRules{.cuts_nanoseconds = true});
     output.versions.emplace(arrow::int64());
   }
-  if (outputs_.size() == 1 && !outputs_[0].mapper) only_ = &outputs_[0].decoder;
+  if (outputs_.size() == 1 && !outputs_[0].mapper && outputs_[0].decoder.scans()) only_ = &outputs_[0].decoder;
 }
 
 void StreamDecoder::Add(ondemand::object record) {
-  if (only_ != nullptr) return only_->Add(record);
   tokens_.clear();
-  Tokenize(record, {}, tokens_);
+  TokenizeRecord(record, tokens_);
   Add(tokens_.front());
+}
+
+bool StreamDecoder::TryToScan(JsonScanner& text) {
+  if (only_ != nullptr) return only_->TryToScan(text);
+  tokens_.clear();
+  return text.next() == '{' && text.TakeValue({}, tokens_);
+}
+
+void StreamDecoder::Keep() { only_ != nullptr ? only_->Keep() : Add(tokens_.front()); }
+
+void StreamDecoder::TakeBack() {
+  if (only_ != nullptr) only_->TakeBack();
 }
 
 void StreamDecoder::Add(const JsonToken& record) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "columnar/column_builder.h"
+#include "json/parser.h"
 #include "source/singer/stream.h"
 
 namespace lakeload {
@@ -26,6 +27,10 @@ class StreamDecoder {
 
   void Add(ondemand::object record);
   void Add(const JsonToken& record);
+  // As RecordDecoder's. The record may be looked at only once it is kept, so the text must stay until then.
+  bool TryToScan(JsonScanner& text);
+  void Keep();
+  void TakeBack();
   // A record counts only once this has followed it.
   void Accept(int64_t number, const RecordEnvelope& envelope);
   // In the order of the tables.
@@ -42,7 +47,7 @@ class StreamDecoder {
   };
 
   std::deque<Output> outputs_;
-  RecordDecoder* only_ = nullptr;  // Set if records go to one table, as they are.
+  RecordDecoder* only_ = nullptr;  // Set if records go to one table, straight from their text.
   JsonTokens tokens_;
 };
 

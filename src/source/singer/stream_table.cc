@@ -238,11 +238,12 @@ void StreamTable::Write(const DecodedRecords& records, int64_t first, int64_t en
   StoreMarkerIfNeeded(has_deletes, changes.origin);
   const int64_t now_ms = NowMillis();
   if (sink_.rows() == 0 || batched_at_ms_ == 0) batched_at_ms_ = now_ms;
+  const BatchPtr rows = count == records.rows->num_rows() ? records.rows : records.rows->Slice(begin, count);
   arrow::ArrayVector columns;
   for (int decoded = 0; const auto& [role, field] : std::views::zip(roles_, layout_.schema->fields())) {
     columns.push_back(role ? CastExactly(MetadataColumn(*role, records, begin, count, now_ms), *field,
                                          {.cuts_nanoseconds = true}, changes.origin, faults)
-                           : records.rows->column(decoded++)->Slice(begin, count));
+                           : rows->column(decoded++));
   }
   changes.rows = arrow::RecordBatch::Make(layout_.schema, count, std::move(columns));
   if (has_deletes) MarkDeletes(records, begin, changes, faults);

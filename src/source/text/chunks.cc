@@ -11,6 +11,8 @@ namespace {
 // The first chunks are small, since those that are parsed before a SCHEMA is known must be parsed again.
 constexpr size_t kFirstChunkBytes = 32 << 10;
 constexpr size_t kChunkBytes = 2 << 20;
+constexpr int64_t kChunkBytesForAColumn = 16 << 10;
+constexpr int64_t kLargestChunkBytes = 8 << 20;
 constexpr size_t kMaxRecordBytes = 256 << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
@@ -42,6 +44,18 @@ std::string AtLine(std::string_view name, int64_t line) { return std::format("{}
 
 void ChunkReader::StartAtFullSize() { capacity_ = kChunkBytes; }
 
+ChunkReader ChunkReader::FittedTo(std::function<int64_t()> columns, int64_t memory_bytes) && {
+  columns_ = std::move(columns);
+  memory_bytes_ = memory_bytes;
+  return std::move(*this);
+}
+
+size_t ChunkReader::FullSize() const {
+  const int64_t affordable =
+      std::min(memory_bytes_ / (8 * static_cast<int64_t>(ParseWindow(memory_bytes_))), kLargestChunkBytes);
+  return std::max<size_t>(kChunkBytes, columns_ ? std::min(kChunkBytesForAColumn * columns_(), affordable) : 0);
+}
+
 // Starts a new buffer with the part of a record that has come so far.
 void ChunkReader::MakeRoom(std::string_view carried) {
   if (carried.size() >= kMaxRecordBytes) {
@@ -49,7 +63,7 @@ void ChunkReader::MakeRoom(std::string_view carried) {
          "{}: the record is longer than {} MiB. Look for a quote that is never closed, or missing line ends",
          AtLine(name_, next_line_), kMaxRecordBytes >> 20);
   }
-  capacity_ = std::clamp(2 * carried.size(), std::clamp(2 * capacity_, kFirstChunkBytes, kChunkBytes), kMaxRecordBytes);
+  capacity_ = std::clamp(2 * carried.size(), std::clamp(2 * capacity_, kFirstChunkBytes, FullSize()), kMaxRecordBytes);
   std::shared_ptr<arrow::Buffer> buffer =
       Unwrap(arrow::AllocateBuffer(static_cast<int64_t>(capacity_ + kJsonPaddingBytes)));
   filled_ = carried.copy(buffer->mutable_data_as<char>(), carried.size());

@@ -42,17 +42,23 @@ class ChunkReader {
 
   // Otherwise the first chunks are small.
   void StartAtFullSize();
+  // Makes chunks larger where they feed many columns, each of which costs something for every chunk. `columns` is
+  // called from the thread that reads.
+  ChunkReader FittedTo(std::function<int64_t()> columns, int64_t memory_bytes) &&;
   // For a stream whose first lines have been taken away.
   void StartAtLine(int64_t line) { next_line_ = line; }
   std::optional<TextChunk> Next();
 
  private:
   void MakeRoom(std::string_view carried);
+  size_t FullSize() const;
   TextChunk Cut(size_t bytes);
 
   std::unique_ptr<ByteStream> stream_;
   std::string name_;
   RecordBoundary boundary_;
+  std::function<int64_t()> columns_;
+  int64_t memory_bytes_ = 0;
   std::shared_ptr<arrow::Buffer> buffer_;
   size_t capacity_ = 0;
   size_t filled_ = 0;

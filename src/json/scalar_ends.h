@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/byte_blocks.h"
+#include "base/number_text.h"
+#include "json/tokens.h"
+
+// Finds where JSON's scalars end, in text that is padded.
+namespace lakeload::blocks {
+
+// The closing quote of a string whose text starts at `at`. Null if a control character, or the end, comes first.
+[[gnu::always_inline]] inline const char* EndOfString(const char* at, const char* end, bool& has_escapes) {
+  while (at < end) {
+    const __m128i block = BlockAt(at);
+    const unsigned backslashes = BitsOf(Equal(block, '\\'));
+    unsigned stops = backslashes | BitsOf(_mm_or_si128(Equal(block, '"'), AtMost(block, 0x1F)));
+    unsigned next = kBlockBytes;
+    for (; stops != 0; stops &= ~(3U << std::countr_zero(stops))) {
+      const unsigned stop = std::countr_zero(stops);
+      if ((backslashes >> stop & 1) == 0) return at[stop] == '"' ? at + stop : nullptr;
+      has_escapes = true;
+      next = std::max(next, stop + 2);
+    }
+    at += next;
+  }
+  return nullptr;
+}
+
+// The end of the number, true, false or null that starts at `at`. Null if there is none.
+[[gnu::always_inline]] inline const char* EndOfAtom(const char* at, const char* end, JsonKind& kind) {
+  if (*at > '9') {
+    kind = *at == 'n' ? JsonKind::kNull : JsonKind::kBoolean;
+    if (std::memcmp(at, "null", 4) == 0 || std::memcmp(at, "true", 4) == 0) return at + 4;
+    return std::memcmp(at, "false", 5) == 0 ? at + 5 : nullptr;
+  }
+  kind = JsonKind::kNumber;
+  const int digits = CountWithin(at, '0', '9');
+  const char* stop = at + digits;
+  if ((*stop == ',' || *stop == '}') && digits > 0 && (*at != '0' || digits == 1)) return stop;
+  while (stop < end && *stop != ',' && *stop != '}' && *stop != ']' && *stop > ' ') ++stop;
+  return IsJsonNumber({at, stop}) ? stop : nullptr;
+}
+
+}  // namespace lakeload::blocks

@@ -1,0 +1,115 @@
+#include <random>
+
+#include <gtest/gtest.h>
+
+#include "json/record_decoder.h"
+#include "json/scanner.h"
+
+namespace lakeload {
+namespace {
+
+const Names kSampleValues = {"0",
+                             "-0",
+                             "12",
+                             "-1.50",
+                             "1e-7",
+                             "0.25",
+                             std::string(18, '9'),
+                             std::string(40, '7'),
+                             "true",
+                             "false",
+                             "null",
+                             R"("")",
+                             R"("é")",
+                             R"("\\")",
+                             R"("12")",
+                             R"("2026-01-31")",
+                             R"("a\"b\n\ud83d\ude00")",
+                             '"' + std::string(50, 'x') + '"',
+                             "[]",
+                             "{ }",
+                             R"([1, [2.5,null], "\t"])",
+                             R"({"k\u00e9": {"x":-3}})"};
+
+std::string DamagedCopy(std::string line, std::mt19937& random) {
+  const std::string_view noise = "\"\\{}[],: 0-./eun\t\xC3";
+  return line.replace(random() % line.size(), random() % 3, random() % 2, noise[random() % noise.size()]);
+}
+
+// Both give nothing for a line that they do not accept.
+std::optional<std::string> TextByScanner(const std::string& line) {
+  const simdjson::padded_string padded(line);
+  JsonScanner scanner;
+  JsonTokens tokens;
+  const bool accepts =
+      line.starts_with('{') && scanner.Start(padded) && scanner.TakeValue({}, tokens) && scanner.done();
+  return accepts ? std::optional(JsonText(tokens.front())) : std::nullopt;
+}
+
+std::optional<std::string> TextByParser(const std::string& line) {
+  try {
+    return JsonText(JsonDocument(line).root());
+  } catch (const BadValue&) {
+    return std::nullopt;
+  }
+}
+
+TEST(JsonScanner, GivesWhatTheParserGivesForEveryKindOfValue) {
+  for (const std::string& first : kSampleValues) {
+    for (const std::string& second : kSampleValues) {
+      const std::string line = std::format(R"({{"a": {},"b":{} , "\n":{}}})", first, second, first);
+      ASSERT_TRUE(TextByScanner(line)) << line;
+      EXPECT_EQ(TextByScanner(line), TextByParser(line)) << line;
+    }
+  }
+}
+
+TEST(JsonScanner, NeverAcceptsADamagedLineThatTheParserReadsOtherwise) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must come again.
+  int accepted = 0;
+  for (int round = 0; round < 100'000; ++round) {
+    const auto any = [&] { return kSampleValues[random() % kSampleValues.size()]; };
+    const std::string line = DamagedCopy(std::format(R"({{"a":{},"b":{}}})", any(), any()), random);
+    const std::optional<std::string> scanned = TextByScanner(line);
+    accepted += scanned ? 1 : 0;
+    EXPECT_TRUE(!scanned || scanned == TextByParser(line)) << line;
+  }
+  EXPECT_GT(accepted, 1000);
+}
+
+TEST(JsonScanner, FillsColumnsAsTheParserDoesOrLeavesThemEmpty) {
+  const arrow::FieldVector fields = {arrow::field("s", arrow::utf8()),    arrow::field("i", arrow::int32()),
+                                     arrow::field("f", arrow::float64()), arrow::field("d", arrow::decimal128(6, 2)),
+                                     arrow::field("b", arrow::boolean()), arrow::field("t", arrow::date32())};
+  std::vector<RecordShape::Property> properties;
+  properties.reserve(fields.size());
+  for (const FieldPtr& field : fields) properties.push_back({.name = field->name()});
+  const RecordShape shape(properties,
+                          {.schema = arrow::schema(fields), .roles = std::vector<Layout::Role>(fields.size())});
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must come again.
+  int accepted = 0;
+  for (int round = 0; round < 50'000; ++round) {
+    const auto member = [&] {
+      return std::format(R"("{}":{})", "sifdbtx"[random() % 7], kSampleValues[random() % kSampleValues.size()]);
+    };
+    const std::string whole = std::format("{{{},{}}}", member(), member());
+    const simdjson::padded_string line(round % 2 == 0 ? whole : DamagedCopy(whole, random));
+    RecordDecoder scanned(shape);
+    JsonScanner scanner;
+    if (!scanner.Start(line) || !scanned.TryToScan(scanner) || !scanner.done()) {
+      scanned.TakeBack();
+      scanned.Add(JsonDocument(R"({"i": 7})").root(), nullptr);
+      EXPECT_EQ(scanned.Finish(1)->column(0)->null_count(), 1) << line;
+      continue;
+    }
+    ++accepted;
+    scanned.Keep();
+    RecordDecoder parsed(shape);
+    ASSERT_NO_THROW(parsed.Add(JsonDocument(line).root(), nullptr)) << line;
+    EXPECT_TRUE(scanned.Finish(1)->Equals(*parsed.Finish(1))) << line;
+  }
+  EXPECT_GT(accepted, 1000);
+}
+
+}  // namespace
+}  // namespace lakeload
