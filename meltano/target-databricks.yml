@@ -168,6 +168,54 @@ settings:
   label: Clean up batch files
   kind: boolean
   description: Deletes Arrow BATCH files once their rows are committed. On by default.
+- name: on_error
+  label: On error
+  kind: options
+  options:
+  - {label: Fail, value: fail}
+  - {label: Reject, value: reject}
+  description: What a bad record does. By default, it fails the run.
+- name: max_rejects
+  label: Max rejects
+  kind: integer
+  description: A load with more bad records than this fails after all. By default, 1000.
+- name: max_delete
+  label: Max delete
+  kind: string
+  description: Refuses a load that would delete more of a table's rows, such as 10%.
+- name: expect_rows
+  label: Expect rows
+  kind: integer
+  description: Exits 3 if a run brings a table fewer records.
+- name: expect_change
+  label: Expect change
+  kind: boolean
+  description: Exits 3 if a run changes no row of a table.
+- name: expect_fresh
+  label: Expect fresh
+  kind: string
+  description: Exits 3 if no row of a table has changed for this long, such as 26h.
+- name: expect_volume
+  label: Expect volume
+  kind: string
+  description: Exits 3 if the day's changes are this many times off the weekday's usual, such as 2.5.
+- name: pipeline_name
+  label: Pipeline name
+  kind: string
+  description: What the audit calls this job.
+- name: audit
+  label: Audit
+  kind: boolean
+  description: Records each load in the audit table. On by default.
+- name: audit_schema
+  label: Audit schema
+  kind: string
+  description: The schema of the audit table. By default, lakeload.
+- name: webhook
+  label: Webhook
+  kind: string
+  sensitive: true
+  description: A URL to post failed loads and expectations to.
 - name: streams
   label: Streams
   kind: object

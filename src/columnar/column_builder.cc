@@ -39,10 +39,10 @@ std::string ExplainMisfit(std::string_view value, Misfit misfit, const arrow::Fi
   return std::format("\"{}\" {}, and the column is {}. {}", Excerpt(value), misfit, type, advice);
 }
 
-// Room that is never touched costs no memory, while each move costs a copy.
+// Whole pages that are never touched cost no memory, while each move costs a copy.
 void ColumnBuilder::Bytes::Grow(int64_t count) {
-  capacity_ = length_ + count + 64 + std::min<int64_t>(7 * length_, 1 << 20) + length_ / 2;
-  std::shared_ptr<arrow::Buffer> larger = Unwrap(arrow::AllocateBuffer(capacity_));
+  capacity_ = length_ + count + 64 + std::min<int64_t>((length_ < (16 << 10) ? 2 : 7) * length_, 1 << 20) + length_ / 2;
+  std::unique_ptr<arrow::ResizableBuffer> larger = Unwrap(arrow::AllocateResizableBuffer(capacity_));
   std::copy_n(data_, length_, larger->mutable_data());
   buffer_ = std::move(larger);
   data_ = buffer_->mutable_data();
@@ -50,7 +50,8 @@ void ColumnBuilder::Bytes::Grow(int64_t count) {
 
 std::shared_ptr<arrow::Buffer> ColumnBuilder::Bytes::Finish() {
   if (!buffer_) Grow(0);
-  return arrow::SliceBuffer(buffer_, 0, length_);
+  Check(buffer_->Resize(length_, /*shrink_to_fit=*/false));
+  return std::move(buffer_);
 }
 
 std::shared_ptr<arrow::Buffer> ColumnBuilder::Bytes::FinishAsBits() const {

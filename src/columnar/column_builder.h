@@ -97,7 +97,7 @@ class ColumnBuilder {
     [[gnu::noinline]] void Grow(int64_t count);
 
     // Not Arrow's BufferBuilder, which would clear the room that was never used.
-    std::shared_ptr<arrow::Buffer> buffer_;
+    std::unique_ptr<arrow::ResizableBuffer> buffer_;
     uint8_t* data_ = nullptr;
     int64_t length_ = 0;
     int64_t capacity_ = 0;

@@ -16,12 +16,12 @@ constexpr int64_t kMarkedFileBytes = 32 << 20;
 constexpr size_t kFilesPublishedAtOnce = 4;
 
 // What a column costs besides its values: in a batch, and in an open file.
-constexpr int64_t kBatchColumnBytes = 512;
+constexpr int64_t kBatchColumnBytes = 1024;
 constexpr int64_t kFileColumnBytes = 128 << 10;
 
 // A column is encoded once it has enough to pay for the call, and for bringing its dictionary into the cache.
 constexpr int64_t kEncodedColumnBytes = 16 << 10;
-constexpr size_t kBatchesJoinedAtOnce = 16;
+constexpr size_t kBatchesJoinedAtOnce = 4;
 
 }  // namespace
 

@@ -68,10 +68,6 @@ Json ValueOfSetting(const SingerSetting& setting, const std::string& text) {
   if (setting.type == "string") return text;
   if (setting.type == "object") return ParseSettingsObject(text, VariableOf(setting));
   if (setting.type == "boolean") return std::ranges::contains(Names{"true", "1", "yes", "on"}, Lower(Trim(text)));
-  if (setting.type == "number") {
-    if (!IsJsonNumber(Trim(text))) Fail(ErrorKind::kUsage, "{} must be a number", VariableOf(setting));
-    return Json::parse(text, nullptr, /*allow_exceptions=*/false);
-  }
   const std::optional<int64_t> number = IntegerOf<int64_t>(Trim(text));
   if (!number) Fail(ErrorKind::kUsage, "{} must be a whole number", VariableOf(setting));
   return *number;

@@ -57,7 +57,7 @@ const std::vector<SingerSetting>& SingerSettingTable() {
       {"expect_change", "boolean", "Exit 3 if a run changes no row of a table", false, "expect-change"},
       {"expect_fresh", "string", "Exit 3 if no row of a table has changed for this long, such as 26h", nullptr,
        "expect-fresh"},
-      {"expect_volume", "number", "Exit 3 if the day's changes are this many times off the weekday's usual", nullptr,
+      {"expect_volume", "string", "Exit 3 if the day's changes are this many times off the weekday's usual", nullptr,
        "expect-volume"},
       {"pipeline_name", "string", "What the audit calls this job", nullptr, "pipeline-name"},
       {"audit", "boolean", "Record each load in the table audit", true},

@@ -70,6 +70,13 @@ def test_a_tap_is_judged_by_its_whole_run_and_gets_its_state(lake, tmp_path):
     assert "default.quiet: the run changed no row" in run.stderr and "default.t: the run brought" not in run.stderr
 
 
+@pytest.mark.parametrize(("factor", "code"), [(2, 0), (2.5, 0), ("2.5", 0), (0.5, 2)])
+def test_the_targets_volume_factor_may_be_a_fraction(lake, tmp_path, factor, code):
+    stream = singer.schema("t", {"id": "integer"}) + singer.record("t", {"id": 1})
+    Target(lake, tmp_path)(stream, expect_volume=factor, code=code)
+    assert lake.tables() == (["t"] if code == 0 else [])
+
+
 def test_freshness_counts_from_the_last_change_not_the_last_load(lake, write):
     lake.load(write("a/t.csv", "id\n1\n"), "--key", "id", "--expect-fresh", "26h")
     let_hours_pass(lake, 25)

@@ -18,11 +18,10 @@ PREFIX = "TARGET_DATABRICKS_"
 SETTING_TYPES = {
     "string": "server_hostname http_path catalog auth_type access_token client_id client_secret destination "
     "default_target_schema staging landing_table load_method load_id memory flattening_separator "
-    "on_error max_delete expect_fresh pipeline_name audit_schema webhook",
+    "on_error max_delete expect_fresh expect_volume pipeline_name audit_schema webhook",
     "boolean": "force validate_records add_record_metadata hard_delete process_activate_version_messages allow_empty "
     "trust_end_of_input flattening_enabled clean_up_batch_files expect_change audit",
     "integer": "max_rejects expect_rows batch_size_rows commit_seconds flattening_max_depth flattening_max_key_length",
-    "number": "expect_volume",
     "object": "schema_creation_parameters stream_maps stream_map_config faker_config batch_config streams",
 }
 SETTINGS = {name: kind for kind, names in SETTING_TYPES.items() for name in names.split()}

@@ -35,7 +35,7 @@ class Project:
 
     @classmethod
     def with_target(cls, folder, pip_url):
-        """A new project, to which the target is added and installed as docs/installing.md says."""
+        """A new project, to which the target is added and installed as docs/guides/meltano.md says."""
         project = cls(folder)
         settings = {"default_environment": "dev", "environments": [{"name": "dev"}], "project_id": "tests"}
         (folder / "meltano.yml").write_text(json.dumps(settings | {"send_anonymous_usage_stats": False}))

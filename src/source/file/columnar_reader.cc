@@ -1,7 +1,12 @@
+#include <algorithm>
+#include <span>
+
 #include <arrow/ipc/reader.h>
+#include <simdjson.h>
 
 #include "base/error.h"
 #include "base/ordered_work.h"
+#include "base/text.h"
 #include "columnar/bad_rows.h"
 #include "columnar/cast.h"
 #include "columnar/parquet_reader.h"
@@ -42,6 +47,17 @@ OpenBatches OpenArrow(InputFile& file) {
             }
             return batch;
           }};
+}
+
+// Several times as quick as Arrow, which checks one value at a time. False leaves the question to it.
+bool IsPlainlyValidText(const arrow::Array& values) {
+  if (values.type_id() != arrow::Type::STRING || values.length() == 0 || !values.Validate().ok()) return false;
+  const auto& strings = static_cast<const arrow::StringArray&>(values);
+  const std::span offsets(strings.raw_value_offsets(), strings.length() + 1);
+  const auto* bytes = reinterpret_cast<const char*>(strings.raw_data());
+  const auto splits_character = [&](int32_t at) { return at < offsets.back() && IsUtf8Continuation(bytes[at]); };
+  return std::ranges::is_sorted(offsets) && std::ranges::none_of(offsets, splits_character) &&
+         simdjson::validate_utf8(bytes + offsets.front(), offsets.back() - offsets.front());
 }
 
 class ColumnarReader : public RowReader {
@@ -120,6 +136,7 @@ class ColumnarReader : public RowReader {
 
   // Neither reader checks that text is UTF-8, nor Arrow's that offsets are sound.
   ArrayPtr Validated(const ArrayPtr& values, const std::string& name, int64_t first_row) const {
+    if (format_ == Format::kParquet && IsPlainlyValidText(*values)) return values;
     const arrow::Status status = values->ValidateFull();
     if (!status.ok() && rejects_ && arrow::is_string(values->type_id())) {
       // As bytes, the values are checked one by one when they are cast.
