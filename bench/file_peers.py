@@ -14,29 +14,25 @@ import polars as pl
 import pyarrow as pa
 from deltalake import write_deltalake
 
+from bench import orders
 from bench.duckdb_peer import connect
 
 BATCH_ROWS = 122_880  # DuckDB's row group.
-COLUMNS = {
-    "order_id": ("BIGINT", pl.Int64),
-    "customer_id": ("BIGINT", pl.Int64),
-    "status": ("VARCHAR", pl.String),
-    "amount": ("DECIMAL(18, 2)", pl.Decimal(18, 2)),
-    "quantity": ("BIGINT", pl.Int64),
-    "discount": ("DOUBLE", pl.Float64),
-    "is_gift": ("BOOLEAN", pl.Boolean),
-    "email": ("VARCHAR", pl.String),
-    "note": ("VARCHAR", pl.String),
-    "order_date": ("DATE", pl.Date),
-    "source_updated_at": ("TIMESTAMPTZ", pl.Datetime("us", "UTC")),
-    "shipping": ("VARCHAR", pl.String),
+POLARS_TYPES = {
+    "BIGINT": pl.Int64,
+    "VARCHAR": pl.String,
+    "DECIMAL(18, 2)": pl.Decimal(18, 2),
+    "DOUBLE": pl.Float64,
+    "BOOLEAN": pl.Boolean,
+    "DATE": pl.Date,
+    "TIMESTAMPTZ": pl.Datetime("us", "UTC"),
 }
 
 
 def duckdb_reader(source: Path) -> Callable[[], pa.RecordBatchReader]:
     connection = connect()
     connection.execute("SET TimeZone = 'UTC'")
-    columns = {name: kind for name, (kind, _) in COLUMNS.items()}
+    columns = orders.SQL_TYPES
     scan = {
         ".csv": f"read_csv($file, columns = {columns}, header = true, auto_detect = false, escape = '\"')",
         ".jsonl": f"read_json($file, columns = {columns}, format = 'newline_delimited')",
@@ -51,7 +47,7 @@ def with_duckdb(source: Path, folder: Path) -> Callable[[], object]:
 
 
 def with_polars(source: Path, folder: Path) -> Callable[[], object]:
-    schema = {name: kind for name, (_, kind) in COLUMNS.items()}
+    schema = {name: POLARS_TYPES[kind] for name, kind in orders.SQL_TYPES.items()}
     if source.suffix == ".parquet":
         rows = pl.scan_parquet(source)
     elif source.suffix == ".csv":

@@ -4,6 +4,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from bench import orders
 from bench.measure import Contender, print_table, race
 from bench.streams import singer_file
 from bench.workspace import LAKELOAD, WORK, input_file, parquet_orders, run_apart
@@ -12,9 +13,14 @@ FORMATS = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet"}
 FILES = WORK / "files"
 TABLE = "shop/orders"
 SLOW_ROUNDS = 3
+TYPES = [
+    f"--types={name}={kind.lower().replace('varchar', 'string').replace('timestamptz', 'timestamp')}"
+    for name, kind in orders.SQL_TYPES.items()
+]
 TENFOLD_TABLE = (
     "\nTen times the orders, upserted into a new table\n\n"
-    "| | Seconds (median) | Peak MiB | Tenfold: seconds (median) | Peak MiB | Times as long |\n|---|--:|--:|--:|--:|--:|"
+    "| | Seconds (median) | Peak MiB | Tenfold: seconds (median) | Peak MiB | Times as long |\n"
+    "|---|--:|--:|--:|--:|--:|"
 )
 
 
@@ -41,15 +47,16 @@ def against_peers(rows: int, rounds: int, with_dlt: bool) -> None:
     for kind, label in FORMATS.items():
         source = _orders(kind, rows)
         contenders = [
-            _ours("lakeload", source, "append"),
-            _ours("lakeload, with a key", source, "upsert", "--key", "order_id"),
+            _ours("lakeload", source, "append", *([] if kind == "parquet" else TYPES)),
+            _ours("lakeload, with a key, and no types given", source, "upsert", "--key", "order_id"),
             _peer("duckdb", f"DuckDB {version('duckdb')} with {writer}", source),
             _peer("polars", f"Polars {version('polars')} with {writer}", source),
         ]
-        race(contenders, rounds)
         if with_dlt:
             contenders.append(_peer("dlt", f"dlt {version('dlt')}", source))
-            race(contenders[-1:], min(rounds, SLOW_ROUNDS))
+        race(contenders, 1)
+        # Those that are far behind need no more rounds to show it.
+        race([each for each in contenders if each.seconds[0] < 4 * contenders[0].seconds[0]], rounds - 1)
         run_apart("bench.loaded_rows", _orders("parquet", rows), *(each.output / TABLE for each in contenders))
         print_table(f"{rows:,} orders from {label}", contenders)
 

@@ -34,6 +34,7 @@ class Contender:
     piped: Path | None = None  # Its standard input.
     prepare: Callable[[], object] | None = None  # Is called before each run, and not timed.
     seconds: list[float] = field(default_factory=list)
+    process_seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
     stdout: str = ""
 
@@ -65,6 +66,7 @@ class Contender:
             if process.returncode != 0:
                 raise SystemExit(f"{self.name} failed:\n{stderr.read()[-2000:]}")
         self.seconds.append(float(self.stdout.split()[-1]) if self.times_itself else elapsed)
+        self.process_seconds.append(elapsed)
         self.peak_mib = max(self.peak_mib, usage.ru_maxrss / 1024)
 
 
@@ -81,10 +83,12 @@ def _spread(each: Contender) -> str:
 
 def print_table(title: str, contenders: Sequence[Contender]) -> None:
     """The first contender is the one that the others are compared with."""
-    print(f"\n{title}\n\n| | Seconds (median) | Range | Times as long | Peak MiB |\n|---|--:|--:|--:|--:|")
+    print(f"\n{title}\n\n| | Seconds (median) | Range | Times as long | Whole process | Peak MiB |")
+    print("|---|--:|--:|--:|--:|--:|")
     for each in contenders:
         ratio = each.median_seconds / contenders[0].median_seconds
-        cells = each.name, f"{each.median_seconds:.2f}", _spread(each), f"{ratio:.2f}", f"{each.peak_mib:.0f}"
+        whole = f"{statistics.median(each.process_seconds):.2f}"
+        cells = each.name, f"{each.median_seconds:.2f}", _spread(each), f"{ratio:.2f}", whole, f"{each.peak_mib:.0f}"
         print("|", " | ".join(cells), "|", flush=True)
 
 

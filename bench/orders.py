@@ -37,6 +37,20 @@ SCHEMA = {
         "shipping": _optional("object", properties={"city": {"type": "string"}, "zip": {"type": "string"}}),
     },
 }
+SQL_TYPES = {
+    "order_id": "BIGINT",
+    "customer_id": "BIGINT",
+    "status": "VARCHAR",
+    "amount": "DECIMAL(18, 2)",
+    "quantity": "BIGINT",
+    "discount": "DOUBLE",
+    "is_gift": "BOOLEAN",
+    "email": "VARCHAR",
+    "note": "VARCHAR",
+    "order_date": "DATE",
+    "source_updated_at": "TIMESTAMPTZ",
+    "shipping": "VARCHAR",
+}
 
 
 def _scramble(key: int, revision: int) -> int:

@@ -34,7 +34,8 @@ EXPRESSIONS = [
     "md5(config['seed'] + self.strip().lower()) if id > 1 and none is None else sha256(name)[:-3:2]",
     "f'{price:>10,.2f} {name!r} {id:#x}' + '%5s %d' % (tags, id) + '{0[age]}'.format(user)",
     "round(price * 3 / 7, 2) + huge // 7 % 5 ** 2 - int('12') << 3 | abs(-id)",
-    "(datetime.datetime.fromisoformat(at) + datetime.timedelta(days=1.5)).astimezone(datetime.timezone.utc).isoformat()",
+    "(datetime.datetime.fromisoformat(at) + datetime.timedelta(days=1.5))"
+    ".astimezone(datetime.timezone.utc).isoformat()",
     "datetime.datetime.strptime('2024-03-10 1', '%Y-%m-%d %H').strftime('%j %U %c')",
     "json.dumps({'a': [each.upper() for each in sorted(tags) if each in 'ab']}, indent=1) + str(json.loads('[1e3]'))",
     "', '.join(name.replace('o', 'x').title().split()).zfill(9).center(20) * 2",

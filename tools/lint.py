@@ -45,7 +45,7 @@ def lint(tidy_only: list[Path]) -> None:
 
 def _units_by_source() -> dict[Path, Path]:
     """Most of clang-tidy's time goes on the libraries' templates, which the files of a unity unit share."""
-    units = {}
+    units: dict[Path, Path] = {}
     for entry in json.loads((TIDY_TREE / "compile_commands.json").read_text()):
         unit = Path(entry["file"])
         members = re.findall(r'#include "(.+)"', unit.read_text()) if unit.parent.name == "Unity" else [unit]

@@ -307,8 +307,8 @@ def test_the_change_feed_shows_just_what_was_undone(lake):
 
 def test_the_unchanged_file_of_a_diff_brings_back_what_only_the_left_out_load_had(lake, write):
     diff = "--key", "id", "--capture", "diff"
-    for load_id, rows in (("d1", "1,1\n2,2"), ("d2", "1,5\n2,999"), ("d3", "1,5\n2,2")):
-        path = write("t.csv", f"id,v\n{rows}\n")
+    for load_id, lines in (("d1", "1,1\n2,2"), ("d2", "1,5\n2,999"), ("d3", "1,5\n2,2")):
+        path = write("t.csv", f"id,v\n{lines}\n")
         lake.load(path, *diff, "--load-id", load_id)
     assert "may lag its source" in lake.run("replay", "t", "--from", "d2", "--skip", "d2").stderr
     lake.load(path, *diff)
