@@ -151,8 +151,8 @@ class Schedule {
     tally_.intrusions += ending.met_intruder ? 1 : 0;
     task.is_acknowledged = ending.exit_code == 0;
     const int code = ending.exit_code.value_or(0);
-    if (code != 0 && !(ending.met_mishap && code != 2) && !(ending.met_intruder && code == 75))
-      throw std::runtime_error(std::format("the run has no reason to exit {}", code));
+    const bool has_reason = (ending.met_mishap && code != 2) || (ending.met_intruder && code == 75);
+    if (code != 0 && !has_reason) throw std::runtime_error(std::format("the run has no reason to exit {}", code));
   }
 
   // Every way in which the tasks can have landed by now, after `past`.

@@ -79,7 +79,7 @@ class CsvJudge {
   std::optional<char> MarkOf(const CsvColumn& column) const {
     if (asked_.decimal_mark) return asked_.decimal_mark;
     const CsvEvidence& own = column.evidence;
-    const CsvEvidence& seen = MarkEvidence(own);
+    const CsvEvidence& seen = MarkEvidence(&own);
     if (seen.with_point) return !seen.with_comma || is_between_commas() ? std::optional('.') : std::nullopt;
     if (seen.with_comma && (!is_between_commas() || (column.settled && own.with_comma))) return ',';
     return std::nullopt;
@@ -88,17 +88,17 @@ class CsvJudge {
   // No country puts the month first between dots.
   std::optional<DateOrder> OrderOf(const CsvEvidence& own) const {
     if (asked_.date_order) return asked_.date_order;
-    const CsvEvidence& seen = OrderEvidence(own);
+    const CsvEvidence& seen = OrderEvidence(&own);
     if (seen.month_first) return seen.day_first ? std::nullopt : std::optional(DateOrder::kMonthFirst);
     return seen.day_first || own.has_dotted_dates ? std::optional(DateOrder::kDayFirst) : std::nullopt;
   }
 
   bool is_between_commas() const { return file_.header.delimiter == ','; }
-  const CsvEvidence& MarkEvidence(const CsvEvidence& own) const {
-    return own.with_point || own.with_comma ? own : all_;
+  const CsvEvidence& MarkEvidence(const CsvEvidence* own) const {
+    return own->with_point || own->with_comma ? *own : all_;
   }
-  const CsvEvidence& OrderEvidence(const CsvEvidence& own) const {
-    return own.day_first || own.month_first ? own : all_;
+  const CsvEvidence& OrderEvidence(const CsvEvidence* own) const {
+    return own->day_first || own->month_first ? *own : all_;
   }
 
   static std::string Cite(const Tally& shown) {
@@ -117,7 +117,7 @@ class CsvJudge {
     const CsvEvidence& own = column.evidence;
     const std::optional<char> mark = column.notation.decimal_mark;
     if (!mark || asked_.decimal_mark) return;
-    const Tally& shown = mark == ',' ? MarkEvidence(own).with_comma : MarkEvidence(own).with_point;
+    const Tally& shown = mark == ',' ? MarkEvidence(&own).with_comma : MarkEvidence(&own).with_point;
     column.basis = "going by " + Cite(shown);
     const auto refuse = [&](const Tally& open) {
       RefuseStray(column, open, Notation().Number(open.first).doubt, shown);
@@ -135,7 +135,7 @@ class CsvJudge {
     const CsvEvidence& own = column.evidence;
     if (!column.notation.date_order || asked_.date_order) return;
     const bool is_day_first = column.notation.date_order == DateOrder::kDayFirst;
-    const Tally& shown = is_day_first ? OrderEvidence(own).day_first : OrderEvidence(own).month_first;
+    const Tally& shown = is_day_first ? OrderEvidence(&own).day_first : OrderEvidence(&own).month_first;
     column.basis = shown ? "going by " + Cite(shown) : "as dates with dots have the day first";
     if (FarOutnumber(own.either_order.count, shown.count) && (!is_day_first || !own.has_dotted_dates))
       RefuseStray(column, own.either_order, Notation().Date(own.either_order.first).doubt, shown);
