@@ -4,11 +4,14 @@
 
 #include <re2/re2.h>
 
+#include "base/error.h"
 #include "base/text.h"
+#include "delta/action_shapes.h"
 
 namespace lakeload::delta {
 
 void Snapshot::Replay(const std::string& kind, Json body) {
+  CheckActionShape(kind, body);
   if (kind == "add") {
     std::string key = LogicalFileKey(body);
     // A checkpoint that was written here is in this order.
@@ -84,7 +87,12 @@ bool Snapshot::Lists(std::string_view feature) const {
 
 Json Snapshot::DomainSettings(const std::string& domain) const {
   const auto found = domains.find(domain);
-  return found == domains.end() ? Json() : Json::parse(found->second.at("configuration").get<std::string>());
+  if (found == domains.end()) return nullptr;
+  Json settings =
+      Json::parse(MemberOr<std::string>(found->second, "configuration", ""), nullptr, /*allow_exceptions=*/false);
+  if (settings.is_discarded())
+    Fail(ErrorKind::kCorrupt, "the domain {} in the table's log is not JSON. Restore the log from a backup", domain);
+  return settings;
 }
 
 int64_t Snapshot::TransactionVersion(const std::string& app_id) const {

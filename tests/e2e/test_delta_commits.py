@@ -90,6 +90,31 @@ def highest_row_id(number):
     return {"domain": "delta.rowTracking", "configuration": settings, "removed": False}
 
 
+@pytest.mark.parametrize(
+    "action",
+    [
+        {"protocol": {"minWriterVersion": 2}},
+        {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": [1]}},
+        {"metaData": {"id": 7}},
+        {"txn": {"appId": "a", "version": "1"}},
+        {"add": {"path": "a.parquet"}},
+        {"add": {"path": "a.parquet", "size": 1, "stats": {}}},
+        {"add": {"path": "a.parquet", "size": 1, "partitionValues": {"p": 1}}},
+        {
+            "add": {
+                "path": "a",
+                "size": 1,
+                "deletionVector": {"storageType": "i", "pathOrInlineDv": "", "sizeInBytes": ""},
+            }
+        },
+    ],
+)
+def test_an_action_of_the_wrong_shape_is_an_error_that_names_its_commit(lake, action):
+    feed_csv(lake, "id,v\n1,a\n", "--key", "id")
+    version = commit_by_hand(lake.path("t"), action)
+    assert f"{commit_path(lake.path('t'), version)} is damaged" in lake.run("show", "t", code=1).stderr
+
+
 def test_row_ids_and_times_are_worked_out_again_after_a_lost_race(lake, write):
     feed_csv(lake, "id\n1\n")
     table, future = lake.path("t"), int(time.time() + 3600) * 1000

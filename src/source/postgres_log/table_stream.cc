@@ -1,5 +1,7 @@
 #include "source/postgres_log/table_stream.h"
 
+#include "base/clock.h"
+
 namespace lakeload::postgres_log {
 
 Names KeyOf(const capture::Feed& feed, const capture::Relation& declared) {
@@ -30,6 +32,11 @@ void TableStream::SetShape(const Shape& shape) {
   };
   if (had_shape || shape.name != table_.source().name || !std::ranges::all_of(shape.columns, is_known))
     table_.CheckUnbroken();
+  // The server can send a transaction a moment before its catalog shows it. An older shape never becomes known.
+  for (int looks = 0; looks < 5 && !std::ranges::all_of(shape.columns, is_known); ++looks) {
+    SleepSeconds(0.05);
+    table_.CheckUnbroken();
+  }
 }
 
 void TableStream::NoteIfPartition(Oid oid, const Shape& shape) {

@@ -19,6 +19,7 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 }  // namespace
 
 size_t AfterLastNewline(std::string_view text) {
+  if (text.empty()) return 0;
   const void* last = memrchr(text.data(), '\n', text.size());
   if (last != nullptr) return static_cast<const char*>(last) - text.data() + 1;
   // JSON may also have a carriage return as a space, but never between two objects.
