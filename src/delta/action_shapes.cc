@@ -53,7 +53,8 @@ void CheckActionShape(const std::string& kind, const Json& body) {
     Require<std::string>(body, {"id"});
     AllowText(body, "schemaString");
     Allow<Names>(body, {"partitionColumns"});
-    Allow<Json::object_t>(body, {"configuration"});
+    if (const Json settings = MemberOr(body, "configuration", Json()); !settings.is_null())
+      settings.get_ref<const Json::object_t&>();
   } else if (kind == "domainMetadata") {
     AllowText(body, "configuration");
   }
