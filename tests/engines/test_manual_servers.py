@@ -88,11 +88,15 @@ def test_the_readme_with_a_warehouse(unity, tmp_path):
 
 @pytest.fixture
 def loader(standin):
-    """The variables of a service principal with no privileges. Neither its grants nor the audit outlive the test."""
-    standin.sql("REVOKE ALL PRIVILEGES ON CATALOG main FROM `limited`")
+    """The variables of a service principal with no privileges. No other test shares its grants or its audit."""
+
+    def clear():
+        standin.sql("REVOKE ALL PRIVILEGES ON CATALOG main FROM `limited`")
+        standin.sql("DROP SCHEMA IF EXISTS main.lakeload CASCADE")
+
+    clear()
     yield standin.environment("limited", oauth=True)
-    standin.sql("REVOKE ALL PRIVILEGES ON CATALOG main FROM `limited`")
-    standin.sql("DROP SCHEMA IF EXISTS main.lakeload CASCADE")
+    clear()
 
 
 def test_the_databricks_guide(standin, unity, loader, tmp_path):
