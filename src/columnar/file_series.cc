@@ -43,7 +43,7 @@ void FileSeries::Write(const BatchPtr& rows) {
   pending_bytes_ += BytesInMemory(*rows);
   // No file is opened for less than it would cost itself, which matters when many tables share the memory.
   const int64_t enough = (writer_ ? kEncodedColumnBytes : kFileColumnBytes) * rows->num_columns();
-  if (pending_bytes_ < std::min({enough, kRowGroupBytes, settings_.file_bytes})) return JoinSmallBatches();
+  if (pending_bytes_ < std::min({enough, kRowGroupBytes / 4, settings_.file_bytes})) return JoinSmallBatches();
   EncodePending();
   if (file_bytes_ >= (IsFoldedHere() ? kMarkedFileBytes : settings_.file_bytes)) CloseFile();
 }

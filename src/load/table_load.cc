@@ -15,12 +15,15 @@ namespace {
 // Each lost race means that another run has landed a load, so this bounds only a crowd that never thins.
 constexpr int kSealAttempts = 1000;
 
-TablePlan OpenAndPlan(TrackedTable& table, const Options& options, const StreamHeader& stream) {
-  if (options.run.dry_run) {
-    table.Look();
-  } else {
-    table.Recover();
-  }
+// A series of thousands of landed loads would otherwise list the log for each. Whatever does go on to be sealed is
+// judged again then.
+bool IsKnownToHaveLanded(const TrackedTable& table, const Options& options, const LoadId& id) {
+  return id.is_explicit && !options.run.force && !options.run.replace_load && table.ledger() != nullptr &&
+         table.ledger()->Pending() == nullptr && table.ledger()->WithLoadId(id.text) != nullptr;
+}
+
+TablePlan OpenAndPlan(TrackedTable& table, const Options& options, const LoadId& id, const StreamHeader& stream) {
+  if (!IsKnownToHaveLanded(table, options, id)) options.run.dry_run ? table.Look() : table.Recover();
   return {table.name(), options, stream, table.state(), table.Remembered()};
 }
 
@@ -35,7 +38,7 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, LoadId id, con
       progress_(progress),
       offered_(stream.inputs),
       inputs_are_one_(stream.inputs_are_one),
-      plan_(OpenAndPlan(table, options, stream)),
+      plan_(OpenAndPlan(table, options, id_, stream)),
       delete_cap_(options.table.max_delete_percent),
       is_diffed_(stream.is_diffed),
       version_column_(stream.version_column) {

@@ -53,7 +53,7 @@ ChunkReader ChunkReader::FittedTo(std::function<int64_t()> columns, int64_t memo
 
 size_t ChunkReader::FullSize() const {
   const int64_t affordable =
-      std::min(memory_bytes_ / (8 * static_cast<int64_t>(ParseWindow(memory_bytes_))), kLargestChunkBytes);
+      std::min(memory_bytes_ / (16 * static_cast<int64_t>(ParseWindow(memory_bytes_))), kLargestChunkBytes);
   return std::max<size_t>(kChunkBytes, columns_ ? std::min(kChunkBytesForAColumn * columns_(), affordable) : 0);
 }
 
