@@ -27,7 +27,7 @@ def _after(loads: int) -> list[Contender]:
     print(f"\n{loads:,} loads of one row took {1000 * (time.perf_counter() - start) / loads:.1f} ms each")
     sources = {"the last load": folders[-1], "the first load": folders[0], "the folder of them all": series}
     return [
-        Contender(f"After {loads:,} loads: {name}", _load(source, lake), RERUNS / "nothing")
+        Contender(f"After load {loads:,}: {name}", _load(source, lake), RERUNS / "nothing")
         for name, source in sources.items()
     ]
 
