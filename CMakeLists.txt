@@ -37,6 +37,8 @@ add_library(lakeload_settings INTERFACE)
 target_include_directories(lakeload_settings INTERFACE src tests)
 target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJECT_VERSION}" JSON_USE_IMPLICIT_CONVERSIONS=0)
 target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
+# The loader seeks every symbol in the libraries in turn, so those that only other libraries use must come last.
+target_link_options(lakeload_settings INTERFACE LINKER:--as-needed)
 target_link_libraries(lakeload_settings INTERFACE
   Arrow::arrow_shared Parquet::parquet_shared simdjson::simdjson nlohmann_json::nlohmann_json re2::re2
   CURL::libcurl ICU::uc OpenSSL::Crypto ${RDKAFKA_LIBRARY} ${ROARING_LIBRARY} ${XXHASH_LIBRARY} ${ZLIB_LIBRARY}
