@@ -39,7 +39,7 @@ TESTED_PROGRAMS = ("lakeload", "lakeload_faulty", "lakeload_simulation", "lakelo
 SANITIZER_VARIABLES = {
     "ASAN_OPTIONS": "exitcode=86:detect_leaks=0",
     "UBSAN_OPTIONS": "exitcode=86:print_stacktrace=1",
-    "TSAN_OPTIONS": "exitcode=86:halt_on_error=1:ignore_noninstrumented_modules=1",
+    "TSAN_OPTIONS": "exitcode=86:halt_on_error=1:atexit_sleep_ms=0:ignore_noninstrumented_modules=1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
