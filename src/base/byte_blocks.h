@@ -16,12 +16,14 @@ inline unsigned BitsOf(__m128i flags) { return static_cast<unsigned>(_mm_movemas
 inline __m128i Equal(__m128i block, char c) { return _mm_cmpeq_epi8(block, _mm_set1_epi8(c)); }
 inline __m128i AtMost(__m128i block, char c) { return _mm_cmpeq_epi8(_mm_min_epu8(block, _mm_set1_epi8(c)), block); }
 
+inline unsigned BitsWithin(__m128i block, char first, char last) {
+  return BitsOf(AtMost(_mm_sub_epi8(block, _mm_set1_epi8(first)), static_cast<char>(last - first)));
+}
+
 // How many bytes in a row, up to 32, lie from `first` to `last`.
 [[gnu::always_inline]] inline int CountWithin(const char* at, char first, char last) {
-  const auto within = [=](const char* text) {
-    return BitsOf(AtMost(_mm_sub_epi8(BlockAt(text), _mm_set1_epi8(first)), static_cast<char>(last - first)));
-  };
-  return std::countr_one(within(at) | within(at + kBlockBytes) << kBlockBytes);
+  return std::countr_one(BitsWithin(BlockAt(at), first, last) | BitsWithin(BlockAt(at + kBlockBytes), first, last)
+                                                                    << kBlockBytes);
 }
 
 [[gnu::always_inline]] inline bool HaveSameStart(const char* a, const char* b, unsigned bytes) {

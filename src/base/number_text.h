@@ -83,6 +83,13 @@ std::optional<Integer> IntegerOf(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
+// The number whose digits, each from 0 to 9, are these bytes in the order of memory.
+inline uint64_t ValueOfEightDigits(uint64_t eight) {
+  eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
+  eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
+  return (eight * 10'000 + (eight >> 32)) & 0xFFFFFFFF;
+}
+
 // The value of 1 to 19 digits, taken eight at a time. Nothing for any other text.
 inline std::optional<uint64_t> ParseDigits(std::string_view text) {
   if (text.empty() || text.size() > 19) return std::nullopt;
@@ -91,9 +98,7 @@ inline std::optional<uint64_t> ParseDigits(std::string_view text) {
     std::memcpy(&eight, text.data(), sizeof(eight));
     eight ^= 0x3030303030303030;
     if (((eight | (eight + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) != 0) return std::nullopt;
-    eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
-    eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
-    value = value * 100'000'000 + ((eight * 10'000 + (eight >> 32)) & 0xFFFFFFFF);
+    value = value * 100'000'000 + ValueOfEightDigits(eight);
   }
   for (const char c : text) {
     if (c < '0' || c > '9') return std::nullopt;

@@ -52,6 +52,17 @@ class ColumnBuilder {
     validity_.Push(uint8_t{1});
   }
 
+  // The same, and quicker, for text that 64 readable bytes follow.
+  [[gnu::always_inline]] void AppendPaddedString(std::string_view text) {
+    constexpr int64_t kCopiedAtOnce = 64;
+    if (std::ssize(text) > kCopiedAtOnce) return AppendString(text);
+    const int64_t end = values_.length() + std::ssize(text);
+    values_.Append(text.data(), kCopiedAtOnce);
+    values_.Truncate(end);
+    offsets_.Push(static_cast<int32_t>(end));
+    validity_.Push(uint8_t{1});
+  }
+
   // Short cuts that append just what AppendText would. They append nothing, and give false, when in any doubt.
   [[nodiscard]] bool TryToAppend(ShortNumber number);
   [[nodiscard]] bool TryToAppend(bool value);

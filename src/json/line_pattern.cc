@@ -9,25 +9,24 @@ using blocks::EndOfString;
 using blocks::HaveSameStart;
 
 LinePattern::LinePattern(std::string_view line)
-    : document_(line), text_(line), tokens_(&document_.root(), &document_.root() + document_.root().span) {
-  if (unescaper_.allocate(kJsonPaddingBytes) != simdjson::SUCCESS) throw std::bad_alloc();
-}
+    : document_(line), text_(line), tokens_(&document_.root(), &document_.root() + document_.root().span) {}
 
 std::unique_ptr<LinePattern> LinePattern::Of(std::string_view line) {
   std::unique_ptr<LinePattern> pattern(new LinePattern(line));
   const std::string_view text = pattern->text_;
-  const char* const end = text.end();
+  const auto after_string = [&](size_t quote) -> size_t {
+    bool has_escapes = false;
+    unsigned beyond_ascii = 0;
+    return EndOfString(&text[quote] + 1, text.end(), has_escapes, beyond_ascii) + 1 - text.begin();
+  };
   size_t lead_at = 0;
   size_t at = 0;
-  bool has_escapes = false;
   for (JsonToken& token : pattern->tokens_ | std::views::drop(1)) {
     if (token.kind == JsonKind::kArray) return nullptr;
-    const char* key_end = EndOfString(&text[text.find('"', at)] + 1, end, has_escapes);
-    at = text.find_first_not_of(": \t\r\n", key_end + 1 - text.begin());
+    at = text.find_first_not_of(": \t\r\n", after_string(text.find('"', at)));
     if (token.kind == JsonKind::kObject) continue;
     pattern->slots_.push_back({static_cast<uint32_t>(lead_at), static_cast<uint32_t>(at - lead_at), &token});
-    lead_at = at = token.kind == JsonKind::kString ? EndOfString(&text[at] + 1, end, has_escapes) + 1 - text.begin()
-                                                   : at + token.text.size();
+    lead_at = at = token.kind == JsonKind::kString ? after_string(at) : at + token.text.size();
   }
   pattern->tail_ = text.substr(lead_at);
   return pattern;
@@ -49,8 +48,8 @@ void LinePattern::Defer(const JsonToken& token) {
 }
 
 bool LinePattern::Unescape(JsonToken& string) {
-  const ondemand::raw_json_string raw(reinterpret_cast<const uint8_t*>(string.text.data()));
-  return unescaper_.unescape(raw, unescaped_end_, /*allow_replacement=*/false).get(string.text) == simdjson::SUCCESS;
+  string.text = unescaper_.Unescaped(string.text.data());
+  return string.text.data() != nullptr;
 }
 
 void LinePattern::UnescapeAll() {
@@ -61,12 +60,12 @@ void LinePattern::UnescapeAll() {
 }
 
 bool LinePattern::Match(std::string_view line) {
-  if (unescaped_.size() < line.size() + kJsonPaddingBytes) unescaped_.resize(2 * line.size() + kJsonPaddingBytes);
-  unescaped_end_ = unescaped_.data();
+  unescaper_.StartLine(line.size());
   escaped_.clear();
   const char* at = line.data();
   const char* const end = at + line.size();
   const char* const leads = text_.data();
+  unsigned beyond_ascii = 0;
   for (const Slot& slot : slots_) {
     if (end - at <= slot.lead_bytes || !HaveSameStart(at, leads + slot.lead_at, slot.lead_bytes)) return false;
     const char* const start = at + slot.lead_bytes;
@@ -78,14 +77,14 @@ bool LinePattern::Match(std::string_view line) {
       continue;
     }
     bool has_escapes = false;
-    at = EndOfString(start + 1, end, has_escapes);
+    at = EndOfString(start + 1, end, has_escapes, beyond_ascii);
     if (at == nullptr || at >= end) return false;
     token.kind = JsonKind::kString;
     token.text = {start + 1, at++};
     if (has_escapes && slot.is_deferred) escaped_.push_back(&token);
     if (has_escapes && !slot.is_deferred && !Unescape(token)) return false;
   }
-  return at <= end && std::string_view(at, end) == tail_ && simdjson::validate_utf8(line);
+  return at <= end && std::string_view(at, end) == tail_ && (beyond_ascii == 0 || simdjson::validate_utf8(line));
 }
 
 }  // namespace lakeload

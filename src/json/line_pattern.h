@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "json/parser.h"
+#include "json/unescaper.h"
 
 namespace lakeload {
 
@@ -48,9 +49,7 @@ class LinePattern {
   std::vector<Slot> slots_;
   std::string_view tail_;
   std::vector<JsonToken*> escaped_;
-  ondemand::parser unescaper_;
-  std::vector<uint8_t> unescaped_;
-  uint8_t* unescaped_end_ = nullptr;
+  Unescaper unescaper_;
 };
 
 }  // namespace lakeload

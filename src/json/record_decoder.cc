@@ -33,8 +33,7 @@ uint8_t FreeTypes(const SchemaNode& schema, const arrow::DataType& column) {
 }
 
 inline void Validate(const JsonToken& value, const SchemaNode& schema) {
-  if (!(schema.checks_type_only ? HasType(value, schema.types) : Satisfies(value, schema)))
-    RejectInvalid(value, schema);
+  if (!Satisfies(value, schema)) RejectInvalid(value, schema);
 }
 
 }  // namespace
@@ -64,7 +63,7 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
 }
 
 RecordDecoder::RecordDecoder(const RecordShape& shape, std::string_view unchanged_marker)
-    : shape_(shape), unchanged_marker_(unchanged_marker) {
+    : shape_(shape), unchanged_marker_(unchanged_marker), transcriber_(shape.conventions_.quotes_fractions) {
   builders_.reserve(shape.properties_.size());
   for (const RecordShape::Property& property : shape.properties_) {
     builders_.emplace_back(shape.schema_->field(static_cast<int>(builders_.size()))->type(), property.rules);
@@ -156,7 +155,7 @@ size_t RecordDecoder::ColumnNamed(std::string_view name) const {
   return known == shape_.by_name_.end() ? builders_.size() : known->second;
 }
 
-// For a scalar that needs no check. False leaves the value unread, for Put.
+// For a scalar that needs no check, or a nested value that is stored as text. False leaves the value unread, for Put.
 inline bool RecordDecoder::TryToPut(JsonScanner& text, size_t column) {
   ColumnBuilder& builder = builders_[column];
   if (builder.length() > rows_) return false;
@@ -166,7 +165,7 @@ inline bool RecordDecoder::TryToPut(JsonScanner& text, size_t column) {
     if (!is_free(TypeBit(JsonKind::kString))) return false;
     if (builder.id() == arrow::Type::STRING) {
       return text.TakeStringIf([&](std::string_view value) {
-        builder.AppendString(value);
+        builder.AppendPaddedString(value);
         return true;
       });
     }
@@ -178,6 +177,12 @@ inline bool RecordDecoder::TryToPut(JsonScanner& text, size_t column) {
       return is_free(TypeBit(JsonKind::kNumber) | (number.places == 0 ? kIntegerTypeBit : 0)) &&
              builder.TryToAppend(number);
     });
+  }
+  if (first == '{' || first == '[') {
+    if (builder.id() != arrow::Type::STRING) return false;
+    const std::string_view value = transcriber_.Take(text, shape_.properties_[column].check);
+    if (!value.empty()) builder.AppendPaddedString(value);
+    return !value.empty();
   }
   if (first == 'n') {
     if (!is_free(TypeBit(JsonKind::kNull)) || !text.Take("null")) return false;

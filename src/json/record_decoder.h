@@ -11,6 +11,7 @@
 #include "columnar/unchanged_cells.h"
 #include "json/scanner.h"
 #include "json/schema.h"
+#include "json/transcriber.h"
 #include "model/source.h"
 
 namespace lakeload {
@@ -108,6 +109,7 @@ class RecordDecoder {
 
   const RecordShape& shape_;
   std::string_view unchanged_marker_;
+  Transcriber transcriber_;
   UnchangedCells unchanged_;
   std::vector<ColumnBuilder> builders_;
   int64_t rows_ = 0;

@@ -5,8 +5,7 @@
 namespace lakeload {
 namespace {
 
-// Both are well within the parser's limits.
-constexpr int kDeepestScanned = 64;
+// Well within the parser's limit on values.
 constexpr size_t kLongestScannedLine = 8 << 20;
 
 }  // namespace
@@ -18,15 +17,17 @@ ExpectedKey::ExpectedKey(std::string_view name) {
   text_.append(blocks::kBlockBytes, '\0');
 }
 
-JsonScanner::JsonScanner() {
-  if (unescaper_.allocate(kJsonPaddingBytes) != simdjson::SUCCESS) throw std::bad_alloc();
-}
-
 bool JsonScanner::Start(std::string_view line) {
   at_ = line.begin();
   end_ = line.end();
-  unescaped_end_ = nullptr;
-  return line.ends_with('}') && line.size() <= kLongestScannedLine && simdjson::validate_utf8(line);
+  unchecked_ = line;
+  unescaper_.StartLine(line.size());
+  return line.ends_with('}') && line.size() <= kLongestScannedLine;
+}
+
+bool JsonScanner::IsUtf8() {
+  if (!unchecked_.empty() && simdjson::validate_utf8(unchecked_)) unchecked_ = {};
+  return unchecked_.empty();
 }
 
 // The container's own token is the last.
@@ -37,27 +38,13 @@ bool JsonScanner::TakeContainer(JsonTokens& tokens, int depth) {
   tokens[first].kind = is_object ? JsonKind::kObject : JsonKind::kArray;
   MoveTo(at_ + 1);
   if (Take(close)) return true;
-  if (depth >= kDeepestScanned) return false;
+  if (depth >= kDeepest) return false;
   do {
     std::string_view key;
     if ((is_object && !TakeKey(key)) || !TakeValue(key, tokens, depth + 1)) return false;
   } while (Take(','));
   tokens[first].span = static_cast<uint32_t>(tokens.size() - first);
   return Take(close);
-}
-
-std::string_view JsonScanner::Unescaped(const char* string) {
-  if (unescaped_end_ == nullptr) {
-    // A string that is turned down is unescaped once more.
-    const size_t room = 2 * (end_ - string) + kJsonPaddingBytes;
-    if (unescaped_.size() < room) unescaped_.resize(2 * room);
-    unescaped_end_ = unescaped_.data();
-  }
-  const ondemand::raw_json_string raw(reinterpret_cast<const uint8_t*>(string));
-  std::string_view text;
-  return unescaper_.unescape(raw, unescaped_end_, /*allow_replacement=*/false).get(text) == simdjson::SUCCESS
-             ? text
-             : std::string_view();
 }
 
 }  // namespace lakeload

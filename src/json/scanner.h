@@ -7,6 +7,7 @@
 
 #include "json/parser.h"
 #include "json/scalar_ends.h"
+#include "json/unescaper.h"
 
 namespace lakeload {
 
@@ -26,15 +27,25 @@ class ExpectedKey {
 // the same values, and leaves all else, and so every error, to it.
 //
 // Each Take also passes over the spaces that follow. After false the value can be taken once more, in another way,
-// unless that came from TakeValue or the TakeKey that gives a name. Text that is taken is good until the next Start.
+// unless that came from TakeValue or the TakeKey that gives a name. Text that is taken is padded, and good until the
+// next Start.
 class JsonScanner {
  public:
-  JsonScanner();
+  // Well within the parser's limit.
+  static constexpr int kDeepest = 64;
 
   // The line must be padded, and what follows it must start with a space or a control character.
   bool Start(std::string_view line);
   bool done() const { return at_ == end_; }
   char next() const { return *at_; }
+  std::string_view rest() const { return {at_, end_}; }
+
+  // Goes on from a place in the line, past any spaces. Always true.
+  [[gnu::always_inline]] bool MoveTo(const char* at) {
+    while (*at == ' ' && at < end_) ++at;
+    at_ = at;
+    return true;
+  }
 
   [[gnu::always_inline]] bool Take(char c) { return *at_ == c && MoveTo(at_ + 1); }
 
@@ -53,15 +64,17 @@ class JsonScanner {
   // These two move on only if `accept` gives true for the value.
   [[gnu::always_inline]] bool TakeStringIf(const auto& accept) {
     bool has_escapes = false;
-    const char* const close = *at_ == '"' ? blocks::EndOfString(at_ + 1, end_, has_escapes) : nullptr;
-    if (close == nullptr || close >= end_) return false;
-    const std::string_view text = has_escapes ? Unescaped(at_ + 1) : std::string_view(at_ + 1, close);
+    unsigned beyond_ascii = 0;
+    const char* const close = *at_ == '"' ? blocks::EndOfString(at_ + 1, end_, has_escapes, beyond_ascii) : nullptr;
+    if (close == nullptr || close >= end_ || (beyond_ascii != 0 && !IsUtf8())) return false;
+    const std::string_view text = has_escapes ? unescaper_.Unescaped(at_ + 1) : std::string_view(at_ + 1, close);
     return text.data() != nullptr && accept(text) && MoveTo(close + 1);
   }
 
   [[gnu::always_inline]] bool TakeNumberIf(const auto& accept) {
-    const char* const stop = at_ + blocks::CountWithin(at_, '-', '9');
-    const std::optional<ShortNumber> number = ShortNumber::Parse({at_, stop});
+    const int length = blocks::CountWithin(at_, '-', '9');
+    const char* const stop = at_ + length;
+    const std::optional<ShortNumber> number = blocks::ShortNumberAt(at_, length);
     return number && (*stop == ',' || *stop == '}') && accept(*number) && MoveTo(stop);
   }
 
@@ -92,21 +105,13 @@ class JsonScanner {
   }
 
  private:
-  [[gnu::always_inline]] bool MoveTo(const char* at) {
-    while (*at == ' ' && at < end_) ++at;
-    at_ = at;
-    return true;
-  }
-
   bool TakeContainer(JsonTokens& tokens, int depth);
-  // Null text if an escape is not valid.
-  std::string_view Unescaped(const char* string);
+  bool IsUtf8();
 
   const char* at_ = nullptr;
   const char* end_ = nullptr;
-  ondemand::parser unescaper_;
-  std::vector<uint8_t> unescaped_;
-  uint8_t* unescaped_end_ = nullptr;  // Null until the line has needed it.
+  std::string_view unchecked_;  // The line, until it is known to be UTF-8.
+  Unescaper unescaper_;
 };
 
 }  // namespace lakeload

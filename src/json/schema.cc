@@ -112,6 +112,11 @@ bool SchemaNode::IsCheckedPropertyByProperty() const {
          unevaluated_properties == nullptr;
 }
 
+bool SchemaNode::IsCheckedItemByItem() const {
+  return (types & TypeBit(JsonKind::kArray)) != 0 && !has_rules_for_every_type() && !item_count.is_limited() &&
+         prefix_items.empty() && contains == nullptr && !unique_items && unevaluated_items == nullptr;
+}
+
 CompiledSchema::CompiledSchema(const JsonToken& schema, std::string name) : document_(schema), name_(std::move(name)) {
   Compile(schema);
   for (; !pending_.empty(); pending_.pop_front()) Fill(*pending_.front().first, *pending_.front().second);

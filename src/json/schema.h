@@ -95,6 +95,13 @@ struct SchemaNode {
 
   // Whether checking an object's properties one by one, with `required` and `additional_properties`, says it all.
   bool IsCheckedPropertyByProperty() const;
+  // For such a schema. Null if any value will do.
+  const SchemaNode* RuleOfProperty(std::string_view name) const {
+    const auto declared = properties.find(name);
+    return declared != properties.end() ? declared->second : additional_properties;
+  }
+  // Whether checking an array's items with `items` says it all.
+  bool IsCheckedItemByItem() const;
 };
 
 // A JSON Schema (draft 2020-12, and draft 4's forms of exclusive bounds and tuples), compiled once. `format` is not a

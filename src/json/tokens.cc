@@ -9,8 +9,6 @@
 
 namespace lakeload {
 
-namespace {
-
 char* WriteJsonText(const JsonToken& value, char* out, bool quotes_fractions) {
   if (quotes_fractions && value.kind == JsonKind::kNumber && IsDigit(value.text.back()) &&
       value.text.find_first_of(".eE") != std::string_view::npos)
@@ -27,8 +25,6 @@ char* WriteJsonText(const JsonToken& value, char* out, bool quotes_fractions) {
   *out++ = is_object ? '}' : ']';
   return out;
 }
-
-}  // namespace
 
 const JsonToken& JsonToken::None() {
   static const JsonToken none;

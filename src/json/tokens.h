@@ -67,6 +67,8 @@ class BadValue : public std::runtime_error {
 // `default=str`.
 void AppendJsonText(const JsonToken& value, std::string& out, bool quotes_fractions = false);
 std::string JsonText(const JsonToken& value);
+// Gives the end of the text, which is at most six times as long as any JSON that the value was read from.
+char* WriteJsonText(const JsonToken& value, char* out, bool quotes_fractions);
 
 // The same text for all values that JSON Schema holds equal.
 std::string CanonicalText(const JsonToken& value);

@@ -189,13 +189,11 @@ class Validator {
 }  // namespace
 
 bool Satisfies(const JsonToken& value, const SchemaNode& schema) {
+  if (schema.checks_type_only) return HasType(value, schema.types);
   // The short way for the commonest nested schema, which only lists its properties.
-  if (value.kind == JsonKind::kObject && schema.required.empty() && schema.additional_properties == nullptr &&
-      schema.IsCheckedPropertyByProperty()) {
+  if (value.kind == JsonKind::kObject && schema.required.empty() && schema.IsCheckedPropertyByProperty()) {
     for (const JsonToken& member : value) {
-      const auto rule = schema.properties.find(member.key);
-      if (rule == schema.properties.end()) continue;
-      if (!(rule->second->checks_type_only ? HasType(member, rule->second->types) : Satisfies(member, *rule->second)))
+      if (const SchemaNode* rule = schema.RuleOfProperty(member.key); rule != nullptr && !Satisfies(member, *rule))
         return false;
     }
     return true;

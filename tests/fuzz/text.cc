@@ -7,6 +7,7 @@
 #include "fuzz/targets.h"
 #include "json/parser.h"
 #include "json/scanner.h"
+#include "json/transcriber.h"
 #include "json/validate.h"
 #include "source/kafka/settings.h"
 #include "source/mysql/url.h"
@@ -18,9 +19,15 @@ void FuzzJsonScanner(std::string_view bytes) {
   const simdjson::padded_string line(bytes);
   JsonScanner scanner;
   JsonTokens tokens;
-  if (!bytes.starts_with('{') || !scanner.Start(line) || !scanner.TakeValue({}, tokens) || !scanner.done()) return;
+  Transcriber transcriber(/*quotes_fractions=*/false);
+  if (!bytes.starts_with('{') || !scanner.Start(line)) return;
+  const std::string_view transcribed = transcriber.Take(scanner, nullptr);
+  const bool is_transcribed = !transcribed.empty() && scanner.done();
+  const bool is_scanned = scanner.Start(line) && scanner.TakeValue({}, tokens) && scanner.done();
+  if (is_scanned != is_transcribed) std::abort();
+  if (!is_scanned) return;
   try {
-    if (JsonText(tokens.front()) == JsonText(JsonDocument(bytes).root())) return;
+    if (transcribed == JsonText(tokens.front()) && transcribed == JsonText(JsonDocument(bytes).root())) return;
   } catch (const BadValue& refusal) {
     std::puts(refusal.what());
   }
@@ -32,7 +39,13 @@ void FuzzJsonSchema(std::string_view bytes) {
   const JsonDocument document(schema_text);
   const CompiledSchema schema(document.root(), "fuzz");
   const JsonDocument value(value_text);
-  if (!Satisfies(value.root(), schema.root()) && ExplainViolation(value.root(), schema.root()).empty()) std::abort();
+  const bool satisfies = Satisfies(value.root(), schema.root());
+  if (satisfies != ExplainViolation(value.root(), schema.root()).empty()) std::abort();
+  const simdjson::padded_string line(Trim(value_text));
+  JsonScanner scanner;
+  Transcriber transcriber(/*quotes_fractions=*/false);
+  const std::string_view text = scanner.Start(line) ? transcriber.Take(scanner, &schema.root()) : "";
+  if (!text.empty() && (!satisfies || text != JsonText(value.root()))) std::abort();
 }
 
 void FuzzExpression(std::string_view bytes) {
