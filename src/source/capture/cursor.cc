@@ -191,15 +191,12 @@ class CursorRead {
 }  // namespace
 
 void CaptureByCursor(const Job& job, Database& database, LoadRunner& runner) {
-  const Subject& subject = job.subjects.front();
-  const Relation described = database.Describe(subject.selection);
-  const std::vector<Target> targets = TargetsOf(subject, runner, database, described);
-  FunctionSource source(/*is_pipe=*/false, [&](LoadSink& sink) {
-    Feeds feeds = OpenFeeds(sink, targets);
-    const Relation relation = DeclareTo(feeds, described);
-    if (AnyIsWanted(feeds)) CursorRead(job, database, relation).Run(feeds, sink);
-  });
-  runner.Load(source);
+  LoadSubject(job, database, runner,
+              [&](LoadSink& sink, const Relation& described, const std::vector<Target>& targets) {
+                Feeds feeds = OpenFeeds(sink, targets);
+                const Relation relation = DeclareTo(feeds, described);
+                if (AnyIsWanted(feeds)) CursorRead(job, database, relation).Run(feeds, sink);
+              });
 }
 
 }  // namespace lakeload::capture

@@ -5,33 +5,30 @@
 namespace lakeload::capture {
 
 void CaptureByDiff(const Job& job, Database& database, LoadRunner& runner) {
-  const Subject& subject = job.subjects.front();
-  const Relation described = database.Describe(subject.selection);
-  const std::vector<Target> targets = TargetsOf(subject, runner, database, described);
-  const auto find_basis = [&](const StreamHeader& stream) {
-    const Target& target =
-        *std::ranges::find(targets, stream.options, [](const Target& each) { return each.header().options; });
-    return DiffBasis{.table = target.table().ToString(),
-                     .source = target.source(),
-                     .stored = target.stored(),
-                     .blank = target.NewBookmark(),
-                     .starts_afresh = target.starts_afresh(),
-                     .is_latest = target.is_latest(),
-                     .allows_empty = target.options().table.allow_empty,
-                     .memory_bytes = job.options.run.memory_bytes / std::ssize(targets)};
-  };
-  FunctionSource source(/*is_pipe=*/false, [&](LoadSink& sink) {
-    DiffSink changes(sink, find_basis);
-    Feeds feeds = OpenFeeds(changes, targets);
-    const Relation relation = DeclareTo(feeds, described);
-    if (!AnyIsWanted(feeds)) return;
-    database.Begin()->Read(relation, std::nullopt, [&](const BatchPtr& rows) {
-      for (Feed& feed : feeds) feed.Write({.rows = rows});
-      sink.Pause(/*may_commit=*/false);
-    });
-    changes.Finish();
-  });
-  runner.Load(source);
+  LoadSubject(
+      job, database, runner, [&](LoadSink& sink, const Relation& described, const std::vector<Target>& targets) {
+        const auto find_basis = [&](const StreamHeader& stream) {
+          const Target& target =
+              *std::ranges::find(targets, stream.options, [](const Target& each) { return each.header().options; });
+          return DiffBasis{.table = target.table().ToString(),
+                           .source = target.source(),
+                           .stored = target.stored(),
+                           .blank = target.NewBookmark(),
+                           .starts_afresh = target.starts_afresh(),
+                           .is_latest = target.is_latest(),
+                           .allows_empty = target.options().table.allow_empty,
+                           .memory_bytes = job.options.run.memory_bytes / std::ssize(targets)};
+        };
+        DiffSink changes(sink, find_basis);
+        Feeds feeds = OpenFeeds(changes, targets);
+        const Relation relation = DeclareTo(feeds, described);
+        if (!AnyIsWanted(feeds)) return;
+        database.Begin()->Read(relation, std::nullopt, [&](const BatchPtr& rows) {
+          for (Feed& feed : feeds) feed.Write({.rows = rows});
+          sink.Pause(/*may_commit=*/false);
+        });
+        changes.Finish();
+      });
 }
 
 }  // namespace lakeload::capture

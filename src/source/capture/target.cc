@@ -84,10 +84,10 @@ Target::Target(LoadRunner& runner, const Database& database, const Relation& rel
   const Recollection recalled = runner.Recall(name, source_);
   stored_ = recalled.checkpoint.transform(Bookmark::Parse);
   options.run.full_refresh |= stored_ && stored_->is_reset;
-  const Mode remembered = recalled.memory ? recalled.memory->mode : Mode::kAppend;
-  const bool overwrites = options.table.mode.value_or(remembered) == Mode::kOverwrite;
+  const Mode mode = options.table.mode.value_or(recalled.memory ? recalled.memory->mode : Mode::kAppend);
+  const bool overwrites = mode == Mode::kOverwrite;
   if (stored_ && !options.run.full_refresh) CheckContinuable(name.ToString(), *stored_, blank_);
-  const bool appends_once = options.table.mode.value_or(remembered) == Mode::kAppend && capture != Capture::kFull;
+  const bool appends_once = mode == Mode::kAppend && capture != Capture::kFull;
   if (!stored_ && appends_once && !options.run.full_refresh && !options.run.force)
     CheckNotAppendedBefore(name.ToString(), relation, recalled.latest_source);
   if (stored_) WarnOfWhatIsLeft(name.ToString(), stored_->capture, capture);
@@ -121,6 +121,14 @@ std::vector<Target> TargetsOf(const Subject& subject, LoadRunner& runner, const 
   targets.reserve(subject.tables.size());
   for (const Options& options : subject.tables) targets.emplace_back(runner, database, relation, options);
   return targets;
+}
+
+void LoadSubject(const Job& job, Database& database, LoadRunner& runner, const ReadSubject& read) {
+  const Subject& subject = job.subjects.front();
+  const Relation described = database.Describe(subject.selection);
+  const std::vector<Target> targets = TargetsOf(subject, runner, database, described);
+  FunctionSource source(/*is_pipe=*/false, [&](LoadSink& sink) { read(sink, described, targets); });
+  runner.Load(source);
 }
 
 }  // namespace lakeload::capture

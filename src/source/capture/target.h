@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,5 +44,9 @@ class Target {
 
 std::vector<Target> TargetsOf(const Subject& subject, LoadRunner& runner, const Database& database,
                               const Relation& relation);
+
+// Makes one load of a job that has one subject, which `read` writes to the sink.
+using ReadSubject = std::function<void(LoadSink& sink, const Relation& described, const std::vector<Target>& targets)>;
+void LoadSubject(const Job& job, Database& database, LoadRunner& runner, const ReadSubject& read);
 
 }  // namespace lakeload::capture

@@ -7,14 +7,11 @@
 namespace lakeload::trigger {
 
 void Run(const capture::Job& job, capture::Database& database, LoadRunner& runner) {
-  const capture::Subject& subject = job.subjects.front();
-  const std::unique_ptr<ChangeTable> changes = ChangeTableOf(database, subject.selection.table);
+  const std::unique_ptr<ChangeTable> changes = ChangeTableOf(database, job.subjects.front().selection.table);
   if (job.options.capture.uninstalls) return Uninstall(*changes, job.options.run.dry_run);
-  const capture::Relation described = database.Describe(subject.selection);
-  const std::vector<capture::Target> targets = TargetsOf(subject, runner, database, described);
-  FunctionSource source(/*is_pipe=*/false,
-                        [&](LoadSink& sink) { ReadInto(sink, *changes, described, targets, job.options, runner); });
-  runner.Load(source);
+  capture::LoadSubject(job, database, runner, [&](LoadSink& sink, const auto& described, const auto& targets) {
+    ReadInto(sink, *changes, described, targets, job.options, runner);
+  });
 }
 
 std::vector<Finding> Check(const capture::Job& job, capture::Database& database, LoadRunner& runner) {
