@@ -44,7 +44,7 @@ class CursorFeed {
  public:
   CursorFeed(Feed& feed, const Relation& relation, const CursorView& view, int64_t memory_bytes)
       : feed_(feed),
-        columns_(relation.Schema()->field_names()),
+        columns_(relation.ColumnNames()),
         sieve_(feed.table(), SieveSettings(feed.target(), memory_bytes)) {
     const Target& target = feed.target();
     const CaptureOptions& options = target.options().capture;

@@ -4,6 +4,10 @@
 
 namespace lakeload::capture {
 
+Names Relation::ColumnNames() const {
+  return columns | std::views::transform(&Column::name) | std::ranges::to<Names>();
+}
+
 SchemaPtr Relation::Schema() const {
   arrow::FieldVector fields;
   for (const Column& column : columns) fields.push_back(arrow::field(column.name, column.type_read()));
@@ -18,7 +22,7 @@ size_t Relation::IndexOf(const std::string& column, std::string_view flag) const
   }
   if (alike.size() == 1) return alike[0];
   Fail(ErrorKind::kUsage, "{} names the column \"{}\", but {} has: {}", flag, Excerpt(column), Name(),
-       Join(columns | std::views::transform(&Column::name) | std::ranges::to<Names>()));
+       Join(ColumnNames()));
 }
 
 void Relation::KeepSelectedColumns() {

@@ -29,6 +29,8 @@ struct Selection {
   Names columns;  // None means all.
   std::string filter;
 
+  // The query without the semicolon that may end it.
+  std::string BareQuery() const { return query.substr(0, query.find_last_not_of("; \t\r\n") + 1); }
   bool operator==(const Selection&) const = default;
 };
 
@@ -75,6 +77,7 @@ struct Relation {
 
   // For messages.
   std::string Name() const { return selection.query.empty() ? selection.table.ToString() : "the query"; }
+  Names ColumnNames() const;
   SchemaPtr Schema() const;
   // An exact spelling, or else the only one that differs just in case. Throws a usage error that names `flag`.
   size_t IndexOf(const std::string& column, std::string_view flag) const;

@@ -1,11 +1,10 @@
 #include "source/capture/row_sieve.h"
 
-#include <random>
-
 #include <arrow/io/file.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/ids.h"
 #include "base/threads.h"
 #include "columnar/arrays.h"
 #include "columnar/cast.h"
@@ -71,7 +70,7 @@ BatchPtr RowSieve::WithPresentKeyTypes(BatchPtr digests) const {
 RowSieve::RowSieve(TableSink& table, Settings settings)
     : table_(table),
       settings_(std::move(settings)),
-      seed_(std::random_device()()),
+      seed_(RandomBits()),
       entries_(kEntryBuckets, settings_.memory_bytes / 16),
       entry_writer_(entries_) {
   std::ranges::sort(settings_.key);

@@ -12,10 +12,6 @@ namespace {
 constexpr int64_t kFirstMoment = -719'162 * kMicrosPerDay;
 constexpr int64_t kLastMoment = 2'932'897 * kMicrosPerDay - 1;
 
-std::string QueryOf(const Selection& selection) {
-  return selection.query.substr(0, selection.query.find_last_not_of("; \t\r\n") + 1);
-}
-
 // Nothing for NULL, and for a time that is no moment, such as an infinite one.
 std::optional<int64_t> CursorValue(const Relation& relation, size_t cursor, CursorKind kind, const TextRows& result,
                                    bool rounds_up) {
@@ -50,10 +46,10 @@ std::string Dialect::From(const Selection& selection, const std::string& conditi
   for (const std::string& part : {selection.filter, condition}) {
     if (!part.empty()) conditions.push_back(std::format("({}\n)", part));
   }
-  return std::format(
-      "FROM {}{}{}",
-      selection.query.empty() ? QuoteTable(selection.table) : std::format("({}\n) lakeload_query", QueryOf(selection)),
-      conditions.empty() ? "" : " WHERE ", Join(conditions, " AND "));
+  return std::format("FROM {}{}{}",
+                     selection.query.empty() ? QuoteTable(selection.table)
+                                             : std::format("({}\n) lakeload_query", selection.BareQuery()),
+                     conditions.empty() ? "" : " WHERE ", Join(conditions, " AND "));
 }
 
 std::string Dialect::ColumnList(const Relation& relation) const {
@@ -67,7 +63,7 @@ std::string Dialect::ColumnList(const Relation& relation) const {
 }
 
 std::string Dialect::SelectAll(const Selection& selection) const {
-  return selection.query.empty() ? "SELECT * " + From({.table = selection.table}, "1 = 0") : QueryOf(selection);
+  return selection.query.empty() ? "SELECT * " + From({.table = selection.table}, "1 = 0") : selection.BareQuery();
 }
 
 std::string Dialect::Select(const Relation& relation, const std::optional<CursorRange>& range) const {
@@ -84,7 +80,7 @@ std::string Dialect::Select(const Relation& relation, const std::optional<Cursor
   const auto is_plain = [this](const Column& column) { return Projection(column) == QuoteName(column.name); };
   if (!selection.query.empty() && selection.filter.empty() && condition.empty() &&
       std::ranges::all_of(relation.columns, is_plain)) {
-    return QueryOf(selection);
+    return selection.BareQuery();
   }
   return std::format("SELECT {} {}", ColumnList(relation), From(selection, condition));
 }
@@ -193,6 +189,12 @@ TypePtr DecimalType(int64_t precision, int64_t scale) {
   const int64_t digits = std::max<int64_t>(precision - scale, 0) + places;
   if (precision < 1 || digits > kMaxDecimalDigits) return nullptr;
   return arrow::decimal128(static_cast<int32_t>(digits), static_cast<int32_t>(places));
+}
+
+void SetDecimal(Column& column, int64_t precision, int64_t scale) {
+  const TypePtr decimal = DecimalType(precision, scale);
+  column.type = decimal ? decimal : arrow::utf8();
+  column.is_spelled_out = !decimal;
 }
 
 }  // namespace lakeload::driver

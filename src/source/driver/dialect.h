@@ -7,7 +7,7 @@
 
 #include "source/capture/database.h"
 
-// What the readers of SQLite, MySQL and ODBC have in common.
+// What the readers of databases have in common. PostgreSQL's writes its own statements.
 namespace lakeload::driver {
 
 using capture::Column;
@@ -84,5 +84,7 @@ Finding CheckOpenTransactions(bool can_see, const std::string& grant);
 
 // Null if no table type has that many digits. A scale may be negative, or greater than the precision.
 TypePtr DecimalType(int64_t precision, int64_t scale);
+// Makes the column a decimal or, if none has room, spells it out.
+void SetDecimal(Column& column, int64_t precision, int64_t scale);
 
 }  // namespace lakeload::driver

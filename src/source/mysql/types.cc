@@ -47,9 +47,7 @@ capture::Column ColumnOf(std::string name, const std::string& declared) {
   if (base == "bit") {
     column.type = size.value_or(1) == 1 ? arrow::boolean() : size < 64 ? arrow::int64() : Unsigned64();
   } else if (base == "decimal" || base == "null") {
-    const TypePtr decimal = driver::DecimalType(size.value_or(0), scale.value_or(0));
-    column.type = decimal ? decimal : arrow::utf8();
-    column.is_spelled_out = !decimal;
+    driver::SetDecimal(column, size.value_or(0), scale.value_or(0));
   } else {
     column.type = TypeOfName(base, declared.contains(" unsigned"));
   }

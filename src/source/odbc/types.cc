@@ -62,14 +62,8 @@ TypePtr TypeOf(const Field& field) {
 capture::Column ColumnOf(const Field& field) {
   capture::Column column{.name = field.name, .type = TypeOf(field), .declared = Lower(field.type_name)};
   if (IsDecimal(field))
-    SetDecimal(column, field.type == kDb2DecFloat ? 0 : static_cast<int64_t>(field.size), field.scale);
+    driver::SetDecimal(column, field.type == kDb2DecFloat ? 0 : static_cast<int64_t>(field.size), field.scale);
   return column;
-}
-
-void SetDecimal(capture::Column& column, int64_t precision, int64_t scale) {
-  const TypePtr decimal = driver::DecimalType(precision, scale);
-  column.type = decimal ? decimal : arrow::utf8();
-  column.is_spelled_out = !decimal;
 }
 
 Transfer TransferOf(const Field& field) {

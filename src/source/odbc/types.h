@@ -23,9 +23,6 @@ inline constexpr SQLSMALLINT kDb2Xml = -370;
 // The column that the driver's word alone would give.
 capture::Column ColumnOf(const Field& field);
 
-// Makes it a decimal, or, if none has room, spells it out.
-void SetDecimal(capture::Column& column, int64_t precision, int64_t scale);
-
 // How a driver is to hand over a column's values. Decimals and times come as text, which no driver needs to round.
 struct Transfer {
   SQLSMALLINT c_type = SQL_C_WCHAR;

@@ -2,13 +2,12 @@
 
 #include <re2/re2.h>
 
-#include "source/odbc/types.h"
-
 namespace lakeload::odbc {
 namespace {
 
 using driver::Column;
 using driver::CursorKind;
+using driver::SetDecimal;
 
 class SqlServer final : public Vendor {
  public:

@@ -1,6 +1,7 @@
 #include "source/postgres/connection.h"
 
 #include "base/secrets.h"
+#include "source/driver/dialect.h"
 
 namespace lakeload::postgres {
 namespace {
@@ -63,10 +64,6 @@ std::string OneLine(std::string_view message) {
   Names lines = Split(Trim(message), '\n');
   for (std::string& line : lines) line = Trim(line);
   return Join(lines, " ");
-}
-
-std::string Quoted(const std::string& text, char quote) {
-  return quote + Join(Split(text, quote), std::string(2, quote)) + quote;
 }
 
 }  // namespace
@@ -137,12 +134,12 @@ void Connection::FailFrom(const PGresult* result) const {
   Fail(kind, "{}: {}", where, Join(parts, ". "));
 }
 
-std::string Connection::QuoteName(const std::string& name) { return Quoted(name, '"'); }
+std::string Connection::QuoteName(const std::string& name) { return driver::Quoted(name, '"'); }
 
 std::string Connection::QuoteName(const capture::SourceName& table) {
   return QuoteName(table.schema) + "." + QuoteName(table.name);
 }
 
-std::string Connection::QuoteText(const std::string& text) { return Quoted(text, '\''); }
+std::string Connection::QuoteText(const std::string& text) { return driver::Quoted(text, '\''); }
 
 }  // namespace lakeload::postgres

@@ -6,11 +6,9 @@ namespace lakeload::postgres {
 
 // The user's SQL may end in a comment, so a new line follows it.
 std::string SelectFrom(const capture::Selection& selection, const std::string& list) {
-  const std::string& query = selection.query;
   return std::format("SELECT {} FROM {} WHERE ({}\n)", list,
-                     query.empty()
-                         ? Connection::QuoteName(selection.table)
-                         : std::format("({}\n) AS q", query.substr(0, query.find_last_not_of("; \t\r\n") + 1)),
+                     selection.query.empty() ? Connection::QuoteName(selection.table)
+                                             : std::format("({}\n) AS q", selection.BareQuery()),
                      selection.filter.empty() ? "true" : selection.filter);
 }
 

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "source/driver/dialect.h"
+
 namespace lakeload::postgres {
 namespace {
 
@@ -27,8 +29,7 @@ TypePtr DecimalOf(int modifier) {
   if (modifier < 4) return nullptr;
   const int precision = (modifier - 4) >> 16;
   const int scale = (((modifier - 4) & 0x7FF) ^ 0x400) - 0x400;
-  const int digits = std::max(precision - scale, 0) + std::max(scale, 0);
-  return digits <= kMaxDecimalDigits ? arrow::decimal128(digits, std::max(scale, 0)) : nullptr;
+  return driver::DecimalType(precision, scale);
 }
 
 std::pair<TypePtr, Wire> MapType(Oid type, int modifier, bool is_enum) {

@@ -37,10 +37,6 @@ LoggedTable::LoggedTable(Session& session, const capture::Selection& selection, 
     FailBroken(std::format("it has followed {}, but this is {}", memory->ordering, target_->header().ordering));
 }
 
-Names LoggedTable::column_names() const {
-  return relation_.columns | std::views::transform(&capture::Column::name) | std::ranges::to<Names>();
-}
-
 Names LoggedTable::ExpectedKey() const {
   if (options_.table.mode == Mode::kAppend) return {};
   const Names asked = options_.table.key.value_or(remembered_key_);

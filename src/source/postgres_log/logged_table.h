@@ -25,7 +25,7 @@ class LoggedTable {
   const SourceTable& source() const { return source_; }
   // With only the columns that the log has, once the publication is set.
   const capture::Relation& relation() const { return relation_; }
-  Names column_names() const;
+  Names column_names() const { return relation_.ColumnNames(); }
   const capture::Target& target() const { return *target_; }
   const std::optional<LogMark>& mark() const { return mark_; }
   Follower follower() const { return {target_->table().ToString(), target_->source(), source_.oid}; }

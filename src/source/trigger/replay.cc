@@ -39,8 +39,8 @@ class Replayer {
         cohort_(cohort),
         reading_(reading),
         sink_(sink),
-        range_{cohort.mark, !cohort.added_columns.empty()} {
-    for (const capture::Column& column : relation.columns) columns_.push_back(column.name);
+        range_{cohort.mark, !cohort.added_columns.empty()},
+        columns_(relation.ColumnNames()) {
     for (const size_t column : cohort.key) key_.push_back(columns_[column]);
   }
 
@@ -181,7 +181,7 @@ class Replayer {
   const uint64_t reading_;
   LoadSink& sink_;
   const EventRange range_;
-  Names columns_;
+  const Names columns_;
   Names key_;
   bool has_events_ = false;
   uint64_t truncated_at_ = 0;
