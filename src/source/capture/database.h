@@ -129,7 +129,7 @@ class Snapshot {
   virtual TextRows Run(const std::string& sql) = 0;
 };
 
-enum class Engine : uint8_t { kPostgres, kMysql, kMariadb, kSqlite, kOdbc };
+enum class Engine : uint8_t { kPostgres, kMysql, kSqlite, kOdbc };
 
 // For one thread at a time.
 class Database {

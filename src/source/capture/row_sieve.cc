@@ -10,7 +10,6 @@
 #include "columnar/cast.h"
 #include "columnar/parquet_reader.h"
 #include "columnar/row_encoding.h"
-#include "columnar/value_text.h"
 #include "source/capture/row_key.h"
 
 namespace lakeload::capture {

@@ -5,8 +5,6 @@
 #include <arrow/util/string.h>
 #include <arrow/util/utf8.h>
 
-#include "base/error.h"
-
 namespace lakeload::driver {
 namespace {
 

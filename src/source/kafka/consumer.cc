@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/http.h"
-#include "base/log.h"
 
 namespace lakeload::kafka {
 namespace {

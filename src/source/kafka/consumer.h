@@ -22,15 +22,15 @@ class Consumer {
   Consumer(const Consumer&) = delete;
   ~Consumer();
 
-  // These three throw if the brokers do not answer or let us in.
-  // The topics that the settings name, by name.
   struct Listing {
     int partitions = 0;
     std::string id;
 
     bool operator==(const Listing&) const = default;
   };
-  using Listings = std::map<std::string, Listing>;
+  using Listings = std::map<std::string, Listing>;  // By name.
+
+  // These three throw if the brokers do not answer or let us in. The topics are those that the settings name.
   Listings ListTopics();
   std::string ClusterId();
   debezium::Topic Describe(const std::string& name, const Listing& listing);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/number_text.h"
 #include "base/time_text.h"
 #include "source/driver/dialect.h"
 #include "source/mysql/connection.h"
@@ -123,9 +122,7 @@ class Database final : public capture::Database {
     identity_ = std::format("mysql:{}/{}", server, url_.database);
   }
 
-  capture::Engine engine() const override {
-    return connection_.is_mariadb() ? capture::Engine::kMariadb : capture::Engine::kMysql;
-  }
+  capture::Engine engine() const override { return capture::Engine::kMysql; }
   std::string identity() const override { return identity_; }
   std::string address() const override { return url_.address; }
   Names default_schemas() const override { return default_schema_ ? Names{*default_schema_} : Names{}; }

@@ -35,8 +35,7 @@ ConnectionString ConnectionString::Parse(const std::string& url) {
   if (!rest.empty() || shown.empty()) {
     Fail(ErrorKind::kUsage,
          "the odbc: connection string cannot be read. Write odbc:DSN=NAME;UID=USER;PWD=PASSWORD or "
-         "odbc:Driver=NAME;..., "
-         "with braces around a value that holds a semicolon");
+         "odbc:Driver=NAME;..., with braces around a value that holds a semicolon");
   }
   std::ranges::sort(places);
   parsed.place = Join(places, ";");

@@ -128,9 +128,4 @@ std::unique_ptr<capture::Database> Open(const std::string& url, const Options& /
   return std::make_unique<PostgresDatabase>(url);
 }
 
-std::unique_ptr<capture::Snapshot> ImportSnapshot(const std::string& url, const Options& /*options*/,
-                                                  const std::string& name) {
-  return BeginSnapshot(url, name);
-}
-
 }  // namespace lakeload::postgres

@@ -10,8 +10,4 @@ namespace lakeload::postgres {
 
 std::unique_ptr<capture::Database> Open(const std::string& url, const Options& options);
 
-// The view that another session has exported under this name, which must stay open until this returns.
-std::unique_ptr<capture::Snapshot> ImportSnapshot(const std::string& url, const Options& options,
-                                                  const std::string& name);
-
 }  // namespace lakeload::postgres

@@ -99,7 +99,7 @@ void Enforce(const Findings& findings) {
 Findings CheckServer(Connection& connection) {
   const auto row = connection.Run("SELECT current_setting('wal_level'), pg_is_in_recovery()")[0];
   Findings findings;
-  if (PQserverVersion(connection.get()) < 130000)
+  if (PQserverVersion(connection.get()) < kOldestServerVersion)
     findings.emplace_back(Finding::Level::kProblem,
                           "--capture log needs PostgreSQL 13 or later. Use --capture trigger");
   if (row[1] == "t")

@@ -14,6 +14,8 @@ namespace lakeload::postgres_log {
 using postgres::Connection;
 using Findings = std::vector<Finding>;
 
+inline constexpr int kOldestServerVersion = 130000;
+
 // The rows of a query, as objects. An oid comes as text unless it is cast.
 Json RowsOf(Connection& connection, const std::string& query);
 

@@ -21,8 +21,7 @@ void Run(const capture::Job& job, capture::Database& database, LoadRunner& runne
   if (options.follow && groups.size() > 1) {
     Fail(ErrorKind::kUsage,
          "{} is on the slot {} and {} on {}, but one stream follows one slot. Name each table's slot in a pipeline "
-         "file, "
-         "or move them to one with --slot and --full-refresh",
+         "file, or move them to one with --slot and --full-refresh",
          groups[0].table_names()[0], groups[0].slot, groups[1].table_names()[0], groups[1].slot);
   }
   if (std::ranges::any_of(tables, &LoggedTable::needs_slot)) Enforce(CheckServer(session.control));

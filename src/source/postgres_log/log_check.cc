@@ -22,10 +22,9 @@ class LogCheck {
 
   Findings Of(const std::vector<Group>& groups) {
     findings_ = CheckServer(session_.control);
-    const bool has_log = findings_.empty();
-    if (has_log) Note(Finding::Level::kFine, "the server has a logical log");
+    if (findings_.empty()) Note(Finding::Level::kFine, "the server has a logical log");
     CheckReplication();
-    if (!has_log && PQserverVersion(session_.control.get()) < 130000) return findings_;
+    if (PQserverVersion(session_.control.get()) < kOldestServerVersion) return findings_;
     for (const Group& group : groups) Attempt([&] { CheckGroup(group); });
     if (server_["keep_size"] == "-1") {
       Note(Finding::Level::kWarning, "a slot that is not read keeps log until the server's disk is full. Set a limit",

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/signals.h"
-#include "source/postgres/postgres.h"
+#include "source/postgres/snapshot.h"
 #include "source/postgres_log/log_stream.h"
 
 namespace lakeload::postgres_log {
@@ -150,8 +150,8 @@ void Subscription::LoadSnapshots(const std::vector<LoggedTable*>& tables) {
     const std::optional<LogMark> before = table->mark();
     table->LookAfterSnapshot();
     if (before && table->mark() && before->slot != table->mark()->slot) {
-      for (const std::string& done :
-           Withdraw(session_, before->slot, before->publication, {table->follower().table}, before->peers, false))
+      for (const std::string& done : Withdraw(session_, before->slot, before->publication, {table->follower().table},
+                                              before->peers, /*is_dry_run=*/false))
         LogLine(done);
     }
   }
@@ -177,8 +177,7 @@ void Subscription::CopyTables(LoadSink& sink, const std::vector<LoggedTable*>& t
   }
   {
     const std::unique_ptr<capture::Snapshot> snapshot =
-        view ? postgres::ImportSnapshot(session_.url, tables.front()->target().options(), view->snapshot_name())
-             : session_.database.Begin();
+        view ? postgres::BeginSnapshot(session_.url, view->snapshot_name()) : session_.database.Begin();
     for (SharedRead& read : reads) {
       capture::Bookmark bookmark{.floor = end_};
       if (const LoggedTable& table = *read.tables.front(); table.needs_slot()) {

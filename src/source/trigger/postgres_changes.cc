@@ -1,4 +1,3 @@
-#include "base/error.h"
 #include "source/trigger/change_table.h"
 
 // A row is recorded as its text, so the trigger names no column and outlives any ALTER TABLE. A mark is a snapshot.

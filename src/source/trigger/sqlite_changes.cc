@@ -1,4 +1,3 @@
-#include "base/error.h"
 #include "source/trigger/change_table.h"
 
 // There is one writer at a time, so a mark is the highest number that has been drawn.
