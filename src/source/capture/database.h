@@ -74,6 +74,8 @@ struct Relation {
   Names key;  // The primary key; else the narrowest unique key of NOT NULL columns. Empty unless all are selected.
   // Its batches then have one more column, and a value that does not fit is noted there. See BadValues.
   bool notes_bad_values = false;
+  // The selection's query or filter is lakeload's own, so each value must have the text that its table would give it.
+  bool has_own_sql = false;
 
   // For messages.
   std::string Name() const { return selection.query.empty() ? selection.table.ToString() : "the query"; }

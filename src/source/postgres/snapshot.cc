@@ -76,15 +76,15 @@ int64_t BeginView(Connection& connection, const std::string& exported) {
 
 // The user's own SQL, and a view's, means what it does in the user's sessions. A table's values are printed in UTC, as
 // the log prints them.
-void SetZoneFor(Connection& connection, const capture::Selection& selection) {
-  const std::string has_sql =
-      selection.query.empty() && selection.filter.empty()
-          ? std::format("(SELECT relkind = 'v' FROM pg_class WHERE oid = {})", OidOf(selection.table))
-          : "true";
+void SetZoneFor(Connection& connection, const capture::Relation& relation) {
+  const capture::Selection& selection = relation.selection;
+  std::string has_users_sql = relation.has_own_sql ? "false" : "true";
+  if (selection.query.empty() && selection.filter.empty())
+    has_users_sql = std::format("(SELECT relkind = 'v' FROM pg_class WHERE oid = {})", OidOf(selection.table));
   connection.Run(
       std::format("SELECT set_config(name, CASE WHEN {} THEN reset_val ELSE 'UTC' END, true) FROM pg_settings WHERE "
                   "name = 'TimeZone'",
-                  has_sql));
+                  has_users_sql));
 }
 
 class PostgresSnapshot final : public capture::Snapshot {
@@ -102,7 +102,7 @@ class PostgresSnapshot final : public capture::Snapshot {
   void Read(const capture::Relation& relation, const std::optional<capture::CursorRange>& range,
             const capture::TakeBatch& take) override {
     connection_.set_subject(relation.Name());
-    SetZoneFor(connection_, relation.selection);
+    SetZoneFor(connection_, relation);
     CopyPlan plan{.wires = WiresOf(relation)};
     Names list;
     for (size_t column = 0; column < plan.wires.size(); ++column)
@@ -120,7 +120,7 @@ class PostgresSnapshot final : public capture::Snapshot {
     std::vector<Connection*> connections = {&connection_};
     for (Connection& helper : helpers) {
       helper.set_subject(relation.Name());
-      SetZoneFor(helper, relation.selection);
+      SetZoneFor(helper, relation);
       connections.push_back(&helper);
     }
     plan.parts = helpers.empty() ? 1 : ranges.count;
@@ -140,7 +140,7 @@ class PostgresSnapshot final : public capture::Snapshot {
     capture::CursorSurvey survey{.kind = KindOf(relation, column)};
     const std::string name = Connection::QuoteName(column.name);
     connection_.set_subject(relation.Name());
-    SetZoneFor(connection_, relation.selection);
+    SetZoneFor(connection_, relation);
     const auto highest = [&](const std::string& condition) {
       return Run(SelectFrom(relation.selection, std::format("pg_catalog.max({})", name)) + condition)[0][0];
     };

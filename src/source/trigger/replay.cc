@@ -74,8 +74,10 @@ class Replayer {
   }
 
   void ReadEvents(const std::string& query, bool are_corrections) {
-    capture::Relation events{
-        .selection = {.query = query}, .columns = relation_.columns, .notes_bad_values = relation_.notes_bad_values};
+    capture::Relation events{.selection = {.query = query},
+                             .columns = relation_.columns,
+                             .notes_bad_values = relation_.notes_bad_values,
+                             .has_own_sql = true};
     events.columns.insert(events.columns.end(), {{"lakeload_minor", arrow::int64(), "bigint"},
                                                  {"lakeload_op", arrow::utf8(), "text"},
                                                  {"lakeload_micros", arrow::int64(), "bigint"}});
@@ -162,6 +164,7 @@ class Replayer {
     Info("{}: the rows are read again that have a value in the new {} {}", relation_.Name(),
          added.size() == 1 ? "column" : "columns", Join(added));
     capture::Relation filled = relation_;
+    filled.has_own_sql = true;
     filled.selection.filter = std::format("NOT ({} IS NULL)", Join(changes_.Quoted(added), " IS NULL AND "));
     snapshot_.Read(filled, std::nullopt, [&](const BatchPtr& rows) {
       const capture::Captured captured{
