@@ -1,5 +1,6 @@
 #include "source/postgres_log/catalog.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 
 namespace lakeload::postgres_log {
@@ -117,6 +118,16 @@ Lsn EndOfLog(Connection& connection) {
   return ParseLsn(
       *connection.Run("SELECT written, CASE WHEN written > pg_current_wal_flush_lsn() THEN txid_current() "
                       "END FROM pg_current_wal_insert_lsn() written")[0][0]);
+}
+
+// A transaction gives up the lock on its id only once others can see it.
+void AwaitVisible(Connection& connection, Xid transaction) {
+  const std::string lock = std::format(
+      "SELECT FROM pg_locks WHERE transactionid = '{}'::xid AND mode = 'ExclusiveLock' AND granted", transaction);
+  for (Backoff backoff(10, std::chrono::milliseconds(5), std::chrono::milliseconds(500));
+       !connection.Run(lock).empty();) {
+    if (!backoff.Wait()) return;
+  }
 }
 
 SourceTable SourceTable::Read(Connection& connection, const capture::SourceName& name) {

@@ -28,6 +28,10 @@ Findings CheckServer(Connection& connection);
 // A place in the log after every commit so far, which a stream is sure to reach.
 Lsn EndOfLog(Connection& connection);
 
+// The server can stream a transaction a moment before its catalog shows it. This waits for that, but not for ever, as
+// the commit may itself be waiting for this stream as a synchronous standby.
+void AwaitVisible(Connection& connection, Xid transaction);
+
 struct Attribute {
   int number = 0;
   std::string name;

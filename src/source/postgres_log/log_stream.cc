@@ -75,6 +75,7 @@ void LogStream::ReadMessage(MessageReader& message) {
   switch (const char tag = message.Tag()) {
     case 'B':
       stamp_ = {.commit = message.Take<Lsn>(), .commit_micros = message.Take<int64_t>() + kMicrosBefore2000};
+      transaction_ = message.Take<Xid>();
       reached_ = std::max(reached_, stamp_.commit);
       is_in_transaction_ = !end_ || stamp_.commit < *end_;
       return;
@@ -86,8 +87,9 @@ void LogStream::ReadMessage(MessageReader& message) {
     case 'R': {
       const auto oid = message.Take<Oid>();
       const Shape shape = Shape::Read(message);
-      if (by_oid_.contains(oid)) return ForTablesOf(oid, [&](TableStream& table) { table.SetShape(shape); });
-      for (TableStream& table : tables_) table.NoteIfPartition(oid, shape);
+      if (by_oid_.contains(oid))
+        return ForTablesOf(oid, [&](TableStream& table) { table.SetShape(shape, transaction_); });
+      for (TableStream& table : tables_) table.NoteIfPartition(oid, shape, transaction_);
       return;
     }
     case 'I':

@@ -42,6 +42,7 @@ class LogStream {
   std::optional<Lsn> end_;
   Lsn reached_;  // Every transaction that committed before this has been dealt out.
   bool is_in_transaction_ = false;
+  Xid transaction_ = 0;
   Stamp stamp_;
   RowChange change_;
   int64_t unflushed_bytes_ = 0;

@@ -39,6 +39,8 @@ class LoggedTable {
   void Look();
   // The same, now that the table has had the full refresh that was asked for.
   void LookAfterSnapshot();
+  // Waits for the catalog to show a transaction that the log has brought.
+  void AwaitCatalog(Xid transaction) const { AwaitVisible(session_.control, transaction); }
   // Reads the catalog again. Throws unless the log still tells all that has happened to the table since its mark, whose
   // columns and files then become the catalog's. Warns where that is only in doubt.
   void CheckUnbroken();

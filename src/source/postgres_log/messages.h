@@ -14,6 +14,7 @@
 namespace lakeload::postgres_log {
 
 using Lsn = uint64_t;  // A place in the log.
+using Xid = uint32_t;  // A transaction's id.
 
 Lsn ParseLsn(const std::string& text);
 std::string FormatLsn(Lsn lsn);

@@ -1,7 +1,5 @@
 #include "source/postgres_log/table_stream.h"
 
-#include "base/clock.h"
-
 namespace lakeload::postgres_log {
 
 Names KeyOf(const capture::Feed& feed, const capture::Relation& declared) {
@@ -20,7 +18,7 @@ TableStream::TableStream(LoadSink& sink, LoggedTable& table, Followers peers)
   key_ = KeyOf(feed(), declared);
 }
 
-void TableStream::SetShape(const Shape& shape) {
+void TableStream::SetShape(const Shape& shape, Xid transaction) {
   if (shape == shape_) return;
   Flush();
   const bool had_shape = !shape_.columns.empty();
@@ -30,25 +28,23 @@ void TableStream::SetShape(const Shape& shape) {
     const Attribute* known = table_.source().Find(column.name);
     return known != nullptr && known->type == column.type && known->modifier == column.modifier;
   };
-  if (had_shape || shape.name != table_.source().name || !std::ranges::all_of(shape.columns, is_known))
-    table_.CheckUnbroken();
-  // The server can send a transaction a moment before its catalog shows it. An older shape never becomes known.
-  for (int looks = 0; looks < 5 && !std::ranges::all_of(shape.columns, is_known); ++looks) {
-    SleepSeconds(0.05);
-    table_.CheckUnbroken();
-  }
+  if (!had_shape && shape.name == table_.source().name && std::ranges::all_of(shape.columns, is_known)) return;
+  table_.AwaitCatalog(transaction);
+  table_.CheckUnbroken();
 }
 
-void TableStream::NoteIfPartition(Oid oid, const Shape& shape) {
+void TableStream::NoteIfPartition(Oid oid, const Shape& shape, Xid transaction) {
   if (!table_.source().is_partitioned) return;
   const auto is_unlogged_key = [this](const Shape::Column& column) {
     return !column.is_in_identity && std::ranges::contains(key_, column.name);
   };
   keyless_partitions_.erase(oid);
   // With no identity at all, the server refuses its updates and deletes.
-  if (std::ranges::any_of(shape.columns, &Shape::Column::is_in_identity) &&
-      std::ranges::any_of(shape.columns, is_unlogged_key) && table_.HasPartition(oid))
-    keyless_partitions_.insert(oid);
+  if (std::ranges::none_of(shape.columns, &Shape::Column::is_in_identity) ||
+      std::ranges::none_of(shape.columns, is_unlogged_key))
+    return;
+  table_.AwaitCatalog(transaction);
+  if (table_.HasPartition(oid)) keyless_partitions_.insert(oid);
 }
 
 // A change does not say which partition it is from.

@@ -25,9 +25,10 @@ class TableStream {
   // Whether it has had changes since then.
   bool has_news() const { return has_news_; }
 
-  void SetShape(const Shape& shape);
+  // `transaction` is the one that the shape came with.
+  void SetShape(const Shape& shape, Xid transaction);
   // Takes the shape of another table. A partition's rows come as its table's, but with an identity of its own.
-  void NoteIfPartition(Oid oid, const Shape& shape);
+  void NoteIfPartition(Oid oid, const Shape& shape, Xid transaction);
   void Add(const RowChange& change, const Stamp& stamp);
   void Truncate(const Stamp& stamp);
   // Writes what has been added.
