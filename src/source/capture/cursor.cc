@@ -15,7 +15,7 @@ namespace lakeload::capture {
 namespace {
 
 // Nothing where it is NULL or in doubt. A time errs upwards, as a database may round a bound to its column's grain.
-std::optional<int64_t> CursorAt(const arrow::Array& values, int64_t row, CursorKind kind) {
+std::optional<int64_t> CursorAt(const arrow::Array& values, int64_t row, CursorKind kind, bool is_row_version) {
   constexpr int64_t kMinute = 60'000'000;
   if (values.IsNull(row)) return std::nullopt;
   switch (values.type_id()) {
@@ -35,7 +35,7 @@ std::optional<int64_t> CursorAt(const arrow::Array& values, int64_t row, CursorK
   }
   int64_t number = 0;
   const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number, values.type_id() == arrow::Type::BINARY ? 16 : 10);
+  const auto parsed = std::from_chars(text.data(), end, number, is_row_version ? 16 : 10);
   return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(number) : std::nullopt;
 }
 
@@ -69,10 +69,11 @@ class CursorFeed {
 
   std::optional<int64_t> lowest() const { return lowest_; }
 
-  void Write(const BatchPtr& rows, const arrow::Array& cursor) {
+  void Write(const BatchPtr& rows, const arrow::Array& cursor, bool is_row_version) {
     std::vector<int32_t> remembered;
     for (int32_t row = 0; row < rows->num_rows(); ++row) {
-      if (CursorAt(cursor, row, after_.kind).value_or(INT64_MAX) >= after_.remembered_from) remembered.push_back(row);
+      if (CursorAt(cursor, row, after_.kind, is_row_version).value_or(INT64_MAX) >= after_.remembered_from)
+        remembered.push_back(row);
     }
     const std::vector<int32_t> fresh = sieve_.Sift(*rows, &remembered);
     feed_.Write({.rows = std::ssize(fresh) == rows->num_rows() ? rows : TakeRows(*rows, fresh)});
@@ -138,7 +139,8 @@ class CursorRead {
     for (auto& [lowest, takers] : by_lowest) {
       const CursorRange range{cursor_, view_.survey.kind, lowest, view_.survey.highest};
       snapshot_->Read(relation_, range, [&](const BatchPtr& rows) {
-        for (CursorFeed& taker : takers) taker.Write(rows, *rows->column(static_cast<int>(cursor_)));
+        const ArrayPtr values = rows->column(static_cast<int>(cursor_));
+        for (CursorFeed& taker : takers) taker.Write(rows, *values, relation_.columns[cursor_].is_row_version);
         sink.Pause(/*may_commit=*/false);
       });
       for (CursorFeed& taker : takers) taker.Finish(sink);
