@@ -39,4 +39,8 @@ Bookmark Bookmark::Parse(const std::string& text) {
   }
 }
 
+bool IsSameBookmark(const std::optional<std::string>& checkpoint, const std::optional<Bookmark>& bookmark) {
+  return checkpoint.transform(Bookmark::Parse).transform(&Bookmark::Format) == bookmark.transform(&Bookmark::Format);
+}
+
 }  // namespace lakeload::capture

@@ -38,4 +38,7 @@ struct Bookmark {
   static Bookmark Parse(const std::string& text);
 };
 
+// Whether a stored checkpoint says just what the bookmark does, however it is spelled, or both are absent.
+bool IsSameBookmark(const std::optional<std::string>& checkpoint, const std::optional<Bookmark>& bookmark);
+
 }  // namespace lakeload::capture

@@ -53,7 +53,7 @@ std::string RawOfCaptured(const Captured& changes, int64_t row) {
 
 void ResumeFrom(TableSink& table, const std::string& source, const std::optional<Bookmark>& stored,
                 const std::string& name) {
-  if (table.Resume(source) != stored.transform(&Bookmark::Format))
+  if (!IsSameBookmark(table.Resume(source), stored))
     Fail(ErrorKind::kRetry, "{} was loaded by another run meanwhile. Run it again", name);
 }
 

@@ -98,7 +98,7 @@ class Reading {
       return;
     }
     if (const std::string gap = GapOf(target, installation_, claims); !gap.empty()) {
-      if (runner_.Recall(target.table(), target.source()).checkpoint != target.stored()->Format())
+      if (!capture::IsSameBookmark(runner_.Recall(target.table(), target.source()).checkpoint, target.stored()))
         Fail(ErrorKind::kRetry, "{} was loaded by another run meanwhile. Run it again", target.table().ToString());
       Fail(ErrorKind::kRefused, "{}", gap);
     }
