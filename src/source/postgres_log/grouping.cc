@@ -5,19 +5,17 @@
 namespace lakeload::postgres_log {
 namespace {
 
-using OwnPublications = std::map<std::string, Rolls>;
-
 constexpr size_t kLongestPublicationName = 63;
 
 // A table is on a roll before its first snapshot, so one that was killed, or has been dropped, finds its slot there.
-std::string SlotForNewTables(const Session& session, const std::deque<LoggedTable>& tables,
-                             const OwnPublications& own) {
+std::string SlotForNewTables(Session& session, const std::deque<LoggedTable>& tables) {
   Followers followers;
   for (const LoggedTable& table : tables) {
     if (table.mark()) return table.mark()->slot;
     followers.insert(table.follower());
   }
   const std::string destination = session.runner.destination();
+  const std::map<std::string, Rolls> own = Publication::ListOwn(session.control);
   for (const auto& [slot, roll] : own | std::views::values | std::views::join) {
     const auto is_ours = [&](const Follower& listed) { return followers.contains(listed); };
     if (roll.destination == destination && std::ranges::any_of(roll.followers, is_ours)) return slot;
@@ -26,14 +24,14 @@ std::string SlotForNewTables(const Session& session, const std::deque<LoggedTabl
          DigestOf(Dump({destination, session.database.identity(), NamesOf(followers)})).substr(0, 16);
 }
 
-std::string PublicationOf(const Group& group, const std::string& asked, const OwnPublications& own) {
+std::string PublicationOf(Session& session, const Group& group, const std::string& asked) {
   if (asked.size() > kLongestPublicationName)
     Fail(ErrorKind::kUsage, "--publication: a name has up to {} bytes", kLongestPublicationName);
   if (!asked.empty()) return asked;
   for (const LoggedTable* table : group.tables) {
     if (table->mark() && table->mark()->slot == group.slot) return table->mark()->publication;
   }
-  for (const auto& [name, rolls] : own) {
+  for (const auto& [name, rolls] : Publication::ListOwn(session.control)) {
     if (rolls.contains(group.slot)) return name;
   }
   return group.slot;
@@ -64,14 +62,13 @@ std::deque<LoggedTable> TablesOf(Session& session, const capture::Job& job) {
 }
 
 std::vector<Group> GroupBySlot(Session& session, const CaptureOptions& asked, std::deque<LoggedTable>& tables) {
-  const OwnPublications own = Publication::ListOwn(session.control);
-  const std::string for_new = asked.slot.empty() ? SlotForNewTables(session, tables, own) : asked.slot;
+  const std::string for_new = asked.slot.empty() ? SlotForNewTables(session, tables) : asked.slot;
   std::map<std::string, Group> groups;
   for (LoggedTable& table : tables)
     groups[asked.slot.empty() && table.mark() ? table.mark()->slot : for_new].tables.push_back(&table);
   for (auto& [slot, group] : groups) {
     group.slot = slot;
-    group.publication = PublicationOf(group, asked.publication, own);
+    group.publication = PublicationOf(session, group, asked.publication);
   }
   return groups | std::views::values | std::ranges::to<std::vector>();
 }

@@ -5,6 +5,7 @@ namespace {
 
 constexpr const char* kPublications = "SELECT *, obj_description(oid, 'pg_publication') AS comment FROM pg_publication";
 constexpr const char* kRollsMember = "lakeload_slots";
+constexpr int kCommentFormat = 1;
 constexpr int kFirstToPublishSchemas = 150000;
 constexpr int kFirstToLogGenerated = 180000;
 
@@ -34,6 +35,10 @@ std::string OidsOf(const Followers& followers) {
 std::optional<Rolls> RollsOf(const Json& publication) {
   const Json comment = Json::parse(MemberOr<std::string>(publication, "comment", ""), nullptr, false);
   if (!comment.contains(kRollsMember)) return std::nullopt;
+  if (MemberOr(comment, "format", 1) > kCommentFormat) {
+    Fail(ErrorKind::kRefused, "the publication {} was made by a newer lakeload. Upgrade this one",
+         publication.at("pubname").get<std::string>());
+  }
   Rolls rolls;
   for (const auto& [slot, roll] : comment[kRollsMember].items())
     rolls[slot] = {roll.at("destination").get<std::string>(), ParseFollowers(roll.at("tables"))};
@@ -44,7 +49,7 @@ std::string CommentOf(const Rolls& rolls) {
   Json slots;
   for (const auto& [slot, roll] : rolls)
     slots[slot] = {{"destination", roll.destination}, {"tables", FormatFollowers(roll.followers)}};
-  return Dump({{kRollsMember, slots}});
+  return Dump({{"format", kCommentFormat}, {kRollsMember, slots}});
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ using Rolls = std::map<std::string, Roll>;  // By slot.
 // just their tables. Any other is never changed. The connection must outlive it.
 class Publication {
  public:
+  // Throws if its comment is of a newer format, as ListOwn does if any publication's is.
   Publication(Connection& connection, std::string name);
 
   // The rolls of each publication that lakeload has made.

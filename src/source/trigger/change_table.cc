@@ -17,6 +17,12 @@ std::string StemOf(const capture::SourceName& source) {
                      DigestOf(source.schema + '\0' + source.name).substr(0, kDigestLength));
 }
 
+std::unique_ptr<ChangeTable> ForEngine(capture::Database& database, const capture::SourceName& source) {
+  if (database.engine() == capture::Engine::kPostgres) return PostgresChangeTable(database, source);
+  if (database.engine() == capture::Engine::kSqlite) return SqliteChangeTable(database, source);
+  return MysqlChangeTable(database, source);
+}
+
 }  // namespace
 
 ChangeTable::ChangeTable(capture::Database& database, capture::SourceName source)
@@ -69,9 +75,11 @@ void ChangeTable::Refuse(std::string_view why) const {
 }
 
 std::unique_ptr<ChangeTable> ChangeTableOf(capture::Database& database, const capture::SourceName& source) {
-  if (database.engine() == capture::Engine::kPostgres) return PostgresChangeTable(database, source);
-  if (database.engine() == capture::Engine::kSqlite) return SqliteChangeTable(database, source);
-  return MysqlChangeTable(database, source);
+  std::unique_ptr<ChangeTable> changes = ForEngine(database, source);
+  // Only formats after the first have this column. Their objects would pass for broken ones, which --install drops.
+  if (std::ranges::contains(changes->SubscriberColumns(), "format"))
+    Fail(ErrorKind::kRefused, "the triggers of {} were made by a newer lakeload. Upgrade this one", source.ToString());
+  return changes;
 }
 
 void TryToRun(capture::Database& database, const std::string& sql) {

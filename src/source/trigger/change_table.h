@@ -77,7 +77,8 @@ class ChangeTable {
   virtual Installation Inspect() = 0;
   // Whether any of its objects is there. The source table need not be.
   virtual bool Exists() = 0;
-  virtual bool HasSubscriberTable() = 0;
+  // None if that table is not there.
+  virtual Names SubscriberColumns() const = 0;
   // Drops whichever are.
   virtual Names Removal() const = 0;
   // Runs the statements that `plan` gives, which is asked once no other run can be doing the same.
@@ -131,6 +132,7 @@ class ChangeTable {
   std::string stem_;
 };
 
+// Throws if what the database has for the table is of a newer format.
 std::unique_ptr<ChangeTable> ChangeTableOf(capture::Database& database, const capture::SourceName& source);
 
 std::unique_ptr<ChangeTable> PostgresChangeTable(capture::Database& database, const capture::SourceName& source);

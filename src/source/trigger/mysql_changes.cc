@@ -119,7 +119,7 @@ class MysqlChanges final : public ChangeTable {
   }
 
   bool Exists() override { return CountObjects() > 0; }
-  bool HasSubscriberTable() override { return !ColumnsOf(OwnName("subscribers")).empty(); }
+  Names SubscriberColumns() const override { return Each(ColumnsOf(OwnName("subscribers")), &Copy::name); }
 
   // The state goes first and is filled last, so what a kill leaves is never taken for whole.
   Names Removal() const override {

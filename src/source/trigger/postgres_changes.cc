@@ -116,8 +116,10 @@ class PostgresChanges final : public ChangeTable {
   }
 
   bool Exists() override { return CountObjects() != "0"; }
-  bool HasSubscriberTable() override {
-    return !Value(std::format("SELECT to_regclass({})", Text(subscribers()))).empty();
+  Names SubscriberColumns() const override {
+    return Values(std::format(
+        "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped",
+        Text(subscribers())));
   }
 
   // The triggers go with the function, so that the table is locked first, as it is by its writers.

@@ -76,8 +76,8 @@ class SqliteChanges final : public ChangeTable {
   }
 
   bool Exists() override { return !Definitions().empty(); }
-  bool HasSubscriberTable() override {
-    return std::ranges::contains(Definitions(), std::format(kSqliteSubscribers, subscribers()));
+  Names SubscriberColumns() const override {
+    return Values(std::format("SELECT name FROM pragma_table_xinfo({})", Text(OwnName("subscribers"))));
   }
 
   Names Removal() const override {

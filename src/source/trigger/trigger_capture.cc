@@ -49,7 +49,7 @@ Names Release(const std::string& /*url*/, capture::Database& database, const Tab
   const std::string source = place.table.ToString();
   const std::string name = SubscriberName(table, runner);
   Names done;
-  if (changes->HasSubscriberTable()) {
+  if (!changes->SubscriberColumns().empty()) {
     const Claims claims(*changes);
     Names own;
     for (const Claim& claim : claims.all()) {
