@@ -193,12 +193,12 @@ class CursorRead {
 }  // namespace
 
 void CaptureByCursor(const Job& job, Database& database, LoadRunner& runner) {
-  LoadSubject(job, database, runner,
-              [&](LoadSink& sink, const Relation& described, const std::vector<Target>& targets) {
-                Feeds feeds = OpenFeeds(sink, targets);
-                const Relation relation = DeclareTo(feeds, described);
-                if (AnyIsWanted(feeds)) CursorRead(job, database, relation).Run(feeds, sink);
-              });
+  const auto read = [&](LoadSink& sink, const Relation& described, const std::vector<Target>& targets) {
+    Feeds feeds = OpenFeeds(sink, targets);
+    const Relation relation = DeclareTo(feeds, described);
+    if (AnyIsWanted(feeds)) CursorRead(job, database, relation).Run(feeds, sink);
+  };
+  LoadSubject(job, database, runner, read);
 }
 
 }  // namespace lakeload::capture

@@ -5,30 +5,30 @@
 namespace lakeload::capture {
 
 void CaptureByDiff(const Job& job, Database& database, LoadRunner& runner) {
-  LoadSubject(
-      job, database, runner, [&](LoadSink& sink, const Relation& described, const std::vector<Target>& targets) {
-        const auto find_basis = [&](const StreamHeader& stream) {
-          const Target& target =
-              *std::ranges::find(targets, stream.options, [](const Target& each) { return each.header().options; });
-          return DiffBasis{.table = target.table().ToString(),
-                           .source = target.source(),
-                           .stored = target.stored(),
-                           .blank = target.NewBookmark(),
-                           .starts_afresh = target.starts_afresh(),
-                           .is_latest = target.is_latest(),
-                           .allows_empty = target.options().table.allow_empty,
-                           .memory_bytes = job.options.run.memory_bytes / std::ssize(targets)};
-        };
-        DiffSink changes(sink, find_basis);
-        Feeds feeds = OpenFeeds(changes, targets);
-        const Relation relation = DeclareTo(feeds, described);
-        if (!AnyIsWanted(feeds)) return;
-        database.Begin()->Read(relation, std::nullopt, [&](const BatchPtr& rows) {
-          for (Feed& feed : feeds) feed.Write({.rows = rows});
-          sink.Pause(/*may_commit=*/false);
-        });
-        changes.Finish();
-      });
+  const auto read = [&](LoadSink& sink, const Relation& described, const std::vector<Target>& targets) {
+    const auto find_basis = [&](const StreamHeader& stream) {
+      const Target& target =
+          *std::ranges::find(targets, stream.options, [](const Target& each) { return each.header().options; });
+      return DiffBasis{.table = target.table().ToString(),
+                       .source = target.source(),
+                       .stored = target.stored(),
+                       .blank = target.NewBookmark(),
+                       .starts_afresh = target.starts_afresh(),
+                       .is_latest = target.is_latest(),
+                       .allows_empty = target.options().table.allow_empty,
+                       .memory_bytes = job.options.run.memory_bytes / std::ssize(targets)};
+    };
+    DiffSink changes(sink, find_basis);
+    Feeds feeds = OpenFeeds(changes, targets);
+    const Relation relation = DeclareTo(feeds, described);
+    if (!AnyIsWanted(feeds)) return;
+    database.Begin()->Read(relation, std::nullopt, [&](const BatchPtr& rows) {
+      for (Feed& feed : feeds) feed.Write({.rows = rows});
+      sink.Pause(/*may_commit=*/false);
+    });
+    changes.Finish();
+  };
+  LoadSubject(job, database, runner, read);
 }
 
 }  // namespace lakeload::capture

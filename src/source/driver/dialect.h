@@ -7,7 +7,7 @@
 
 #include "source/capture/database.h"
 
-// What the readers of databases have in common. PostgreSQL's writes its own statements.
+// What the readers of databases have in common. That of PostgreSQL needs no Dialect.
 namespace lakeload::driver {
 
 using capture::Column;
