@@ -22,9 +22,4 @@ struct Job {
   std::vector<Subject> subjects;
 };
 
-// Finds the tables that each entry names, and groups them. Throws a usage error for options that do not go together, a
-// name that matches nothing, or a table that would be fed twice.
-std::vector<Job> PlanJobs(const std::string& url, const std::vector<Options>& entries, Database& database,
-                          const std::string& default_schema);
-
 }  // namespace lakeload::capture

@@ -19,7 +19,8 @@ struct Plan {
   std::vector<Unplanned> unplanned;
 };
 
-// Like PlanJobs, but sets aside what cannot be planned. Throws only if the database does.
+// Finds the tables that each entry names, and groups them. Sets aside options that do not go together, a name that
+// matches nothing, and a table that would be fed twice. Throws only if the database does.
 Plan PlanWhatCanBe(const std::string& url, const std::vector<Options>& entries, Database& database,
                    const std::string& default_schema);
 

@@ -1,4 +1,4 @@
-#include "source/capture/job.h"
+#include "source/capture/plan.h"
 
 #include <map>
 
@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "source/capture/plan.h"
 #include "transform/map_rules.h"
 
 namespace lakeload::capture {
@@ -271,13 +270,6 @@ std::vector<TableName> TablesNamedBy(const Options& entry, const std::string& de
 Plan PlanWhatCanBe(const std::string& url, const std::vector<Options>& entries, Database& database,
                    const std::string& default_schema) {
   return Planner(url, entries, database, default_schema).Run();
-}
-
-std::vector<Job> PlanJobs(const std::string& url, const std::vector<Options>& entries, Database& database,
-                          const std::string& default_schema) {
-  Plan plan = PlanWhatCanBe(url, entries, database, default_schema);
-  if (!plan.unplanned.empty()) throw Error(plan.unplanned.front().error);
-  return std::move(plan.jobs);
 }
 
 }  // namespace lakeload::capture
