@@ -29,6 +29,8 @@ struct Selection {
   Names columns;  // None means all.
   std::string filter;
 
+  // The query without the semicolon that may end it.
+  std::string BareQuery() const { return query.substr(0, query.find_last_not_of("; \t\r\n") + 1); }
   bool operator==(const Selection&) const = default;
 };
 
@@ -72,9 +74,12 @@ struct Relation {
   Names key;  // The primary key; else the narrowest unique key of NOT NULL columns. Empty unless all are selected.
   // Its batches then have one more column, and a value that does not fit is noted there. See BadValues.
   bool notes_bad_values = false;
+  // The selection's query or filter is lakeload's own, so each value must have the text that its table would give it.
+  bool has_own_sql = false;
 
   // For messages.
   std::string Name() const { return selection.query.empty() ? selection.table.ToString() : "the query"; }
+  Names ColumnNames() const;
   SchemaPtr Schema() const;
   // An exact spelling, or else the only one that differs just in case. Throws a usage error that names `flag`.
   size_t IndexOf(const std::string& column, std::string_view flag) const;
@@ -126,7 +131,7 @@ class Snapshot {
   virtual TextRows Run(const std::string& sql) = 0;
 };
 
-enum class Engine : uint8_t { kPostgres, kMysql, kMariadb, kSqlite, kOdbc };
+enum class Engine : uint8_t { kPostgres, kMysql, kSqlite, kOdbc };
 
 // For one thread at a time.
 class Database {

@@ -5,22 +5,19 @@
 namespace lakeload::capture {
 
 void CaptureByDiff(const Job& job, Database& database, LoadRunner& runner) {
-  const Subject& subject = job.subjects.front();
-  const Relation described = database.Describe(subject.selection);
-  const std::vector<Target> targets = TargetsOf(subject, runner, database, described);
-  const auto find_basis = [&](const StreamHeader& stream) {
-    const Target& target =
-        *std::ranges::find(targets, stream.options, [](const Target& each) { return each.header().options; });
-    return DiffBasis{.table = target.table().ToString(),
-                     .source = target.source(),
-                     .stored = target.stored(),
-                     .blank = target.NewBookmark(),
-                     .starts_afresh = target.starts_afresh(),
-                     .is_latest = target.is_latest(),
-                     .allows_empty = target.options().table.allow_empty,
-                     .memory_bytes = job.options.run.memory_bytes / std::ssize(targets)};
-  };
-  FunctionSource source(/*is_pipe=*/false, [&](LoadSink& sink) {
+  const auto read = [&](LoadSink& sink, const Relation& described, const std::vector<Target>& targets) {
+    const auto find_basis = [&](const StreamHeader& stream) {
+      const Target& target =
+          *std::ranges::find(targets, stream.options, [](const Target& each) { return each.header().options; });
+      return DiffBasis{.table = target.table().ToString(),
+                       .source = target.source(),
+                       .stored = target.stored(),
+                       .blank = target.NewBookmark(),
+                       .starts_afresh = target.starts_afresh(),
+                       .is_latest = target.is_latest(),
+                       .allows_empty = target.options().table.allow_empty,
+                       .memory_bytes = job.options.run.memory_bytes / std::ssize(targets)};
+    };
     DiffSink changes(sink, find_basis);
     Feeds feeds = OpenFeeds(changes, targets);
     const Relation relation = DeclareTo(feeds, described);
@@ -30,8 +27,8 @@ void CaptureByDiff(const Job& job, Database& database, LoadRunner& runner) {
       sink.Pause(/*may_commit=*/false);
     });
     changes.Finish();
-  });
-  runner.Load(source);
+  };
+  LoadSubject(job, database, runner, read);
 }
 
 }  // namespace lakeload::capture

@@ -1,17 +1,15 @@
 #include "source/capture/row_sieve.h"
 
-#include <random>
-
 #include <arrow/io/file.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/ids.h"
 #include "base/threads.h"
 #include "columnar/arrays.h"
 #include "columnar/cast.h"
 #include "columnar/parquet_reader.h"
 #include "columnar/row_encoding.h"
-#include "columnar/value_text.h"
 #include "source/capture/row_key.h"
 
 namespace lakeload::capture {
@@ -71,7 +69,7 @@ BatchPtr RowSieve::WithPresentKeyTypes(BatchPtr digests) const {
 RowSieve::RowSieve(TableSink& table, Settings settings)
     : table_(table),
       settings_(std::move(settings)),
-      seed_(std::random_device()()),
+      seed_(RandomBits()),
       entries_(kEntryBuckets, settings_.memory_bytes / 16),
       entry_writer_(entries_) {
   std::ranges::sort(settings_.key);

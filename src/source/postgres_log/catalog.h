@@ -14,6 +14,8 @@ namespace lakeload::postgres_log {
 using postgres::Connection;
 using Findings = std::vector<Finding>;
 
+inline constexpr int kOldestServerVersion = 130000;
+
 // The rows of a query, as objects. An oid comes as text unless it is cast.
 Json RowsOf(Connection& connection, const std::string& query);
 
@@ -25,6 +27,10 @@ Findings CheckServer(Connection& connection);
 
 // A place in the log after every commit so far, which a stream is sure to reach.
 Lsn EndOfLog(Connection& connection);
+
+// The server can stream a transaction a moment before its catalog shows it. This waits for that, but not for ever, as
+// the commit may itself be waiting for this stream as a synchronous standby.
+void AwaitVisible(Connection& connection, Xid transaction);
 
 struct Attribute {
   int number = 0;

@@ -1,4 +1,3 @@
-#include "base/error.h"
 #include "source/trigger/change_table.h"
 
 // There is one writer at a time, so a mark is the highest number that has been drawn.
@@ -77,8 +76,8 @@ class SqliteChanges final : public ChangeTable {
   }
 
   bool Exists() override { return !Definitions().empty(); }
-  bool HasSubscriberTable() override {
-    return std::ranges::contains(Definitions(), std::format(kSqliteSubscribers, subscribers()));
+  Names SubscriberColumns() const override {
+    return Values(std::format("SELECT name FROM pragma_table_xinfo({})", Text(OwnName("subscribers"))));
   }
 
   Names Removal() const override {
