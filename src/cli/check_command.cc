@@ -10,7 +10,7 @@ const Names kLevelNames = {"ok", "warning", "problem"};
 
 }  // namespace
 
-bool RunCheck(const LoadRequest& request, const Pipeline& pipeline, Destination& destination) {
+bool RunCheck(bool json, const Pipeline& pipeline, Destination& destination) {
   const std::vector<Finding> findings = CheckPipeline(pipeline, destination);
   std::string text;
   Json listed = Json::array();
@@ -24,7 +24,7 @@ bool RunCheck(const LoadRequest& request, const Pipeline& pipeline, Destination&
     }
   }
   if (!statements.empty()) text += std::format("\n-- An admin must run:\n{};\n", Join(statements, ";\n"));
-  PrintResult(request.json ? Dump({{"findings", listed}, {"statements", statements}}) + "\n" : text);
+  PrintResult(json ? Dump({{"findings", listed}, {"statements", statements}}) + "\n" : text);
   return !std::ranges::contains(findings, Finding::Level::kProblem, &Finding::level);
 }
 

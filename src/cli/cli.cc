@@ -79,78 +79,12 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(34);
     app_.get_formatter()->right_column_width(86);
-
-    load_
-        ->add_option("source", load_request_.sources,
-                     "Files, folders or globs, - for standard input, or the URL of a database or of Kafka")
-        ->required();
-    run_->add_option("pipeline", pipeline_file_, "A YAML file; the flags outrank its options")->required();
-    for (CLI::App* command : {load_, run_}) {
-      AddSettings(*command, /*destination_only=*/false);
-      command->add_flag("--json", load_request_.json, "Print one line of JSON for each load")->group("Output");
-      command->add_flag("--show", load_request_.show, "Print the first rows of each table afterwards")->group("Output");
-    }
-
-    check_->add_option("source", load_request_.sources,
-                       "As for load, or a pipeline file; leave it out to check --table or --schema");
-    AddSettings(*check_, /*destination_only=*/false);
-    check_->add_flag("--json", load_request_.json, "Print the findings as one line of JSON")->group("Output");
-
-    reconcile_->add_option("source", load_request_.sources, "As for load, or a pipeline file")->required();
-    reconcile_->add_flag("--rows", reconcile_options_.compares_rows, "Compare whole rows, and not only keys");
-    reconcile_->add_flag("--fix", reconcile_options_.fixes, "Repair the rows that differ, as one load");
-    AddSettings(*reconcile_, /*destination_only=*/false);
-    reconcile_->add_flag("--json", load_request_.json, "Print the findings as one line of JSON")->group("Output");
-
-    state_->add_option("action", state_request_.action, "What to do with the checkpoints")
-        ->required()
-        ->check(CLI::IsMember({"show", "reset", "drop"}));
-    state_->add_option("table", state_request_.table, "SCHEMA.NAME")->required();
-    state_->add_option("--source", state_request_.source, "For drop: the database (default: the stored address)")
-        ->option_text("URL");
-    state_->add_flag("--leave-source", state_request_.leaves_source, "For drop: remove nothing from the database")
-        ->excludes("--source");
-    AddSettings(*state_, /*destination_only=*/true);
-    state_->add_flag("--json", state_request_.json, "Print one line of JSON")->group("Output");
-
-    singer_->set_version_flag("--version", TargetVersionLine());
-    singer_
-        ->add_option("--config", singer_settings_,
-                     "JSON file of settings, or ENV for those in the environment; may be repeated")
-        ->option_text("FILE")
-        ->allow_extra_args(false);
-    singer_->add_flag("--about", singer_about_, "Describe the target and its settings");
-    singer_->add_option("--format", singer_about_format_, "How --about prints (default: text)")
-        ->transform(CLI::IsMember({"text", "json", "markdown"}, CLI::ignore_case));
-    singer_->add_option("--input", singer_input_, "File of Singer messages (default: standard input)")
-        ->option_text("FILE");
-
-    show_->add_option("table", show_request_.table, "SCHEMA.NAME; leave it out to list the tables");
-    show_->add_option("--format", show_request_.format, "How to print (default: table)")
-        ->check(CLI::IsMember({"table", "jsonl", "csv"}));
-    show_->add_option("--limit", show_request_.limit, "Rows to print (default: 20 as a table, else all)")
-        ->check(CLI::NonNegativeNumber.description(""));
-    show_->add_option("--version", show_request_.version, "An earlier version of the table")
-        ->check(CLI::NonNegativeNumber.description(""))
-        ->needs("table");
-    AddSettings(*show_, /*destination_only=*/true);
-
-    abandon_->add_option("table", abandoned_table_, "SCHEMA.NAME")->required();
-    AddSettings(*abandon_, /*destination_only=*/true);
-    AddMaintainOptions();
-    AddStatusOptions();
-
-    AddReplayArguments(*replay_, replay_arguments_);
-    AddSettings(*replay_, /*destination_only=*/false);
-    for (const OptionSpec& spec : OptionTable()) {
-      if (!AppliesToReplay(spec)) replay_->get_option("--" + spec.name)->group("");
-    }
   }
 
   int Run(int argc, char** argv, const StoreWrapper& wrap_store) {
     try {
       app_.parse(argc, argv);
-      if (load_request_.json) trigger::KeepScriptsOffStdout();
+      if (output_.json) trigger::KeepScriptsOffStdout();
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
@@ -162,17 +96,16 @@ class CommandLine {
         PrintFailureAsJson(usage);
       throw Error(usage);
     }
-    if (load_->parsed())
-      return RunLoad(load_request_, [this] { return PipelineOfLoad(load_request_.sources, Settings()); }, wrap_store);
+    if (load_->parsed()) return RunLoad(output_, [this] { return PipelineOfLoad(sources_, Settings()); }, wrap_store);
     if (run_->parsed())
-      return RunLoad(load_request_, [this] { return PipelineOfFile(pipeline_file_, GivenFlags()); }, wrap_store);
+      return RunLoad(output_, [this] { return PipelineOfFile(pipeline_file_, GivenFlags()); }, wrap_store);
     if (check_->parsed()) {
-      const Pipeline pipeline = PipelineOf(load_request_.sources, GivenFlags());
-      return RunCheck(load_request_, pipeline, *OpenDestination(pipeline.options, wrap_store)) ? 0 : 1;
+      const Pipeline pipeline = PipelineOf(sources_, GivenFlags());
+      return RunCheck(output_.json, pipeline, *OpenDestination(pipeline.options, wrap_store)) ? 0 : 1;
     }
     if (reconcile_->parsed()) {
-      const auto read = [this] { return PipelineOf(load_request_.sources, GivenFlags()); };
-      return RunReconcile(reconcile_options_, load_request_.json, read, wrap_store);
+      const auto read = [this] { return PipelineOf(sources_, GivenFlags()); };
+      return RunReconcile(reconcile_options_, output_.json, read, wrap_store);
     }
     if (status_->parsed()) return RunStatus(status_request_, Settings(), wrap_store);
     if (maintain_->parsed()) return RunMaintain(maintain_request_, Settings(), wrap_store);
@@ -200,6 +133,106 @@ class CommandLine {
   }
 
  private:
+  // Only the command that is named gets its options, as making them all takes longer than a small load.
+  CLI::App* AddCommand(std::string name, std::string description, void (CommandLine::*add_options)()) {
+    return app_.add_subcommand(std::move(name), std::move(description))
+        ->preparse_callback([this, add_options](size_t /*arguments_left*/) { (this->*add_options)(); });
+  }
+
+  void AddLoadOptions() {
+    load_
+        ->add_option("source", sources_,
+                     "Files, folders or globs, - for standard input, or the URL of a database or of Kafka")
+        ->required();
+    AddSettings(*load_, /*destination_only=*/false);
+    AddLoadOutputOptions(*load_);
+  }
+
+  void AddRunOptions() {
+    run_->add_option("pipeline", pipeline_file_, "A YAML file; the flags outrank its options")->required();
+    AddSettings(*run_, /*destination_only=*/false);
+    AddLoadOutputOptions(*run_);
+  }
+
+  void AddLoadOutputOptions(CLI::App& command) {
+    command.add_flag("--json", output_.json, "Print one line of JSON for each load")->group("Output");
+    command.add_flag("--show", output_.show, "Print the first rows of each table afterwards")->group("Output");
+  }
+
+  void AddSingerOptions() {
+    singer_->set_version_flag("--version", TargetVersionLine());
+    singer_
+        ->add_option("--config", singer_settings_,
+                     "JSON file of settings, or ENV for those in the environment; may be repeated")
+        ->option_text("FILE")
+        ->allow_extra_args(false);
+    singer_->add_flag("--about", singer_about_, "Describe the target and its settings");
+    singer_->add_option("--format", singer_about_format_, "How --about prints (default: text)")
+        ->transform(CLI::IsMember({"text", "json", "markdown"}, CLI::ignore_case));
+    singer_->add_option("--input", singer_input_, "File of Singer messages (default: standard input)")
+        ->option_text("FILE");
+  }
+
+  void AddCheckOptions() {
+    check_->add_option("source", sources_,
+                       "As for load, or a pipeline file; leave it out to check --table or --schema");
+    AddSettings(*check_, /*destination_only=*/false);
+    check_->add_flag("--json", output_.json, "Print the findings as one line of JSON")->group("Output");
+  }
+
+  void AddReconcileOptions() {
+    reconcile_->add_option("source", sources_, "As for load, or a pipeline file")->required();
+    reconcile_->add_flag("--rows", reconcile_options_.compares_rows, "Compare whole rows, and not only keys");
+    reconcile_->add_flag("--fix", reconcile_options_.fixes, "Repair the rows that differ, as one load");
+    AddSettings(*reconcile_, /*destination_only=*/false);
+    reconcile_->add_flag("--json", output_.json, "Print the findings as one line of JSON")->group("Output");
+  }
+
+  void AddStateOptions() {
+    state_->add_option("action", state_request_.action, "What to do with the checkpoints")
+        ->required()
+        ->check(CLI::IsMember({"show", "reset", "drop"}));
+    state_->add_option("table", state_request_.table, "SCHEMA.NAME")->required();
+    state_->add_option("--source", state_request_.source, "For drop: the database (default: the stored address)")
+        ->option_text("URL");
+    state_->add_flag("--leave-source", state_request_.leaves_source, "For drop: remove nothing from the database")
+        ->excludes("--source");
+    AddSettings(*state_, /*destination_only=*/true);
+    state_->add_flag("--json", state_request_.json, "Print one line of JSON")->group("Output");
+  }
+
+  void AddShowOptions() {
+    show_->add_option("table", show_request_.table, "SCHEMA.NAME; leave it out to list the tables");
+    show_->add_option("--format", show_request_.format, "How to print (default: table)")
+        ->check(CLI::IsMember({"table", "jsonl", "csv"}));
+    show_->add_option("--limit", show_request_.limit, "Rows to print (default: 20 as a table, else all)")
+        ->check(CLI::NonNegativeNumber.description(""));
+    show_->add_option("--version", show_request_.version, "An earlier version of the table")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->needs("table");
+    AddSettings(*show_, /*destination_only=*/true);
+  }
+
+  void AddReplayOptions() {
+    replay_->add_option("TABLE", replay_arguments_.table, "SCHEMA.NAME")->required();
+    replay_->add_option("--from", replay_arguments_.request.from, "Start from the table as it was before this load")
+        ->option_text("ID")
+        ->required();
+    replay_->add_option("--skip", replay_arguments_.request.skipped, "Leave this load out; may be repeated")
+        ->option_text("ID")
+        ->allow_extra_args(false);
+    replay_->add_flag("--json", replay_arguments_.json, "Print one line of JSON, as load does")->group("Output");
+    AddSettings(*replay_, /*destination_only=*/false);
+    for (const OptionSpec& spec : OptionTable()) {
+      if (!AppliesToReplay(spec)) replay_->get_option("--" + spec.name)->group("");
+    }
+  }
+
+  void AddAbandonOptions() {
+    abandon_->add_option("table", abandoned_table_, "SCHEMA.NAME")->required();
+    AddSettings(*abandon_, /*destination_only=*/true);
+  }
+
   void AddMaintainOptions() {
     Upkeep& upkeep = maintain_request_.upkeep;
     const auto add_age = [&](const std::string& flag, auto& age_ms, const std::string& help) {
@@ -259,21 +292,29 @@ class CommandLine {
   Options Settings() const { return OptionsOf(GivenFlags()); }
 
   CLI::App app_{"Lands data in Delta Lake tables. Any run can be killed, repeated or fed out of order.", "lakeload"};
-  CLI::App* load_ = app_.add_subcommand(
-      "load", "Load a database, Singer streams, Debezium events, or Parquet, Arrow, CSV and JSON Lines");
-  CLI::App* run_ = app_.add_subcommand("run", "Load the tables of a pipeline file");
-  CLI::App* singer_ = app_.add_subcommand("singer", "Run as a Singer target, as target-databricks does");
-  CLI::App* check_ = app_.add_subcommand("check", "Try the credentials and privileges that a load needs");
-  CLI::App* reconcile_ = app_.add_subcommand("reconcile", "Compare tables with their source, and repair them");
-  CLI::App* state_ = app_.add_subcommand("state", "Show, reset or drop a table's checkpoints");
-  CLI::App* status_ = app_.add_subcommand("status", "Show each table's last load, its lag, and what needs attention");
-  CLI::App* show_ = app_.add_subcommand("show", "Print a table's rows, or list the tables");
-  CLI::App* maintain_ = app_.add_subcommand("maintain", "Compact tables, and delete the files that nothing needs");
-  CLI::App* replay_ =
-      app_.add_subcommand("replay", "Rebuild a table from its kept changes, corrected or without a load");
-  CLI::App* abandon_ = app_.add_subcommand("abandon", "Give up a table's sealed load that cannot be applied");
+  CLI::App* load_ =
+      AddCommand("load", "Load a database, Singer streams, Debezium events, or Parquet, Arrow, CSV and JSON Lines",
+                 &CommandLine::AddLoadOptions);
+  CLI::App* run_ = AddCommand("run", "Load the tables of a pipeline file", &CommandLine::AddRunOptions);
+  CLI::App* singer_ =
+      AddCommand("singer", "Run as a Singer target, as target-databricks does", &CommandLine::AddSingerOptions);
+  CLI::App* check_ =
+      AddCommand("check", "Try the credentials and privileges that a load needs", &CommandLine::AddCheckOptions);
+  CLI::App* reconcile_ =
+      AddCommand("reconcile", "Compare tables with their source, and repair them", &CommandLine::AddReconcileOptions);
+  CLI::App* state_ = AddCommand("state", "Show, reset or drop a table's checkpoints", &CommandLine::AddStateOptions);
+  CLI::App* status_ = AddCommand("status", "Show each table's last load, its lag, and what needs attention",
+                                 &CommandLine::AddStatusOptions);
+  CLI::App* show_ = AddCommand("show", "Print a table's rows, or list the tables", &CommandLine::AddShowOptions);
+  CLI::App* maintain_ = AddCommand("maintain", "Compact tables, and delete the files that nothing needs",
+                                   &CommandLine::AddMaintainOptions);
+  CLI::App* replay_ = AddCommand("replay", "Rebuild a table from its kept changes, corrected or without a load",
+                                 &CommandLine::AddReplayOptions);
+  CLI::App* abandon_ =
+      AddCommand("abandon", "Give up a table's sealed load that cannot be applied", &CommandLine::AddAbandonOptions);
   std::vector<std::pair<const OptionSpec*, const CLI::Option*>> given_;
-  LoadRequest load_request_;
+  Names sources_;
+  LoadOutput output_;
   std::string pipeline_file_;
   Names singer_settings_;
   std::string singer_input_ = "-";

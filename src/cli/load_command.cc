@@ -45,14 +45,13 @@ int LoadOneInput(const Names& sources, Destination& destination, const Options& 
 
 void PrintFailureAsJson(const Error& error) { PrintLoadReport({.error = error}, /*json=*/true); }
 
-int RunLoad(const LoadRequest& request, const std::function<Pipeline()>& read_pipeline,
-            const StoreWrapper& wrap_store) {
+int RunLoad(const LoadOutput& output, const std::function<Pipeline()>& read_pipeline, const StoreWrapper& wrap_store) {
   bool failure_is_reported = false;
   // Until the destination is open there is no accountant to call the webhook.
   std::optional<RunOptions> unaccounted = RunOptions{.pipeline = "lakeload"};
   if (const char* webhook = std::getenv("LAKELOAD_WEBHOOK")) RegisterSecret(unaccounted->webhook = webhook);
   try {
-    if (request.json && request.show) Fail(ErrorKind::kUsage, "--json and --show both want stdout. Choose one");
+    if (output.json && output.show) Fail(ErrorKind::kUsage, "--json and --show both want stdout. Choose one");
     const Pipeline pipeline = read_pipeline();
     const Options& options = pipeline.options;
     unaccounted = options.run;
@@ -61,16 +60,16 @@ int RunLoad(const LoadRequest& request, const std::function<Pipeline()>& read_pi
     Progress progress;
     const ProgressLine line(progress);
     const auto show = [&](const TableReport& table) {
-      if (!request.show || !table.exists) return;
+      if (!output.show || !table.exists) return;
       RunShow({.table = table.table.ToString(), .limit = 10}, *destination);
       PrintResult("\n");
     };
     const auto print = [&](const LoadReport& report) {
       failure_is_reported = report.error.has_value();
       if (options.singer.is_target) std::ranges::for_each(report.tables, LogSingerMetrics);
-      if (request.json) return PrintLoadReport(report, /*json=*/true);
+      if (output.json) return PrintLoadReport(report, /*json=*/true);
       // What reads a Singer target's stdout takes each line of it for the state, and a dry run's is SQL to be pasted.
-      const bool is_state_only = report.source_expects_checkpoints && !request.show;
+      const bool is_state_only = report.source_expects_checkpoints && !output.show;
       PrintSummaries(report, is_state_only || (options.run.dry_run && destination->speaks_sql()), show);
     };
     if (pipeline.is_from_file || pipeline.sources.front().is_database())
@@ -79,7 +78,7 @@ int RunLoad(const LoadRequest& request, const std::function<Pipeline()>& read_pi
   } catch (const std::exception& failure) {
     if (unaccounted && !unaccounted->webhook.empty() && !unaccounted->dry_run)
       PostToWebhook(*unaccounted, "", {.error = Error::From(failure)});
-    if (request.json && !failure_is_reported) PrintFailureAsJson(Error::From(failure));
+    if (output.json && !failure_is_reported) PrintFailureAsJson(Error::From(failure));
     throw;
   }
 }

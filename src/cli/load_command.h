@@ -8,8 +8,7 @@
 
 namespace lakeload {
 
-struct LoadRequest {
-  Names sources;
+struct LoadOutput {
   bool json = false;
   bool show = false;
 };
@@ -18,6 +17,6 @@ struct LoadRequest {
 void PrintFailureAsJson(const Error& error);
 
 // The pipeline is read inside, so that --json can report a fault in it too. Gives the exit code, or throws.
-int RunLoad(const LoadRequest& request, const std::function<Pipeline()>& read_pipeline, const StoreWrapper& wrap_store);
+int RunLoad(const LoadOutput& output, const std::function<Pipeline()>& read_pipeline, const StoreWrapper& wrap_store);
 
 }  // namespace lakeload

@@ -1,7 +1,5 @@
 #include "cli/replay_command.h"
 
-#include <CLI/CLI.hpp>
-
 #include "cli/load_report.h"
 #include "cli/show_command.h"
 #include "load/accountant.h"
@@ -32,17 +30,6 @@ LoadReport ReplayTable(const ReplayArguments& arguments, const Flags& flags, con
 }
 
 }  // namespace
-
-void AddReplayArguments(CLI::App& command, ReplayArguments& arguments) {
-  command.add_option("TABLE", arguments.table, "SCHEMA.NAME")->required();
-  command.add_option("--from", arguments.request.from, "Start from the table as it was before this load")
-      ->option_text("ID")
-      ->required();
-  command.add_option("--skip", arguments.request.skipped, "Leave this load out; may be repeated")
-      ->option_text("ID")
-      ->allow_extra_args(false);
-  command.add_flag("--json", arguments.json, "Print one line of JSON, as load does")->group("Output");
-}
 
 bool AppliesToReplay(const OptionSpec& option) {
   static const Names names = {"mode",    "key",           "order-by",     "deletes",  "track",   "untracked",

@@ -6,10 +6,6 @@
 #include "ops/replay.h"
 #include "pipeline/open.h"
 
-namespace CLI {
-class App;
-}
-
 namespace lakeload {
 
 struct ReplayArguments {
@@ -18,9 +14,7 @@ struct ReplayArguments {
   bool json = false;
 };
 
-// Those that are its own, and not in the table of options.
-void AddReplayArguments(CLI::App& command, ReplayArguments& arguments);
-// The others of the table of options are refused by name.
+// The other options are accepted but hidden, so that they can be refused with a reason.
 bool AppliesToReplay(const OptionSpec& option);
 
 void RunReplay(const ReplayArguments& arguments, const Flags& flags, const StoreWrapper& wrap_store);
