@@ -1,16 +1,15 @@
 #include "cli/abandon_command.h"
 
 #include "base/log.h"
-#include "cli/show_command.h"
+#include "cli/named_tables.h"
 #include "load/accountant.h"
 #include "load/tracked_table.h"
 
 namespace lakeload {
 
-void RunAbandon(const TableName& name, Destination& destination, const RunOptions& run) {
-  TrackedTable table(name, destination.OpenTable(name));
-  table.Look();
-  if (!table.state()) FailNoSuchTable(name, destination);
+void RunAbandon(const std::string& table_name, Destination& destination, const RunOptions& run) {
+  TrackedTable table = LookUpTable(table_name, destination);
+  const TableName& name = table.name();
   const Manifest* load = table.ledger()->Pending();
   if (load == nullptr) return PrintResult(std::format("{}: no load is pending\n", name.ToString()));
   const Outcome outcome = table.Abandon();

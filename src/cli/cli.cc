@@ -123,8 +123,7 @@ class CommandLine {
       const Options options = Settings();
       const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
       if (show_->parsed()) RunShow(show_request_, *destination);
-      if (abandon_->parsed())
-        RunAbandon(TableName::Parse(abandoned_table_, destination->default_schema()), *destination, options.run);
+      if (abandon_->parsed()) RunAbandon(abandoned_table_, *destination, options.run);
     } else {
       LogLine(app_.help());
       return 2;

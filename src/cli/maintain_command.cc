@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/show_command.h"
+#include "cli/named_tables.h"
 #include "ops/maintain.h"
 #include "pipeline/open.h"
 
@@ -28,9 +28,7 @@ std::optional<MaintainedTable> MaintainOne(const TableName& name, const Maintain
     ops::Maintain(table, request.upkeep, result.report);
   } catch (const std::exception& failure) {
     result.error = Error::From(failure);
-    const std::string_view message = result.error->what();
-    LogLine(message.contains(name.ToString()) ? std::string(message) : std::format("{}: {}", name.ToString(), message),
-            LogLevel::kError);
+    LogLine(MessageAbout(name, *result.error), LogLevel::kError);
   }
   return result;
 }

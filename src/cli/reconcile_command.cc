@@ -1,6 +1,7 @@
 #include "cli/reconcile_command.h"
 
 #include "base/log.h"
+#include "cli/named_tables.h"
 #include "cli/progress_line.h"
 #include "ops/reconcile.h"
 #include "pipeline/databases.h"
@@ -143,9 +144,7 @@ int RunReconcile(ops::ReconcileOptions asked, bool json, const std::function<Pip
   const auto report = [&](const Reconciliation& found) {
     all.push_back(found);
     if (found.error) {
-      const std::string message = found.error->what();
-      const bool needs_name = !found.table.name.empty() && !message.contains(found.table.ToString());
-      LogLine(needs_name ? found.table.ToString() + ": " + message : message,
+      LogLine(MessageAbout(found.table, *found.error),
               found.status == Reconciliation::Status::kSkipped ? LogLevel::kWarning : LogLevel::kError);
     } else if (!json) {
       PrintResult(ReconciliationAsText(found));

@@ -1,7 +1,7 @@
 #include "cli/replay_command.h"
 
 #include "cli/load_report.h"
-#include "cli/show_command.h"
+#include "cli/named_tables.h"
 #include "load/accountant.h"
 
 namespace lakeload {
@@ -19,10 +19,7 @@ LoadReport ReplayTable(const ReplayArguments& arguments, const Flags& flags, con
   if (std::ranges::none_of(flags, [](const Flag& flag) { return flag.spec->name == "pipeline-name"; }))
     options.run.pipeline = "replay";
   const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
-  const TableName name = TableName::Parse(arguments.table, destination->default_schema());
-  TrackedTable table(name, destination->OpenTable(name));
-  table.Look();
-  if (!table.state()) FailNoSuchTable(name, *destination);
+  TrackedTable table = LookUpTable(arguments.table, *destination);
   Accountant accountant(*destination, options.run, Accountant::Watch::kNothing);
   LoadReport report = ops::ReplayLoads(table, arguments.request, options);
   accountant.Settle(report);

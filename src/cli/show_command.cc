@@ -1,9 +1,8 @@
 #include "cli/show_command.h"
 
-#include <limits>
-
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/named_tables.h"
 #include "cli/row_printer.h"
 
 namespace lakeload {
@@ -31,29 +30,6 @@ void ListTables(const ShowRequest& request, Destination& destination) {
 }
 
 }  // namespace
-
-void FailNoSuchTable(const TableName& name, Destination& destination) {
-  Names known;
-  for (const TableListing& table : destination.ListTables()) known.push_back(table.name.ToString());
-  const std::string listed = known.size() > 20 ? "`lakeload show` lists those there" : "It has: " + Join(known);
-  Fail(ErrorKind::kUsage, "there is no table {} in {}. {}", name.ToString(), destination.Describe(),
-       known.empty() ? "It has none at all: check --dest" : listed);
-}
-
-std::vector<TableName> ChosenTables(const Names& tables, const std::string& schema, Destination& destination) {
-  std::vector<TableName> names;
-  for (const std::string& table : tables)
-    names.push_back(TableName::Parse(table, schema.empty() ? destination.default_schema() : schema));
-  if (!names.empty()) return names;
-  for (const TableListing& table : destination.ListTables()) {
-    if (schema.empty() || EqualsIgnoringCase(table.name.schema, schema)) names.push_back(table.name);
-  }
-  if (names.empty()) {
-    Fail(ErrorKind::kUsage, "there are no tables in {}{}. Check --dest and --schema", destination.Describe(),
-         schema.empty() ? "" : ", schema " + schema);
-  }
-  return names;
-}
 
 void RunShow(const ShowRequest& request, Destination& destination) {
   if (request.table.empty()) return ListTables(request, destination);

@@ -17,11 +17,4 @@ struct ShowRequest {
 
 void RunShow(const ShowRequest& request, Destination& destination);
 
-// Throws a usage error that lists the tables that there are.
-[[noreturn]] void FailNoSuchTable(const TableName& name, Destination& destination);
-
-// The tables that are named, in `schema` unless they say otherwise; or, with none, all those of `schema`, or of the
-// destination if that is empty too. Throws a usage error if there is none.
-std::vector<TableName> ChosenTables(const Names& tables, const std::string& schema, Destination& destination);
-
 }  // namespace lakeload

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/secrets.h"
-#include "cli/show_command.h"
+#include "cli/named_tables.h"
 #include "ops/state.h"
 #include "pipeline/databases.h"
 
@@ -41,10 +41,8 @@ void RunState(const StateRequest& request, Options options, const StoreWrapper& 
     Fail(ErrorKind::kUsage, "--source takes the URL of a database, as `lakeload load` does");
   options.run.dry_run = request.action == "show";
   const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
-  const TableName name = TableName::Parse(request.table, destination->default_schema());
-  TrackedTable table(name, destination->OpenTable(name));
-  table.Look();
-  if (!table.state()) FailNoSuchTable(name, *destination);
+  TrackedTable table = LookUpTable(request.table, *destination);
+  const TableName& name = table.name();
 
   const Names done = request.action == "reset"  ? ops::ResetCheckpoints(table)
                      : request.action == "drop" ? DropState(request, table, options, *destination)

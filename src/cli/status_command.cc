@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/threads.h"
-#include "cli/show_command.h"
+#include "cli/named_tables.h"
 #include "cli/status_formats.h"
 #include "pipeline/open.h"
 
