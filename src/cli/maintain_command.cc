@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/named_tables.h"
 #include "ops/maintain.h"
+#include "pipeline/exit_code.h"
 #include "pipeline/open.h"
 
 namespace lakeload {
@@ -83,8 +84,7 @@ int MaintainAll(const MaintainRequest& request, Destination& destination, Json& 
     if (!table) continue;
     reports.push_back(UpkeepJson(*table, upkeep.dry_run));
     if (!request.json) PrintResult(UpkeepSummary(*table, upkeep.dry_run));
-    // The lower codes need a person, and so outrank the advice to run again.
-    if (table->error && (code == 0 || table->error->exit_code() < code)) code = table->error->exit_code();
+    if (table->error) code = GravestExitCode(code, *table->error);
   }
   if (reports.empty()) Info("lakeload has loaded no such table in {}. Name any other table", destination.Describe());
   return code;

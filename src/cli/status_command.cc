@@ -4,6 +4,7 @@
 #include "base/threads.h"
 #include "cli/named_tables.h"
 #include "cli/status_formats.h"
+#include "pipeline/exit_code.h"
 #include "pipeline/open.h"
 
 namespace lakeload {
@@ -71,7 +72,7 @@ int RunStatus(const StatusRequest& request, Options options, const StoreWrapper&
   }
   int code = 0;
   for (const ops::TableStatus& table : tables) {
-    if (table.error && (code == 0 || table.error->exit_code() < code)) code = table.error->exit_code();
+    if (table.error) code = GravestExitCode(code, *table.error);
   }
   return code;
 }

@@ -10,6 +10,7 @@
 #include "base/signals.h"
 #include "load/webhook.h"
 #include "pipeline/databases.h"
+#include "pipeline/exit_code.h"
 #include "pipeline/load_sources.h"
 #include "pipeline/newcomers.h"
 #include "pipeline/tasks.h"
@@ -294,18 +295,17 @@ class Scheduler {
   }
 
   int Conclude() const {
-    std::set<int> codes;
+    int code = 0;
     Names failed;
     for (const Lane& lane : lanes_) {
       // Without --follow, only a signal leaves a task undone.
       if (!lane.error && (lane.is_done || follows_)) continue;
-      codes.insert(lane.error.value_or(Error(ErrorKind::kRetry, "")).exit_code());
+      code = GravestExitCode(code, lane.error.value_or(Error(ErrorKind::kRetry, "")));
       failed.push_back(lane.task.Name());
     }
     if (!failed.empty() && (lanes_.size() > 1 || !lanes_.front().is_done))
       LogLine("not up to date: " + Join(failed), LogLevel::kError);
-    // The lowest is the gravest: a person is called for before a retry is.
-    if (!codes.empty()) return *codes.begin();
+    if (code != 0) return code;
     const auto has_alerts = [](const Lane& lane) { return lane.accountant && lane.accountant->has_alerts(); };
     return std::ranges::any_of(lanes_, has_alerts) ? kAlertExitCode : 0;
   }
