@@ -25,6 +25,7 @@
 #include "cli/state_command.h"
 #include "cli/status_command.h"
 #include "config/option_table.h"
+#include "config/option_values.h"
 #include "config/passwords.h"
 #include "config/singer_settings.h"
 #include "source/trigger/trigger_capture.h"

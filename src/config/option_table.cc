@@ -1,64 +1,19 @@
 #include "config/option_table.h"
 
-#include <charconv>
-#include <cmath>
+#include <algorithm>
 #include <cstdlib>
-
-#include <unicode/ucnv.h>
 
 #include "base/error.h"
 #include "base/secrets.h"
-#include "config/json_file.h"
+#include "config/option_values.h"
 
 namespace lakeload {
 namespace {
-
-template <typename Enum>
-Enum ParseChoice(const Names& names, const std::string& value) {
-  const std::optional<Enum> choice = EnumNamed<Enum>(names, value);
-  if (!choice) Fail(ErrorKind::kUsage, "\"{}\" is not one of: {}", Excerpt(value), Join(names));
-  return *choice;
-}
-
-// An empty value is most often a shell variable that was never set.
-std::string NotEmpty(std::string value) {
-  if (value.empty()) Fail(ErrorKind::kUsage, "the value is empty");
-  if (Json::parse(Dump(value)) != value) Fail(ErrorKind::kUsage, "the value is not UTF-8 text");
-  return value;
-}
-
-// Splits at the commas that are outside parentheses, so that "a=decimal(9,2),b=date" has two items.
-Names ParseList(const std::string& value) {
-  Names items(1);
-  int depth = 0;
-  for (const char c : NotEmpty(value)) {
-    depth += c == '(' ? 1 : c == ')' ? -1 : 0;
-    if (c == ',' && depth <= 0) {
-      items.emplace_back();
-    } else {
-      items.back() += c;
-    }
-  }
-  for (std::string& item : items) item = NotEmpty(std::string(Trim(item)));
-  return items;
-}
 
 void Append(Names& names, const std::string& value) { std::ranges::copy(ParseList(value), std::back_inserter(names)); }
 
 void AddNames(std::optional<Names>& names, const std::string& value) {
   Append(names ? *names : names.emplace(), value);
-}
-
-std::vector<std::pair<std::string, std::string>> ParsePairs(const std::string& value) {
-  std::vector<std::pair<std::string, std::string>> pairs;
-  for (const std::string_view item : ParseList(value)) {
-    const size_t equals = item.rfind('=');
-    if (equals == std::string::npos || equals + 1 == item.size()) {
-      Fail(ErrorKind::kUsage, "\"{}\" is not of the form COLUMN=VALUE", Excerpt(item));
-    }
-    pairs.emplace_back(Trim(item.substr(0, equals)), Trim(item.substr(equals + 1)));
-  }
-  return pairs;
 }
 
 void AddTypes(Options& options, const std::string& value) {
@@ -74,42 +29,8 @@ void AddTypes(Options& options, const std::string& value) {
   }
 }
 
-int64_t ParseCount(std::string_view value) {
-  int64_t count = 0;
-  const auto [end, error] = std::from_chars(value.begin(), value.end(), count);
-  if (error != std::errc() || end != value.end() || count < 1) {
-    Fail(ErrorKind::kUsage, "\"{}\" is not a whole number above zero", Excerpt(value));
-  }
-  return count;
-}
-
-int64_t ParseMemory(const std::string& value) {
-  double number = 0;
-  const char* end = std::from_chars(value.data(), value.data() + value.size(), number, std::chars_format::fixed).ptr;
-  const std::string unit = Lower(Trim(end));
-  const bool gibibytes = unit == "g" || unit == "gb" || unit == "gib";
-  const double bytes = number * (gibibytes ? 1 << 30 : unit == "m" || unit == "mb" || unit == "mib" ? 1 << 20 : 0);
-  if (bytes >= 16 << 20 && bytes < 1e15) return static_cast<int64_t>(bytes);
-  Fail(ErrorKind::kUsage, "\"{}\" is not a size of at least 16MiB, such as 512MiB or 2GiB", Excerpt(value));
-}
-
-int ParseRetention(const std::string& value) {
-  for (int days = 0; days <= 30; days = std::max(days + 1, 7)) {
-    if (value == std::to_string(days)) return days;
-  }
-  Fail(ErrorKind::kUsage, "\"{}\" is not 0, or a number of days from 7 to 30", Excerpt(value));
-}
-
-int64_t ParseSeconds(const std::string& value, std::string_view alternative) {
-  static const std::map<char, int64_t> seconds_in = {{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86'400}};
-
-  if (value.size() < 2 || value.size() > 10 || !seconds_in.contains(value.back()))
-    Fail(ErrorKind::kUsage, "\"{}\" is not a time such as 30d, 12h, 90m or 45s, {}", Excerpt(value), alternative);
-  return ParseCount(value.substr(0, value.size() - 1)) * seconds_in.at(value.back());
-}
-
 void SetOverlap(Options& options, const std::string& value) {
-  if (std::ranges::contains(Names{"0", "0s", "0m", "0h", "0d"}, value)) {
+  if (IsZeroTime(value)) {
     options.capture.overlap_seconds = 0;
   } else if (IsDigit(NotEmpty(value).back())) {
     options.capture.overlap_count = ParseCount(value);
@@ -122,54 +43,11 @@ void AddPairs(std::map<std::string, std::string>& pairs, const std::string& valu
   for (auto& [name, item] : ParsePairs(value)) pairs[name] = std::move(item);
 }
 
-Json ObjectInTextOrFile(const std::string& value) {
-  return Trim(value).starts_with('{') ? ParseSettingsObject(value, "the value") : ReadSettingsFile(NotEmpty(value));
-}
-
-// Nothing unless the whole text is a plain number.
-std::optional<double> PlainNumber(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
-  return error == std::errc() && end == text.end() && std::isfinite(number) ? std::optional(number) : std::nullopt;
-}
-
-// The sign is needed, as 0.5 could be meant as a half.
-double ParsePercent(std::string_view value) {
-  const double percent = value.ends_with('%') ? PlainNumber(Trim(value.substr(0, value.size() - 1))).value_or(-1) : -1;
-  if (percent >= 0 && percent <= 100) return percent;
-  Fail(ErrorKind::kUsage, "\"{}\" is not a share from 0% to 100%, such as 10%", Excerpt(value));
-}
-
-double ParseFactor(const std::string& value) {
-  if (const double factor = PlainNumber(value).value_or(0); factor > 1) return factor;
-  Fail(ErrorKind::kUsage, "\"{}\" is not a number above 1, such as 3", Excerpt(value));
-}
-
 // Whoever has such a URL may post to it.
 void SetWebhook(Options& options, const std::string& value) {
   if (!value.starts_with("https://") && !value.starts_with("http://"))
     Fail(ErrorKind::kUsage, "the value, which is not shown, does not start with https://");
   RegisterSecret(options.run.webhook = NotEmpty(value));
-}
-
-char ParseDelimiter(const std::string& value) {
-  if (value == "\\t" || value == "tab") return '\t';
-  if (value.size() == 1 && !std::string_view("\"\r\n").contains(value[0])) return value[0];
-  Fail(ErrorKind::kUsage, "\"{}\" is not one character, or \"tab\"", Excerpt(value));
-}
-
-// Empty for UTF-8, which needs no converting.
-std::string ParseEncoding(const std::string& value) {
-  UErrorCode status = U_ZERO_ERROR;
-  const icu::LocalUConverterPointer converter(ucnv_open(NotEmpty(value).c_str(), &status));
-  if (status > U_ZERO_ERROR)
-    Fail(ErrorKind::kUsage, "\"{}\" is not an encoding, such as windows-1252, utf-16 or shift_jis", Excerpt(value));
-  return ucnv_getType(converter.getAlias()) == UCNV_UTF8 ? "" : value;
-}
-
-char ParseDecimalMark(const std::string& value) {
-  if (value == "." || value == ",") return value[0];
-  return ParseChoice<bool>({"point", "comma"}, value) ? ',' : '.';
 }
 
 }  // namespace
@@ -201,9 +79,9 @@ const std::vector<OptionSpec>& OptionTable() {
       {"date-order", kSource, "ORDER", "CSV: dmy, mdy or ymd, for dates like 01/02/26 (default: what the values show)",
        [](Options& to, Value value) { to.source.csv.date_order = ParseChoice<DateOrder>(kDateOrderNames, value); }},
       {"skip-lines", kSource, "N", "CSV: lines to leave out above the header",
-       [](Options& to, Value value) { to.source.csv.skipped_lines = value == "0" ? 0 : ParseCount(value); }},
+       [](Options& to, Value value) { to.source.csv.skipped_lines = ParseCountOrZero(value); }},
       {"skip-last-lines", kSource, "N", "CSV: lines to leave out at the end, such as totals; blank ones do not count",
-       [](Options& to, Value value) { to.source.csv.skipped_last_lines = value == "0" ? 0 : ParseCount(value); }},
+       [](Options& to, Value value) { to.source.csv.skipped_last_lines = ParseCountOrZero(value); }},
       {"null-values", kSource, "A,B", "CSV: values that stand for NULL, such as n/a,NULL",
        [](Options& to, Value value) { Append(to.source.csv.null_values, value); }, true},
       {"trim-spaces", kSource, "", "CSV: remove the spaces around text too",
@@ -220,7 +98,7 @@ const std::vector<OptionSpec>& OptionTable() {
       {"stream-map-config", kSource, "JSON|FILE", "What the maps' expressions know as config",
        [](Options& to, Value value) { to.transform.stream_map_config = ObjectInTextOrFile(value); }},
       {"flattening-max-depth", kSource, "N", "Make columns of the members of nested objects, this many levels down",
-       [](Options& to, Value value) { to.transform.flattening_max_depth = value == "0" ? 0 : ParseCount(value); }},
+       [](Options& to, Value value) { to.transform.flattening_max_depth = ParseCountOrZero(value); }},
       {"flattening-max-key-length", kSource, "N", "Flat names of this length are shortened (default: 255)",
        [](Options& to, Value value) { to.transform.flattening_max_key_length = ParseCount(value); }},
       {"flattening-separator", kSource, "TEXT", "What joins the parts of a flat name (default: __)",
@@ -323,7 +201,7 @@ const std::vector<OptionSpec>& OptionTable() {
       {"cluster-by", kTable, "A,B", "Clustering of a new table, or none (default: its key)",
        [](Options& to, Value value) { AddNames(to.table.cluster_by, value); }, true},
       {"retain-dropped", kTable, "DAYS", "Databricks: how long a new schema keeps dropped tables, 0 or 7 to 30",
-       [](Options& to, Value value) { to.databricks.retain_dropped_days = ParseRetention(value); }},
+       [](Options& to, Value value) { to.databricks.retain_dropped_days = ParseRetentionDays(value); }},
 
       {"load-id", kRun, "ID", "Name this load, so that it lands once however often it is run",
        [](Options& to, Value value) { to.run.load_id = NotEmpty(value); }},
@@ -359,8 +237,9 @@ const std::vector<OptionSpec>& OptionTable() {
   return table;
 }
 
-int64_t ParseAgeMillis(const std::string& value) {
-  return std::ranges::contains(Names{"0", "0s", "0m", "0h", "0d"}, value) ? 0 : ParseSeconds(value, "nor 0") * 1000;
+const OptionSpec* OptionNamed(std::string_view name) {
+  const auto spec = std::ranges::find(OptionTable(), name, &OptionSpec::name);
+  return spec == OptionTable().end() ? nullptr : &*spec;
 }
 
 void SetFlags(const Flags& flags, Options& options) {
@@ -376,9 +255,8 @@ void SetFlags(const Flags& flags, Options& options) {
 void FillFromEnvironment(Options& options) {
   const char* destination = std::getenv("LAKELOAD_DEST");
   if (options.destination.empty() && destination != nullptr) options.destination = destination;
-  const char* audit = std::getenv("LAKELOAD_AUDIT");
-  const char* webhook = std::getenv("LAKELOAD_WEBHOOK");
-  const auto fill = [](const char* variable, const char* value, const auto& set) {
+  const auto fill = [](const char* variable, const auto& set) {
+    const char* value = std::getenv(variable);
     try {
       if (value != nullptr && *value != '\0') set(value);
     } catch (const Error& error) {
@@ -386,10 +264,8 @@ void FillFromEnvironment(Options& options) {
     }
   };
   if (!options.run.audits && options.run.audit_schema.empty())
-    fill("LAKELOAD_AUDIT", audit,
-         [&](const char* value) { options.run.audits = ParseChoice<bool>({"off", "on"}, value); });
-  if (options.run.webhook.empty())
-    fill("LAKELOAD_WEBHOOK", webhook, [&](const char* value) { SetWebhook(options, value); });
+    fill("LAKELOAD_AUDIT", [&](const char* value) { options.run.audits = ParseChoice<bool>({"off", "on"}, value); });
+  if (options.run.webhook.empty()) fill("LAKELOAD_WEBHOOK", [&](const char* value) { SetWebhook(options, value); });
 }
 
 Options OptionsOf(const Flags& flags) {

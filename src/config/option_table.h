@@ -24,9 +24,8 @@ struct OptionSpec {
 };
 
 const std::vector<OptionSpec>& OptionTable();
-
-// A time such as 7d, or 0. Throws a usage error.
-int64_t ParseAgeMillis(const std::string& value);
+// Null if there is none.
+const OptionSpec* OptionNamed(std::string_view name);
 
 // An option that the command line has.
 struct Flag {

@@ -16,11 +16,6 @@ using Shape = YamlValue::Shape;
 // By the option's name, with dashes.
 using Members = std::map<std::string, const YamlValue*>;
 
-const OptionSpec* OptionNamed(const std::string& name) {
-  const auto spec = std::ranges::find(OptionTable(), name, &OptionSpec::name);
-  return spec == OptionTable().end() ? nullptr : &*spec;
-}
-
 bool IsForWholeRun(const OptionSpec& spec) {
   if (spec.group != OptionSpec::Group::kRun)
     return spec.group == OptionSpec::Group::kDestination || spec.name == "retain-dropped";

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/secrets.h"
 #include "config/json_file.h"
+#include "config/option_values.h"
 #include "config/singer_environment.h"
 #include "config/singer_setting_table.h"
 #include "config/stream_options.h"
@@ -55,9 +56,7 @@ Json GatherSettings(const Names& sources) {
 
 void SetAsOption(std::string_view option, std::string_view setting, const Json& value, Options& options) {
   try {
-    if (!value.is_null())
-      std::ranges::find(OptionTable(), option, &OptionSpec::name)
-          ->set(options, value.is_string() ? value.get<std::string>() : Dump(value));
+    if (!value.is_null()) OptionNamed(option)->set(options, TextOfOptionValue(value));
   } catch (const Error& error) {
     Fail(error.kind(), "the setting {}: {}", setting, error.what());
   }
@@ -93,8 +92,8 @@ std::string SettingForFlag(const std::string& flag) {
   if (const auto setting = std::ranges::find(SingerSettingTable(), flag, &SingerSetting::option);
       setting != SingerSettingTable().end())
     return setting->name;
-  const auto spec = std::ranges::find(OptionTable(), flag, &OptionSpec::name);
-  return spec != OptionTable().end() && IsStreamOption(*spec) ? "streams.STREAM." + Conform(flag) : "";
+  const OptionSpec* spec = OptionNamed(flag);
+  return spec != nullptr && IsStreamOption(*spec) ? "streams.STREAM." + Conform(flag) : "";
 }
 
 }  // namespace

@@ -6,11 +6,10 @@
 #include <fnmatch.h>
 
 #include "base/error.h"
+#include "config/option_values.h"
 
 namespace lakeload {
 namespace {
-
-std::string TextOfOptionValue(const Json& value) { return value.is_string() ? value.get<std::string>() : Dump(value); }
 
 const OptionSpec* StreamOptionNamed(std::string name) {
   std::ranges::replace(name, '_', '-');
