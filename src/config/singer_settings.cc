@@ -20,10 +20,8 @@ namespace {
 bool HasSettingType(const Json& value, const SingerSetting& setting) {
   if (setting.type == "object") return value.is_object();
   if (setting.type == "boolean") return value.is_boolean();
-  // It is declared a string, as older versions of Meltano have no kind for fractions.
-  if (value.is_number() && setting.name == "expect_volume") return true;
-  // An id such as 20260301 is a number in YAML.
-  if (value.is_number_integer()) return setting.type == "integer" || setting.name == "load_id";
+  if (value.is_number_integer()) return setting.type == "integer" || setting.numbers != SingerSetting::Numbers::kNone;
+  if (value.is_number()) return setting.numbers == SingerSetting::Numbers::kAny;
   return setting.type == "string" && value.is_string();
 }
 
