@@ -17,17 +17,19 @@ namespace lakeload {
 namespace {
 
 struct SingerLogSettings {
-  int lowest_level = 0;  // A LogLevel, or one above them all.
+  LogLevel lowest_level = LogLevel::kInfo;
   bool is_structured = false;
 };
 
 const SingerLogSettings& TheSingerLogSettings() {
   static const SingerLogSettings settings = [] {
-    static const std::map<std::string, int> levels = {{"WARN", 1}, {"WARNING", 1}, {"ERROR", 2}, {"CRITICAL", 2}};
+    using enum LogLevel;
+    static const std::map<std::string, LogLevel> levels = {
+        {"WARN", kWarning}, {"WARNING", kWarning}, {"ERROR", kError}, {"CRITICAL", kError}};
     SingerLogSettings found;
     for (const char* variable : {"LOGLEVEL", "TARGET_DATABRICKS_LOGLEVEL"}) {
       if (const char* name = std::getenv(variable); name != nullptr && *name != 0)
-        found.lowest_level = levels.contains(Upper(name)) ? levels.at(Upper(name)) : 0;
+        found.lowest_level = levels.contains(Upper(name)) ? levels.at(Upper(name)) : kInfo;
     }
     // That is a configuration of Python's logging, of which only the formatter matters here.
     if (const char* path = std::getenv("SINGER_SDK_LOG_CONFIG"))
@@ -40,7 +42,7 @@ const SingerLogSettings& TheSingerLogSettings() {
 // `metric` is null for an ordinary message.
 std::string SingerLogLine(LogLevel level, std::string_view logger, std::string_view message, const Json& metric) {
   static const Names level_names = {"info", "warning", "error"};
-  if (std::to_underlying(level) < TheSingerLogSettings().lowest_level) return "";
+  if (level < TheSingerLogSettings().lowest_level) return "";
   const std::string& level_name = level_names[std::to_underlying(level)];
   const int64_t now_ms = NowMillis();
   if (!TheSingerLogSettings().is_structured) {

@@ -5,6 +5,7 @@
 
 #include "base/number_text.h"
 #include "base/time_text.h"
+#include "expression/numbers.h"
 #include "expression/operators.h"
 #include "expression/value.h"
 
@@ -13,13 +14,6 @@ namespace lakeload::python {
 
 inline constexpr int64_t kMicrosPerSecond = 1'000'000;
 inline constexpr int64_t kSecondsPerDay = 86'400;
-
-constexpr int64_t FloorDivide(int64_t number, int64_t divisor) {
-  return number / divisor - (number % divisor < 0 ? 1 : 0);
-}
-constexpr int64_t FloorModulo(int64_t number, int64_t divisor) {
-  return number % divisor + (number % divisor < 0 ? divisor : 0);
-}
 
 struct Civil {
   int64_t year = 1970;

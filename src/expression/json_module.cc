@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "expression/compare.h"
 #include "expression/function.h"
-#include "expression/numbers.h"
 #include "expression/printing.h"
 #include "expression/time_printing.h"
 #include "expression/unicode.h"

@@ -74,8 +74,8 @@ std::optional<int64_t> CalculateSmall(Operator op, int64_t left, int64_t right) 
   if (op == Operator::kAdd && !__builtin_add_overflow(left, right, &result)) return result;
   if (op == Operator::kSubtract && !__builtin_sub_overflow(left, right, &result)) return result;
   if (op == Operator::kMultiply && !__builtin_mul_overflow(left, right, &result)) return result;
-  if (op == Operator::kFloorDivide && right > 0) return left / right - (left % right < 0 ? 1 : 0);
-  if (op == Operator::kModulo && right > 0) return left % right + (left % right < 0 ? right : 0);
+  if (op == Operator::kFloorDivide && right > 0) return FloorDivide(left, right);
+  if (op == Operator::kModulo && right > 0) return FloorModulo(left, right);
   if (op == Operator::kShiftRight && right < 64) return left >> right;
   if (op == Operator::kBitAnd) return left & right;
   if (op == Operator::kBitOr) return left | right;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,14 @@
 
 // Python's bool, int, float and Decimal: their arithmetic, their order, and the conversions among them.
 namespace lakeload::python {
+
+// For both, the divisor must be positive.
+constexpr int64_t FloorDivide(int64_t number, int64_t divisor) {
+  return number / divisor - (number % divisor < 0 ? 1 : 0);
+}
+constexpr int64_t FloorModulo(int64_t number, int64_t divisor) {
+  return number % divisor + (number % divisor < 0 ? divisor : 0);
+}
 
 Value CalculateNumbers(Operator op, const Value& left, const Value& right, Arena& arena);
 // For kAdd, kSubtract and kInvert.

@@ -39,7 +39,7 @@ void AppendCharacter(int64_t code, std::string& out);
 bool IsAscii(std::string_view text);
 bool IsSpace(int32_t code);
 bool IsPrintable(int32_t code);
-std::string_view StripSpace(std::string_view text, bool left = true, bool right = true);
+std::string_view StripSpace(std::string_view text, bool left, bool right);
 // Empty if the text does not start with one.
 std::string_view LeadingIdentifier(std::string_view text);
 std::string Repeated(std::string_view text, size_t count);

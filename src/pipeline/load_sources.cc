@@ -1,6 +1,7 @@
 #include "pipeline/load_sources.h"
 
 #include <filesystem>
+#include <set>
 
 #include "base/error.h"
 #include "base/secrets.h"
@@ -40,19 +41,6 @@ class StreamNoter : public LoadSink {
 
  private:
   std::vector<StreamHeader> streams_;
-};
-
-// Names the tables of Kafka's topics to a sink, and sends no events.
-class KafkaTables : public Source {
- public:
-  KafkaTables(const std::string& url, const Options& options) : url_(url), options_(options) {}
-
-  bool is_pipe() const override { return true; }
-  void Read(LoadSink& sink) override { kafka::LookUpTables(url_, options_, sink); }
-
- private:
-  const std::string& url_;
-  const Options& options_;
 };
 
 }  // namespace
@@ -115,7 +103,8 @@ std::vector<TableName> TablesOfSources(const Names& sources, Destination& destin
   StreamNoter noter;
   Progress progress;
   if (IsKafka(sources)) {
-    WithMaps(std::make_unique<KafkaTables>(sources[0], options), options)->Read(noter);
+    const auto name_tables = [&](LoadSink& sink) { kafka::LookUpTables(sources[0], options, sink); };
+    WithMaps(std::make_unique<FunctionSource>(/*is_pipe=*/true, name_tables), options)->Read(noter);
   } else {
     for (const FileLoad& load : FindLoads(sources, destination, options))
       WithMaps(OpenFileLoad(load, options, progress), options)->Read(noter);

@@ -30,12 +30,7 @@ bool IsOtherSpelling(const std::string& name, const std::string& stream) {
 class MappingSink : public ForwardingLoadSink {
  public:
   MappingSink(LoadSink& sink, std::shared_ptr<const MapRules> rules, const Options& options, size_t pass, bool is_pipe)
-      : ForwardingLoadSink(sink),
-        shared_rules_(std::move(rules)),
-        rules_(*shared_rules_),
-        options_(options),
-        pass_(pass),
-        is_pipe_(is_pipe) {}
+      : ForwardingLoadSink(sink), rules_(std::move(rules)), options_(options), pass_(pass), is_pipe_(is_pipe) {}
 
   bool needs_another_pass() const { return needs_another_pass_; }
 
@@ -68,32 +63,32 @@ class MappingSink : public ForwardingLoadSink {
   // A feed of events may lack any table tonight, but files that no map matches would land unmasked by mistake.
   void CheckMapsWereUsed() const {
     if (names_.empty()) return;
-    if (!has_events_ && rules_.WasIgnored()) {
+    if (!has_events_ && rules_->WasIgnored()) {
       Fail(ErrorKind::kUsage,
            "the stream maps are for {}, but this input's {} {}. Correct the map, or add \"{}\": {{}} to load it as it "
            "is",
-           Join(rules_.Unmatched()), names_.size() == 1 ? "stream is" : "streams are",
+           Join(rules_->Unmatched()), names_.size() == 1 ? "stream is" : "streams are",
            Join(Names(names_.begin(), names_.end())), *names_.begin());
     }
-    rules_.WarnOfUnmatched();
+    rules_->WarnOfUnmatched();
   }
 
  private:
   // Files that are sent to a table also go by its name.
   std::string NameOf(const StreamHeader& stream) const {
-    if (stream.has_events || options_.table.table.empty() || rules_.HasEntryNamed(stream.table.name))
+    if (stream.has_events || options_.table.table.empty() || rules_->HasEntryNamed(stream.table.name))
       return stream.table.name;
     const std::string table = TableName::Parse(options_.table.table).name;
-    return rules_.HasEntryNamed(table) ? table : stream.table.name;
+    return rules_->HasEntryNamed(table) ? table : stream.table.name;
   }
 
   std::optional<MapTarget> TargetOf(const StreamHeader& stream) {
     const std::string name = NameOf(stream);
     names_.insert(name);
     has_events_ |= stream.has_events;
-    std::vector<MapTarget> targets = rules_.TargetsOf(name);
-    for (const std::string& unmatched : rules_.Unmatched()) {
-      if (!IsOtherSpelling(unmatched, name) || rules_.HasEntryNamed(name)) continue;
+    std::vector<MapTarget> targets = rules_->TargetsOf(name);
+    for (const std::string& unmatched : rules_->Unmatched()) {
+      if (!IsOtherSpelling(unmatched, name) || rules_->HasEntryNamed(name)) continue;
       Fail(ErrorKind::kUsage, "the stream map for {} does not match the stream {}. Name it {} in the map", unmatched,
            name, name);
     }
@@ -117,8 +112,7 @@ class MappingSink : public ForwardingLoadSink {
     return stream;
   }
 
-  const std::shared_ptr<const MapRules> shared_rules_;
-  const MapRules& rules_;
+  const std::shared_ptr<const MapRules> rules_;
   const Options& options_;
   const size_t pass_;
   const bool is_pipe_;

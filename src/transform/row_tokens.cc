@@ -1,7 +1,5 @@
 #include "transform/row_tokens.h"
 
-#include <algorithm>
-
 #include "columnar/value_text.h"
 
 namespace lakeload {
@@ -21,10 +19,7 @@ size_t RowTokens::Add(std::string_view name, const arrow::Array& array, int64_t 
   return place;
 }
 
-size_t RowTokens::AddNull(std::string_view name) {
-  tokens_.push_back({.text = "null", .key = name});
-  return tokens_.size() - 1;
-}
+void RowTokens::AddNull(std::string_view name) { tokens_.push_back({.text = "null", .key = name}); }
 
 void RowTokens::TrimDecimal(const arrow::Array& array) {
   std::string_view& text = tokens_.back().text;
@@ -39,7 +34,7 @@ const JsonToken& RowTokens::Finish() {
 }
 
 void RowTokens::AddValue(std::string_view name, const arrow::Array& array, int64_t row) {
-  if (array.IsNull(row)) return void(AddNull(name));
+  if (array.IsNull(row)) return AddNull(name);
   const arrow::Type::type id = array.type_id();
   const size_t place = tokens_.size();
   JsonToken& token = tokens_.emplace_back(JsonKind::kString, 1, "", name);

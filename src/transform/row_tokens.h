@@ -17,9 +17,9 @@ class RowTokens {
  public:
   // Voids the last record.
   void Start();
-  // Each returns the member's place, for `at`. The name and the array must outlive the record.
+  // Returns the member's place, for `at`. The name and the array must outlive the record.
   size_t Add(std::string_view name, const arrow::Array& array, int64_t row, bool holds_json);
-  size_t AddNull(std::string_view name);
+  void AddNull(std::string_view name);
   // Takes from the last member, if it is a decimal, the zeros that only its scale has put there.
   void TrimDecimal(const arrow::Array& array);
   const JsonToken& Finish();
