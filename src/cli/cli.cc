@@ -63,12 +63,14 @@ void PrepareProcess() {
 
 // The parser's messages quote the arguments that it did not expect.
 std::string WithoutPasswords(std::string message, std::span<char*> arguments) {
+  constexpr std::string_view kMask = "***";
   for (const std::string argument : arguments) {
     // All of a webhook's URL is a secret.
     if (!MayHoldPassword(argument) && !argument.contains("http://") && !argument.contains("https://")) continue;
     const std::string value = argument.starts_with("--") ? argument.substr(argument.find('=') + 1) : argument;
-    for (size_t at = message.find(value); !value.empty() && at != std::string::npos; at = message.find(value, at + 1))
-      message.replace(at, value.size(), "***");
+    for (size_t at = message.find(value); !value.empty() && at != std::string::npos;
+         at = message.find(value, at + kMask.size()))
+      message.replace(at, value.size(), kMask);
   }
   return message;
 }
