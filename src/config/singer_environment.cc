@@ -9,6 +9,7 @@
 #include <re2/re2.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/number_text.h"
 #include "config/json_file.h"
 #include "config/singer_setting_table.h"
@@ -24,11 +25,12 @@ std::string ValueOfVariable(const std::string& name, const Variables& in_file) {
   return in_file.contains(name) ? in_file.at(name) : "";
 }
 
-std::string Unquoted(std::string value) {
-  if (!value.starts_with('"') && !value.starts_with('\'')) {
-    re2::RE2::Replace(&value, R"(\s+#.*)", "");
-    return std::string(Trim(value));
-  }
+std::string WithoutComment(std::string value) {
+  re2::RE2::Replace(&value, R"(\s+#.*)", "");
+  return std::string(Trim(value));
+}
+
+std::string Unquoted(std::string_view value) {
   std::string text;
   for (size_t at = 1; at + 1 < value.size(); ++at) {
     const std::string_view escapes = value[0] == '"' ? R"(\'"nrt)" : R"(\')";
@@ -50,8 +52,8 @@ std::string Expanded(std::string_view value, const Variables& in_file) {
 }
 
 Variables ReadDotEnv() {
-  static const re2::RE2 assignment(
-      R"re((?m)^\x{FEFF}?[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^\r\n]*))re");
+  static const re2::RE2 assignment(R"re((?m)^\x{FEFF}?[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*)re"
+                                   R"re((?:('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|([^\r\n]*)))re");
   std::error_code ignored;
   std::filesystem::path folder = std::filesystem::current_path();
   while (!std::filesystem::is_regular_file(folder / ".env", ignored) && folder.has_relative_path())
@@ -59,8 +61,14 @@ Variables ReadDotEnv() {
   const std::string text = (std::ostringstream() << std::ifstream(folder / ".env").rdbuf()).str();
   Variables variables;
   std::string_view rest = text;
-  for (std::string name, value; re2::RE2::FindAndConsume(&rest, assignment, &name, &value);)
-    variables[name] = Expanded(Unquoted(value), variables);
+  for (std::string name, quoted, bare; re2::RE2::FindAndConsume(&rest, assignment, &name, &quoted, &bare);) {
+    if (bare.starts_with('"') || bare.starts_with('\'')) {
+      // As the SDK does. The file may be meant for other programs too.
+      Warn("{}: {} has no closing quote, and is ignored", (folder / ".env").native(), name);
+    } else {
+      variables[name] = Expanded(quoted.empty() ? WithoutComment(bare) : Unquoted(quoted), variables);
+    }
+  }
   return variables;
 }
 
