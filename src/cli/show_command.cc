@@ -14,13 +14,14 @@ void ListTables(const ShowRequest& request, Destination& destination) {
   arrow::StringBuilder names;
   arrow::Int64Builder rows;
   arrow::Int64Builder versions;
-  for (const TableListing& table : destination.ListTables()) {
+  const std::vector<TableListing> tables = destination.ListTables();
+  if (tables.empty()) return Info("there are no tables in {}", destination.Describe());
+  for (const TableListing& table : tables) {
     if (names.length() == request.limit) break;
     Check(names.Append(table.name.ToString()));
     Check(rows.AppendOrNull(table.rows));
     Check(versions.AppendOrNull(table.version));
   }
-  if (names.length() == 0) return Info("there are no tables in {}", destination.Describe());
   const SchemaPtr schema =
       arrow::schema({{"table", arrow::utf8()}, {"rows", arrow::int64()}, {"version", arrow::int64()}});
   const arrow::ArrayVector columns = {Unwrap(names.Finish()), Unwrap(rows.Finish()), Unwrap(versions.Finish())};
