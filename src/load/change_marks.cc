@@ -3,9 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "columnar/arrays.h"
-#include "columnar/column_builder.h"
-#include "columnar/value_text.h"
-#include "model/bookkeeping.h"
+#include "columnar/deleted_rows.h"
 
 namespace lakeload {
 namespace {
@@ -23,35 +21,6 @@ Op OpNamed(std::string_view word, const ChangeBatch& changes, int64_t row, const
                         changes.origin(row), column, Excerpt(word)));
   // Which asks the least of the row's other columns.
   return Op::kTruncate;
-}
-
-// A flag that is off has a value too, and exports have their ways of writing NULL.
-bool IsSet(std::string_view text) {
-  static const Names off = {"", "false", "f", "no", "n", "off", "null", "\\n"};
-  if (text.starts_with("0000-00-00")) return false;
-  const std::optional<NumberText> number = NumberText::Parse(text);
-  return number ? number->digit_count() > 0 : !std::ranges::contains(off, Lower(text));
-}
-
-void MarkDeletedRows(const ChangeBatch& changes, const TablePlan& plan, std::vector<Op>& ops) {
-  const ArrayPtr column = changes.rows->GetColumnByName(plan.DeletedWhenColumn());
-  if (!column) return;
-  std::optional<std::string> wanted = ParseDeletedWhen(plan.memory().changes.deleted_when).second;
-  if (wanted) {
-    ColumnBuilder value(column->type());
-    if (const Misfit misfit = value.AppendText(*wanted)) {
-      Fail(ErrorKind::kUsage, "--deleted-when: \"{}\" {}, and the column {} is {}", Excerpt(*wanted), misfit,
-           plan.DeletedWhenColumn(), TypeName(*column->type()));
-    }
-    wanted = ValueText(*value.Finish(), 0);
-  }
-  for (int64_t row = 0; row < column->length(); ++row) {
-    if (column->IsNull(row) || ops[row] != Op::kUpsert) continue;
-    // CHAR columns are exported with their padding.
-    const std::string text(Trim(ValueText(*column, row)));
-    if (text == plan.memory().changes.unchanged_marker && !text.empty()) continue;
-    if (wanted ? text == *wanted : IsSet(text)) ops[row] = Op::kDeletedRow;
-  }
 }
 
 std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan, RowFaults* faults) {
@@ -72,7 +41,11 @@ std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan, RowFa
     for (int64_t row = 0; row < words.length(); ++row)
       ops[row] = OpNamed(words.IsValid(row) ? Trim(words.GetView(row)) : "", changes, row, name, faults);
   }
-  MarkDeletedRows(changes, plan, ops);
+  if (const std::string name = plan.DeletedWhenColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
+    for (const int64_t row : DeletedRows(*column, name, plan.memory().changes)) {
+      if (ops[row] == Op::kUpsert) ops[row] = Op::kDeletedRow;
+    }
+  }
   if (std::ranges::all_of(ops, [](Op op) { return op == Op::kUpsert; })) ops.clear();
   return ops;
 }

@@ -12,6 +12,7 @@
 #include "columnar/arrays.h"
 #include "columnar/bad_rows.h"
 #include "columnar/cast.h"
+#include "columnar/deleted_rows.h"
 #include "transform/json_text_type.h"
 
 namespace lakeload {
@@ -31,8 +32,9 @@ void NoteFaultsOfKept(const RowFaults& found, std::span<const int32_t> kept, Row
 BatchMapper::BatchMapper(const MappedTable& table, ColumnPlan plan, Layout landing)
     : table_(table), plan_(std::move(plan)), landing_(std::move(landing)), places_(plan_.sources.size()) {
   for (const auto& [field, output] : std::views::zip(landing_.schema->fields(), plan_.outputs)) {
+    if (table.HoldsOperations(output.name)) operations_ = is_order_.size();
+    if (table.MarksDeletedRows(output.name) && table.sink.rule().fold) deleted_when_ = is_order_.size();
     is_order_.push_back(std::ranges::contains(table.sink.settings().order_by, field->name()));
-    is_operation_.push_back(table.HoldsOperations(output.name));
   }
   for (const SourceColumn& source : plan_.sources) holds_json_.push_back(JsonTextType::Of(source.type) != nullptr);
 
@@ -76,20 +78,37 @@ ChangeBatch BatchMapper::Map(const ChangeBatch& changes, RowFaults* faults) {
   return mapped;
 }
 
-std::vector<BatchMapper::Use> BatchMapper::UsesOf(const ChangeBatch& changes) const {
+std::vector<BatchMapper::Use> BatchMapper::UsesOf(const ChangeBatch& changes) {
   std::vector<Use> uses(changes.rows->num_rows(), Use::kUpsert);
-  const ArrayPtr words = plan_.operations ? changes.rows->columns()[*plan_.operations] : nullptr;
-  for (int64_t row = 0; row < std::ssize(uses); ++row) {
-    if (changes.deletes) {
-      if (changes.deletes->Value(row)) uses[row] = Use::kDelete;
-    } else if (words && words->type_id() == arrow::Type::STRING && words->IsValid(row)) {
-      // The table refuses a word that only starts like an operation.
-      const std::string_view initial = Trim(static_cast<const arrow::StringArray&>(*words).GetView(row)).substr(0, 1);
-      if (EqualsIgnoringCase(initial, "d")) uses[row] = Use::kDelete;
-      if (EqualsIgnoringCase(initial, "t")) uses[row] = Use::kTruncate;
-    }
+  for (int64_t row = 0; changes.deletes && row < std::ssize(uses); ++row) {
+    if (changes.deletes->Value(row)) uses[row] = Use::kDelete;
   }
+  if (operations_ || deleted_when_) ReadMarks(changes, uses);
   return uses;
+}
+
+// The map may compute the columns that mark deletes, so they are made first, for all rows. One for which that fails
+// passes for an upsert, and fails again unless the filter leaves it out.
+void BatchMapper::ReadMarks(const ChangeBatch& changes, std::vector<Use>& uses) {
+  RowFaults ignored;
+  Pass pass{changes.rows, changes.origin, std::vector(uses.size(), Use::kMarks), UnchangedOf(changes), &ignored};
+  const BatchPtr marks = Convert(pass);
+  const auto mark = [&](int64_t index, Use use) {
+    if (uses[pass.kept[index]] == Use::kUpsert) uses[pass.kept[index]] = use;
+  };
+  const ArrayPtr words = operations_ ? marks->columns()[*operations_] : nullptr;
+  for (int64_t index = 0; words && words->type_id() == arrow::Type::STRING && index < words->length(); ++index) {
+    if (words->IsNull(index)) continue;
+    // The table refuses a word that only starts like an operation.
+    const std::string_view initial = Trim(static_cast<const arrow::StringArray&>(*words).GetView(index)).substr(0, 1);
+    if (EqualsIgnoringCase(initial, "d")) mark(index, Use::kDelete);
+    if (EqualsIgnoringCase(initial, "t")) mark(index, Use::kTruncate);
+  }
+  if (!deleted_when_) return;
+  for (const int64_t index :
+       DeletedRows(*marks->columns()[*deleted_when_], marks->schema()->fields()[*deleted_when_]->name(),
+                   table_.sink.settings().changes))
+    mark(index, Use::kDeletedRow);
 }
 
 std::vector<std::vector<bool>> BatchMapper::UnchangedOf(const ChangeBatch& changes) const {
@@ -185,7 +204,8 @@ const JsonToken& BatchMapper::RecordAt(const arrow::ArrayVector& columns, int64_
 bool BatchMapper::Passes(const JsonToken& record, Pass& pass, int32_t row) {
   const PropertyRule& rule = *plan_.filter->rule;
   Use& use = pass.uses[row];
-  if (use != Use::kUpsert && use != Use::kDelete) return true;
+  const bool is_delete = use == Use::kDelete || use == Use::kDeletedRow;
+  if (use != Use::kUpsert && !is_delete) return true;
   const bool has_unchanged = std::ranges::any_of(
       pass.unchanged, [row](const std::vector<bool>& cells) { return !cells.empty() && cells[row]; });
   if (use == Use::kUpsert && has_unchanged && !filters_by_key_) {
@@ -203,7 +223,7 @@ bool BatchMapper::Passes(const JsonToken& record, Pass& pass, int32_t row) {
         table_.target.source);
   }
   // The values of a delete cannot show that its row never landed, so it is dropped only for its key.
-  const bool must_land = use == Use::kDelete && !filters_by_key_;
+  const bool must_land = is_delete && !filters_by_key_;
   try {
     if (evaluator_.IsTrue(*rule.expression, table_.target.ScopeOf(record, {}))) return true;
   } catch (const BadValue& problem) {
@@ -219,9 +239,11 @@ bool BatchMapper::IsNeeded(size_t output, Use use) const {
   const bool is_key = landing_.roles[output].is_key;
   switch (use) {
     case Use::kBareDelete:
-      return is_key || is_order_[output] || is_operation_[output];
+      return is_key || is_order_[output] || output == operations_ || output == deleted_when_;
     case Use::kTruncate:
-      return is_order_[output] || is_operation_[output];
+      return is_order_[output] || output == operations_;
+    case Use::kMarks:
+      return output == operations_ || output == deleted_when_;
     case Use::kFormerKey:
       return is_key;
     default:
@@ -252,9 +274,9 @@ void BatchMapper::Derive(const ColumnPlan::Derivation& derivation, const JsonTok
   }
   if (derivation.rule == nullptr) return Place(record_.at(places_[derivation.inputs.front()]), derivation.branch, use);
 
-  const bool is_optional = use == Use::kDelete && !is_needed_for(Use::kBareDelete);
+  const bool is_optional = (use == Use::kDelete || use == Use::kDeletedRow) && !is_needed_for(Use::kBareDelete);
   const auto is_null = [this](size_t input) { return record_.at(places_[input]).kind == JsonKind::kNull; };
-  if (is_optional && std::ranges::any_of(derivation.inputs, is_null)) return;
+  if (is_optional && use == Use::kDelete && std::ranges::any_of(derivation.inputs, is_null)) return;
   const PropertyRule& rule = *derivation.rule;
   try {
     result_.clear();

@@ -28,10 +28,12 @@ class BatchMapper {
   // What a row is good for.
   enum class Use : uint8_t {
     kUpsert,
+    kDeletedRow,  // A delete that brings its own values.
     kDelete,      // Apart from its key and order, its values may be missing or made up.
     kBareDelete,  // Its values are of a row that the filter leaves out, and must not land.
     kTruncate,
     kFormerKey,
+    kMarks,  // To tell which of the others it is.
     kNothing,
   };
 
@@ -48,7 +50,8 @@ class BatchMapper {
     bool IsUnchanged(size_t source, int64_t row) const { return !unchanged[source].empty() && unchanged[source][row]; }
   };
 
-  std::vector<Use> UsesOf(const ChangeBatch& changes) const;
+  std::vector<Use> UsesOf(const ChangeBatch& changes);
+  void ReadMarks(const ChangeBatch& changes, std::vector<Use>& uses);
   std::vector<std::vector<bool>> UnchangedOf(const ChangeBatch& changes) const;
   BatchPtr MapFormerKeys(const ChangeBatch& changes, std::span<const int32_t> kept, RowFaults* faults);
 
@@ -65,11 +68,12 @@ class BatchMapper {
   const MappedTable& table_;
   const ColumnPlan plan_;
   const Layout landing_;
-  std::vector<bool> is_order_;  // By output, like the next.
-  std::vector<bool> is_operation_;
-  std::vector<size_t> read_;      // The sources that the filter and the derivations read.
-  std::vector<bool> holds_json_;  // By source, like the next.
-  std::vector<size_t> places_;    // In `record_`.
+  std::vector<bool> is_order_;          // By output.
+  std::optional<size_t> operations_;    // The outputs that --op-column
+  std::optional<size_t> deleted_when_;  // and --deleted-when name.
+  std::vector<size_t> read_;            // The sources that the filter and the derivations read.
+  std::vector<bool> holds_json_;        // By source, like the next.
+  std::vector<size_t> places_;          // In `record_`.
   bool filters_by_key_ = false;
   std::optional<RecordShape> derived_shape_;
 

@@ -63,7 +63,6 @@ class ColumnPlanner {
     properties_.push_back(property);
     path_ = {property};
     was_expected_ = column.was_expected;
-    if (table_.HoldsOperations(property)) plan_.operations = source;
     if (JsonTextType::Of(column.type) != nullptr && MembersToExpand(column.type) != nullptr) {
       AddDerivation({.inputs = {source}}, column.type, /*is_guess=*/true);
     } else {

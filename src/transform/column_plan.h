@@ -50,7 +50,6 @@ struct ColumnPlan {
   std::vector<Derivation> derivations;
   std::optional<Derivation> filter;
   bool filter_may_lack_inputs = false;  // It may read columns that are not among `sources`.
-  std::optional<size_t> operations;     // The source's column that --op-column names.
 };
 
 }  // namespace lakeload

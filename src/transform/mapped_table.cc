@@ -9,9 +9,7 @@ namespace lakeload {
 std::optional<std::string> MappedTable::PropertyOf(const std::string& column) const {
   const PropertyRule* own = target.rule->Find(column);
   // Without these, deletes would pass for upserts.
-  const std::string& deleted_when = sink.settings().changes.deleted_when;
-  const bool marks_deletes =
-      HoldsOperations(column) || (!deleted_when.empty() && LandsAs(column, ParseDeletedWhen(deleted_when).first));
+  const bool marks_deletes = HoldsOperations(column) || MarksDeletedRows(column);
   if (own != nullptr ? own->IsCopyOf(column) : target.rule->keeps_others || marks_deletes) return column;
   for (const PropertyRule& rule : target.rule->properties) {
     if (rule.IsCopyOf(column)) return rule.property;
@@ -29,6 +27,11 @@ bool MappedTable::LandsAs(const std::string& column, const std::string& name) co
 bool MappedTable::HoldsOperations(const std::string& column) const {
   const std::string& name = sink.settings().changes.op_column;
   return !name.empty() && sink.rule().fold && LandsAs(column, name);
+}
+
+bool MappedTable::MarksDeletedRows(const std::string& column) const {
+  const std::string& deleted_when = sink.settings().changes.deleted_when;
+  return !deleted_when.empty() && LandsAs(column, ParseDeletedWhen(deleted_when).first);
 }
 
 }  // namespace lakeload

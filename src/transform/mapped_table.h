@@ -22,8 +22,9 @@ struct MappedTable {
   std::optional<std::string> PropertyOf(const std::string& column) const;
   // Whether the table knows a mapped column by this name.
   bool LandsAs(const std::string& column, const std::string& name) const;
-  // Whether a mapped column is the one of --op-column.
+  // Whether a mapped column is the one of --op-column, or of --deleted-when.
   bool HoldsOperations(const std::string& column) const;
+  bool MarksDeletedRows(const std::string& column) const;
 };
 
 }  // namespace lakeload

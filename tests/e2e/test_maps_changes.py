@@ -167,6 +167,25 @@ def test_the_column_that_marks_deleted_rows_outlasts_it_too(lake, write):
     assert lake.records("t") == [{"id": 1, "gone": False}]
 
 
+@pytest.mark.parametrize(
+    ("flags", "rules"),
+    [
+        (("--deleted-when", "gone"), {}),
+        (("--deleted-when", "gone=yes"), {}),
+        (("--deleted-when", "ended"), {"ended": "bool(gone)"}),
+        (("--op-column", "op"), {"op": "'D' if gone else 'U'"}),
+    ],
+    ids=["flag", "value", "computed flag", "computed operation"],
+)
+def test_a_marked_delete_passes_a_filter_however_it_is_marked(lake, write, flags, rules):
+    flags = (*flags, "--key", "id", "--types", "gone=string", *HARD)
+    flags += maps(t=rules | {"hashed": "md5(region)", "__filter__": "region == 'eu'"})
+    lake.load(write("a/t.csv", "id,region,gone\n1,eu,\n2,eu,\n3,eu,\n4,us,\n"), *flags)
+    run = lake.load(write("b/t.csv", "id,region,gone\n1,,yes\n2,us,yes\n5,,\n"), *flags)
+    assert run.counts == {"read": 3, "deleted": 2, "skipped": 1}
+    assert lake.rows("t", "id") == [(3,)]
+
+
 def test_a_files_marker_keeps_hashed_and_flattened_values(lake, write):
     flags = ("--key", "id", "--unchanged-marker", "?", "--flattening-max-depth", 1, *maps(t={"v": "md5(v)"}))
     rows = [{"id": 1, "v": "a", "u": {"x": 5}, "n": 1}, {"id": 1, "v": "?", "u": "?", "n": 2}]
