@@ -2,8 +2,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "cli/show_command.h"
+#include "cli/named_tables.h"
 #include "ops/maintain.h"
+#include "pipeline/exit_code.h"
 #include "pipeline/open.h"
 
 namespace lakeload {
@@ -28,9 +29,7 @@ std::optional<MaintainedTable> MaintainOne(const TableName& name, const Maintain
     ops::Maintain(table, request.upkeep, result.report);
   } catch (const std::exception& failure) {
     result.error = Error::From(failure);
-    const std::string_view message = result.error->what();
-    LogLine(message.contains(name.ToString()) ? std::string(message) : std::format("{}: {}", name.ToString(), message),
-            LogLevel::kError);
+    LogLine(MessageAbout(name, *result.error), LogLevel::kError);
   }
   return result;
 }
@@ -85,8 +84,7 @@ int MaintainAll(const MaintainRequest& request, Destination& destination, Json& 
     if (!table) continue;
     reports.push_back(UpkeepJson(*table, upkeep.dry_run));
     if (!request.json) PrintResult(UpkeepSummary(*table, upkeep.dry_run));
-    // The lower codes need a person, and so outrank the advice to run again.
-    if (table->error && (code == 0 || table->error->exit_code() < code)) code = table->error->exit_code();
+    if (table->error) code = GravestExitCode(code, *table->error);
   }
   if (reports.empty()) Info("lakeload has loaded no such table in {}. Name any other table", destination.Describe());
   return code;

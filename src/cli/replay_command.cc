@@ -1,9 +1,7 @@
 #include "cli/replay_command.h"
 
-#include <CLI/CLI.hpp>
-
 #include "cli/load_report.h"
-#include "cli/show_command.h"
+#include "cli/named_tables.h"
 #include "load/accountant.h"
 
 namespace lakeload {
@@ -21,10 +19,7 @@ LoadReport ReplayTable(const ReplayArguments& arguments, const Flags& flags, con
   if (std::ranges::none_of(flags, [](const Flag& flag) { return flag.spec->name == "pipeline-name"; }))
     options.run.pipeline = "replay";
   const std::unique_ptr<Destination> destination = OpenDestination(options, wrap_store);
-  const TableName name = TableName::Parse(arguments.table, destination->default_schema());
-  TrackedTable table(name, destination->OpenTable(name));
-  table.Look();
-  if (!table.state()) FailNoSuchTable(name, *destination);
+  TrackedTable table = LookUpTable(arguments.table, *destination);
   Accountant accountant(*destination, options.run, Accountant::Watch::kNothing);
   LoadReport report = ops::ReplayLoads(table, arguments.request, options);
   accountant.Settle(report);
@@ -32,17 +27,6 @@ LoadReport ReplayTable(const ReplayArguments& arguments, const Flags& flags, con
 }
 
 }  // namespace
-
-void AddReplayArguments(CLI::App& command, ReplayArguments& arguments) {
-  command.add_option("TABLE", arguments.table, "SCHEMA.NAME")->required();
-  command.add_option("--from", arguments.request.from, "Start from the table as it was before this load")
-      ->option_text("ID")
-      ->required();
-  command.add_option("--skip", arguments.request.skipped, "Leave this load out; may be repeated")
-      ->option_text("ID")
-      ->allow_extra_args(false);
-  command.add_flag("--json", arguments.json, "Print one line of JSON, as load does")->group("Output");
-}
 
 bool AppliesToReplay(const OptionSpec& option) {
   static const Names names = {"mode",    "key",           "order-by",     "deletes",  "track",   "untracked",

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/secrets.h"
 #include "config/json_file.h"
+#include "config/option_values.h"
 #include "config/singer_environment.h"
 #include "config/singer_setting_table.h"
 #include "config/stream_options.h"
@@ -19,10 +20,8 @@ namespace {
 bool HasSettingType(const Json& value, const SingerSetting& setting) {
   if (setting.type == "object") return value.is_object();
   if (setting.type == "boolean") return value.is_boolean();
-  // It is declared a string, as older versions of Meltano have no kind for fractions.
-  if (value.is_number() && setting.name == "expect_volume") return true;
-  // An id such as 20260301 is a number in YAML.
-  if (value.is_number_integer()) return setting.type == "integer" || setting.name == "load_id";
+  if (value.is_number_integer()) return setting.type == "integer" || setting.numbers != SingerSetting::Numbers::kNone;
+  if (value.is_number()) return setting.numbers == SingerSetting::Numbers::kAny;
   return setting.type == "string" && value.is_string();
 }
 
@@ -55,9 +54,7 @@ Json GatherSettings(const Names& sources) {
 
 void SetAsOption(std::string_view option, std::string_view setting, const Json& value, Options& options) {
   try {
-    if (!value.is_null())
-      std::ranges::find(OptionTable(), option, &OptionSpec::name)
-          ->set(options, value.is_string() ? value.get<std::string>() : Dump(value));
+    if (!value.is_null()) OptionNamed(option)->set(options, TextOfOptionValue(value));
   } catch (const Error& error) {
     Fail(error.kind(), "the setting {}: {}", setting, error.what());
   }
@@ -93,8 +90,8 @@ std::string SettingForFlag(const std::string& flag) {
   if (const auto setting = std::ranges::find(SingerSettingTable(), flag, &SingerSetting::option);
       setting != SingerSettingTable().end())
     return setting->name;
-  const auto spec = std::ranges::find(OptionTable(), flag, &OptionSpec::name);
-  return spec != OptionTable().end() && IsStreamOption(*spec) ? "streams.STREAM." + Conform(flag) : "";
+  const OptionSpec* spec = OptionNamed(flag);
+  return spec != nullptr && IsStreamOption(*spec) ? "streams.STREAM." + Conform(flag) : "";
 }
 
 }  // namespace
