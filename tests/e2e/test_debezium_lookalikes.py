@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from harness.debezium import feed, lines, live, row, update
+from harness.debezium import create, feed, lines, live, pipe, row, update
 
 USUAL = [update(at, row(at, "usual", n=1), row(at, "before", n=0)) for at in range(300)]
 LAST = lines([update(300, row(300, "usual", n=1), row(300, "before", n=0))]).strip()
@@ -73,3 +73,11 @@ def test_awkward_text_of_every_length_is_kept_in_keys_and_values(lake):
     events = [update(at, each, row(each["id"], text())) for at, each in enumerate(rows)]
     feed(lake, [json.dumps(each, separators=(",", ":")) if chance.random() < 0.1 else each for each in events])
     assert lake.rows("t", "id", "v") == sorted((each["id"], each["v"]) for each in rows)
+
+
+@pytest.mark.parametrize(("old", "new"), [("a\nb", r"a\nb"), ("a\\b", r"a\\b"), (None, "null"), ("null", None)])
+def test_a_key_that_changes_to_the_way_it_was_written_is_another_key(lake, old, new):
+    usual = [update(at, row(at, "same"), row(at, "same")) for at in (1, 2)]
+    pipe(lake, [create(0, row(0, old)), *usual, update(3, row(0, new), row(0, old))], "--key", "id,v")
+    assert live(lake, "id") == [(0,), (1,), (2,)]
+    assert live(lake)[0] == (0, new)

@@ -112,9 +112,9 @@ class Decoder {
     RunBuilder* run = RunFor(stream, event);
     if (run == nullptr) return false;
     if (!run->StartRow(event, key)) return false;
-    // The second look is with escapes undone.
-    const bool changes_key =
-        !deletes && event.before != nullptr && run->HasOtherKey(*event.before) && run->HasOtherKey(*reader_.Before());
+    const bool changes_key = !deletes && event.before != nullptr &&
+                             run->HasOtherKey(*event.before, /*may_have_escapes=*/true) &&
+                             run->HasOtherKey(*reader_.Before(), /*may_have_escapes=*/false);
     if (changes_key) {
       if (!run->StartRow({.action = Action::kDelete, .row = event.before}, nullptr)) return false;
       run->EndRow(/*deletes=*/true, position_, event, index());

@@ -52,8 +52,9 @@ class RunBuilder {
            std::ranges::any_of(key_columns_, [&](size_t column) { return IsGiven(values_[column]); });
   }
 
-  // Whether an image before has a key, and another than the row's.
-  bool HasOtherKey(const JsonToken& before) const {
+  // Whether an image before has a key, and another than the row's. While it may still have escapes, any value that
+  // could hold one counts as another.
+  bool HasOtherKey(const JsonToken& before, bool may_have_escapes) const {
     bool has_key = false;
     bool differs = false;
     for (const size_t column : key_columns_) {
@@ -63,7 +64,7 @@ class RunBuilder {
       const JsonToken* now = values_[column];
       if (old == nullptr || now == nullptr) return false;
       has_key |= IsGiven(old);
-      differs |= (old->is_container() || old->text != now->text) && CanonicalText(*old) != CanonicalText(*now);
+      differs |= (may_have_escapes && (old->is_container() || old->text.contains('\\'))) || !AreEqual(*old, *now);
     }
     return has_key && differs;
   }
@@ -172,6 +173,12 @@ class RunBuilder {
   }
 
   static bool IsGiven(const JsonToken* value) { return value != nullptr && value->kind != JsonKind::kNull; }
+
+  static bool AreEqual(const JsonToken& a, const JsonToken& b) {
+    if (IsGiven(&a) != IsGiven(&b)) return false;
+    return (!a.is_container() && !b.is_container() && a.text == b.text) || CanonicalText(a) == CanonicalText(b);
+  }
+
   int64_t rows() const { return std::ssize(messages_); }
   const arrow::Field& FieldAt(size_t column) const { return *shape_.layout.schema->fields()[column]; }
 
