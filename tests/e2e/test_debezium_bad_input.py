@@ -9,6 +9,7 @@ from harness.debezium import (
     create,
     delete,
     feed,
+    field,
     flattened,
     lines,
     live,
@@ -64,6 +65,8 @@ BAD = {
     "two events on a line": (lines([GOOD]).strip() * 2, "JSON"),
     "a broken value": (lines([GOOD]).strip().replace('"b"', "nope"), "JSON"),
     "an array": ([GOOD], "object"),
+    "a payload that is text": ({"schema": field("string"), "payload": json.dumps(GOOD)}, "payload"),
+    "a payload that is an array": ({"schema": field("array"), "payload": [GOOD]}, "payload"),
     "a tool's last words": ("Processed a total of 2 messages", "JSON"),
 }
 

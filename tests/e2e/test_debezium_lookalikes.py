@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from harness.debezium import create, feed, lines, live, pipe, row, update
+from harness.debezium import create, feed, lines, live, pipe, row, update, with_schema
 
 USUAL = [update(at, row(at, "usual", n=1), row(at, "before", n=0)) for at in range(300)]
 LAST = lines([update(300, row(300, "usual", n=1), row(300, "before", n=0))]).strip()
@@ -81,3 +81,9 @@ def test_a_key_that_changes_to_the_way_it_was_written_is_another_key(lake, old, 
     pipe(lake, [create(0, row(0, old)), *usual, update(3, row(0, new), row(0, old))], "--key", "id,v")
     assert live(lake, "id") == [(0,), (1,), (2,)]
     assert live(lake)[0] == (0, new)
+
+
+def test_a_payload_may_be_spaced_otherwise_than_the_last_of_its_schema(lake):
+    first, second = lines(with_schema(create(key, row(key, "a"))) for key in (1, 2)).splitlines()
+    feed(lake, [first, second.replace('"payload":', '"payload": ')])
+    assert live(lake) == [(1, "a"), (2, "a")]

@@ -158,8 +158,9 @@ void EventReader::LearnPattern(std::string_view text) {
 
 // Null for a tombstone.
 const EventReader::Anatomy* EventReader::Dissect(std::string_view text) {
-  const auto opening = std::ranges::find_if(
-      openings_, [&](const Opening& known) { return text.starts_with(known.text) && text.ends_with("}}"); });
+  const auto opening = std::ranges::find_if(openings_, [&](const Opening& known) {
+    return text.starts_with(known.text) && text.substr(known.text.size()).starts_with('{') && text.ends_with("}}");
+  });
   if (opening != openings_.end()) {
     text = text.substr(opening->text.size(), text.size() - opening->text.size() - 1);
     event_.schema = std::string_view(opening->text).substr(opening->schema_at, opening->schema_bytes);
@@ -171,7 +172,10 @@ const EventReader::Anatomy* EventReader::Dissect(std::string_view text) {
   }
   std::string_view payload = text;
   const std::string_view schema = TakePayload(payload, value_);
-  if (value_.tokens.empty()) return nullptr;
+  if (payload == "null") return nullptr;
+  if (value_.tokens.empty()) {
+    throw BadValue(std::format("the event's payload is {}, which is no object. Correct the event", Excerpt(payload)));
+  }
   if (!schema.empty()) event_.schema = schema;
   if (!schema.empty() && payload.end() + 1 == text.end())
     openings_.emplace_front(std::string(text.begin(), payload.begin()), schema.begin() - text.begin(), schema.size());
