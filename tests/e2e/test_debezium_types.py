@@ -220,6 +220,7 @@ def test_types_makes_a_decimal_of_a_variable_scale_while_no_digit_is_lost(lake):
         (time_field("NanoTimestamp"), -(2**63), "-infinity"),
         (time_field("ZonedTimestamp", "string"), "infinity", "infinity"),
         (time_field("ZonedTimestamp", "string"), "-infinity", "-infinity"),
+        (time_field("NanoTimestamp"), 2 - 2**63, "1677-09-21T00:12:43.145224194"),
         (time_field("NanoTimestamp"), 100, "1970-01-01T00:00:00.0000001"),
         (time_field("ZonedTimestamp", "string"), "2026-03-01T00:00:00.0000001Z", "2026-03-01T00:00:00.0000001Z"),
     ],
@@ -260,3 +261,10 @@ def test_infinity_and_nanoseconds_fail_the_load_unless_the_column_is_a_string(la
 def test_a_value_that_does_not_fit_its_schema_fails_with_its_line_and_column(lake, schema, sent):
     assert "line 2, column v" in feed(lake, column_of(schema, [None, sent]), code=1).stderr
     assert lake.tables() == []
+
+
+def test_an_object_in_place_of_an_iso_date_fails_the_load_unless_the_column_is_a_string(lake):
+    events = column_of(time_field("IsoDate", "string"), [{"day": 1}])
+    assert "is an object" in feed(lake, events, code=1).stderr
+    feed(lake, events, "--types", "v=string")
+    assert live(lake) == [(0, '{"day": 1}')]

@@ -84,6 +84,7 @@ class ValueWriter {
       case Kind::kTimestamp:
         return AppendTimestamp(value, form.size, builder);
       case Kind::kIsoLocal:
+        if (value.is_container()) return AppendPlain(value, form, builder);
         return AppendText(value.text.substr(0, value.text.find_last_not_of('Z') + 1), builder);
       case Kind::kBits:
         return AppendBits(BytesOf(value), form.size, builder);
@@ -250,7 +251,7 @@ class ValueWriter {
     const int64_t infinity = places == 9 ? std::numeric_limits<int64_t>::max() : kInfinityFrom;
     if (ticks >= infinity || ticks <= -infinity) return AppendText(ticks > 0 ? "infinity" : "-infinity", builder);
     const int64_t below_micros = places == 9 ? (ticks % 1000 + 1000) % 1000 : 0;
-    int64_t micros = places == 9 ? (ticks - below_micros) / 1000 : ticks;
+    int64_t micros = places == 9 ? static_cast<int64_t>((Int128{ticks} - below_micros) / 1000) : ticks;
     if ((places == 3 && __builtin_mul_overflow(ticks, 1000, &micros)) || !IsInCalendar(micros))
       return AppendOutsideCalendar(value, builder);
     if (builder.id() == arrow::Type::TIMESTAMP && below_micros == 0) return builder.AppendStored(micros);
