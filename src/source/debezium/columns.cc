@@ -45,9 +45,7 @@ class JsonTypeGuess {
 std::vector<Shape::Column> ColumnsOfSchema(std::string_view schema, const Event& event) {
   const JsonDocument document(schema);
   const JsonToken* fields = document.root().Find("fields");
-  const auto name_of = [](const JsonToken& field) {
-    return field.Find("field") != nullptr ? field.Find("field")->text : "";
-  };
+  const auto name_of = [](const JsonToken& field) { return TextOf(&field, "field"); };
   if (fields != nullptr && !event.is_flattened && event.action != Event::Action::kTombstone) {
     const JsonToken& envelope = *std::exchange(fields, nullptr);
     for (const JsonToken& field : envelope) {

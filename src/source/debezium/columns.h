@@ -21,7 +21,7 @@ struct SeenColumn {
   bool has_placeholders = false;
 };
 
-// Looks through the stream's events that have no schema, up to the first message that is wrong.
+// Looks through the stream's events that have no schema, and passes over the messages that are wrong.
 std::vector<SeenColumn> SurveyColumns(std::span<const Message> messages, const Stream& stream, const Knowledge& known);
 
 }  // namespace lakeload::debezium

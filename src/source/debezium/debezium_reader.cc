@@ -51,9 +51,8 @@ DebeziumReader::DebeziumReader(LoadSink& sink, const Options& options, std::vect
     if (FormNamed(name)) continue;
     Fail(ErrorKind::kUsage,
          "--debezium-types: \"{}\" is not one of: Date, Time, MicroTime, NanoTime, Timestamp, MicroTimestamp, "
-         "NanoTimestamp, "
-         "ZonedTimestamp, IsoDate, IsoTimestamp, Decimal(P,S), VariableScaleDecimal, Bits(N), or a plain type such as "
-         "bytes",
+         "NanoTimestamp, ZonedTimestamp, IsoDate, IsoTimestamp, Decimal(P,S), VariableScaleDecimal, Bits(N), or a "
+         "plain type such as bytes",
          Excerpt(name));
   }
 }
@@ -295,8 +294,7 @@ std::vector<int64_t> DebeziumReader::Join(const Topic& topic) {
     if (lowest.empty()) lowest = needed;
     for (const auto& [low, own] : std::views::zip(lowest, needed)) low = std::min(low, own);
   }
-  if (lowest.empty())
-    lowest = topic.partitions | std::views::transform(&Topic::Range::first) | std::ranges::to<std::vector>();
+  if (lowest.empty()) lowest = topic.FirstOffsets();
   // What this run has read it need not read again.
   for (const auto& [low, read] : std::views::zip(lowest, progress.next_offsets)) low = std::max(low, read);
   return progress.next_offsets = lowest;

@@ -106,8 +106,7 @@ class Decoder {
     if (event.row == nullptr && key == nullptr) {
       throw BadValue(
           "the delete names no key, as it has no \"before\" and no message key. Load it from Kafka, with JSON keys, or "
-          "give "
-          "the source table a replica identity that holds the key");
+          "give the source table a replica identity that holds the key");
     }
     RunBuilder* run = RunFor(stream, event);
     if (run == nullptr) return false;

@@ -15,6 +15,13 @@ constexpr int kMaxPatterns = 24;
                   what));
 }
 
+// Throws if the bytes start as Avro does, in a file or behind a schema registry's framing.
+void RefuseAvro(std::string_view bytes) {
+  if (bytes.starts_with("Obj\x01")) RejectAvro("an Avro file");
+  if (bytes.starts_with('\0') && bytes.size() >= 5 && bytes[1] == '\0')
+    RejectAvro("Avro, or another format with a schema registry's framing");
+}
+
 Action ActionOf(std::string_view op) {
   if (op == "u" || op == "c" || op == "r") return Action::kUpsert;
   if (op == "d") return Action::kDelete;
@@ -51,12 +58,6 @@ bool IsWrapper(const JsonToken& root) {
 }
 
 }  // namespace
-
-void RefuseAvro(std::string_view bytes) {
-  if (bytes.starts_with("Obj\x01")) RejectAvro("an Avro file");
-  if (bytes.starts_with('\0') && bytes.size() >= 5 && bytes[1] == '\0')
-    RejectAvro("Avro, or another format with a schema registry's framing");
-}
 
 // Narrows `text` to its payload if it is wrapped, and leaves that one's tokens; none if it is no object. Returns the
 // schema, which is not parsed.

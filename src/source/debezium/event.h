@@ -113,7 +113,4 @@ class EventReader {
 // Whether a line is clearly an event, rather than a row of JSON Lines.
 bool IsDebeziumEvent(std::string_view line);
 
-// Throws BadValue if the bytes start as Avro does, in a file or behind a schema registry's framing.
-void RefuseAvro(std::string_view bytes);
-
 }  // namespace lakeload::debezium

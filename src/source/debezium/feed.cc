@@ -151,8 +151,7 @@ void Feed::LearnFromValues(std::span<const Message> messages, const Knowledge& k
   if (!guessed.empty()) {
     Warn(
         "the events of {} have no schema, so any dates and times land as numbers, and decimals and bytes as base64 "
-        "text. "
-        "--debezium-types names their real types",
+        "text. --debezium-types names their real types",
         id_.name);
   }
 }
@@ -259,8 +258,7 @@ void Feed::Truncate(const TruncateEvent& event, const Message& message) {
 }
 
 std::vector<int64_t> Feed::Join(const Topic& topic) {
-  std::vector<int64_t> offsets =
-      topic.partitions | std::views::transform(&Topic::Range::first) | std::ranges::to<std::vector>();
+  std::vector<int64_t> offsets = topic.FirstOffsets();
   const auto stored = state_.topics.find(topic.name);
   if (stored == state_.topics.end()) return stream_.first_offsets[&topic] = offsets;
   const bool goes_by_offset = stream_.needs_position && id_.ordering == Ordering::kOffset;

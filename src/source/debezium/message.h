@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,10 @@ struct Topic {
   std::string name;
   std::string id;  // One that is made anew has another. Empty if the broker is too old to say.
   std::vector<Range> partitions;
+
+  std::vector<int64_t> FirstOffsets() const {
+    return partitions | std::views::transform(&Range::first) | std::ranges::to<std::vector>();
+  }
 };
 
 // A line, or a message of a topic. Its texts are followed by padding, as simdjson needs.

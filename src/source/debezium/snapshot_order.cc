@@ -35,8 +35,7 @@ std::optional<std::string> StreamMarks::Place(Phase phase, std::string_view posi
       if (!std::exchange(has_warned, true))
         Warn(
             "{} has a snapshot that is later than its streamed changes, but at an earlier position, so it does not "
-            "replace them. "
-            "If the source's log has been renumbered, load just the new events with --full-refresh",
+            "replace them. If the source's log has been renumbered, load just the new events with --full-refresh",
             stream);
       continue;
     }

@@ -18,6 +18,7 @@ enum class Phase : uint8_t { kStreamed, kSnapshot, kIncrementalSnapshot };
 
 // Positions start with the epoch, and then with 0 for a snapshot or 1 for the stream.
 std::string PositionPrefix(int64_t epoch);
+// Appends a dash and the value's lowest digits.
 void AppendHex(uint64_t value, int digits, std::string& out);
 
 // An event's `source` block, or the like fields of a flattened one. It points into the event's tokens.
