@@ -9,6 +9,7 @@ from harness.destinations import Lake
 from harness.operations import running_webhook
 from harness.postgres import running_postgres
 from harness.standin_process import running_standin
+from harness.target import Target
 
 pytest.register_assert_rewrite("harness.every_mode", "harness.trigger_cases")
 
@@ -62,6 +63,12 @@ def unity(standin):
 @pytest.fixture
 def lake(tmp_path):
     return Lake(tmp_path / "lake")
+
+
+@pytest.fixture
+def target(lake, tmp_path):
+    """The Singer target, with no settings but the lake."""
+    return Target(lake, tmp_path)
 
 
 @pytest.fixture(scope="session")

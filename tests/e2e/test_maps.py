@@ -1,12 +1,11 @@
 """Stream maps on Singer streams: what is refused and how, and where lakeload goes beyond the SDK."""
 
-import hashlib
 from datetime import UTC, datetime
 
 import pytest
 
 from harness import sdk_oracle, singer
-from harness.mapped_tables import flattening, load
+from harness.mapped_tables import flattening, load, md5
 from harness.target import GONE, Target, delete
 
 PROPERTIES = {
@@ -19,10 +18,6 @@ HEADER = singer.schema("t", PROPERTIES, ["id"])
 ROW = {"id": 1, "n": 5, "email": "a@b.org", "at": "2024-01-02T03:04:05Z"}
 MESSAGES = HEADER + singer.record("t", ROW)
 AT = datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC)
-
-
-def md5(text):
-    return hashlib.md5(text.encode()).hexdigest()
 
 
 @pytest.mark.parametrize(

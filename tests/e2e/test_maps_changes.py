@@ -1,6 +1,5 @@
 """Stream maps on changes: deletes, unchanged values and changes of key, from Debezium and from files."""
 
-import hashlib
 import json
 
 import pytest
@@ -23,14 +22,7 @@ from harness.debezium import (
     update,
     with_schema,
 )
-
-
-def md5(text):
-    return hashlib.md5(text.encode()).hexdigest()
-
-
-def maps(**entries):
-    return "--stream-maps", json.dumps(entries)
+from harness.mapped_tables import maps, md5
 
 
 @MODES

@@ -1,6 +1,5 @@
 """Stream maps and flattening on CSV, JSON Lines, Parquet and Arrow files."""
 
-import hashlib
 import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -10,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness import singer
+from harness.mapped_tables import maps, md5
 
 PEOPLE = "id,email,age,joined\n1,ann@x.org,34,2024-01-02\n2,bob@x.org,12,2024-02-03\n3,cy@x.org,51,2024-03-04\n"
 AT = datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC)
@@ -26,14 +26,6 @@ TYPED = pa.table(
         "address": pa.array([{"city": "Oslo", "floor": 3, "geo": {"lat": 0.5}}, {"city": "Rome"}, None], ADDRESS),
     }
 )
-
-
-def md5(text):
-    return hashlib.md5(text.encode()).hexdigest()
-
-
-def maps(**entries):
-    return "--stream-maps", json.dumps(entries)
 
 
 def depth(levels):

@@ -21,7 +21,6 @@ from harness.target import (
     KEYED,
     KEYLESS,
     LOG_BASED,
-    Target,
     activate,
     assert_error_names,
     batch_message,
@@ -38,11 +37,6 @@ from warehouse.client import wait_until
 every_encoding = pytest.mark.parametrize("encoding", ENCODINGS)
 every_format = pytest.mark.parametrize("encoding", ["arrow file", "parquet", "jsonl"])
 columnar = pytest.mark.parametrize("encoding", ["arrow file", "parquet"])
-
-
-@pytest.fixture
-def target(lake, tmp_path):
-    return Target(lake, tmp_path)
 
 
 def values(text, *ids):

@@ -24,11 +24,6 @@ from harness.target import (
 )
 
 
-@pytest.fixture
-def target(lake, tmp_path):
-    return Target(lake, tmp_path)
-
-
 @pytest.fixture(params=[False, True], ids=["plain", "metadata"])
 def either(request, lake, tmp_path):
     return Target(lake, tmp_path, add_record_metadata=request.param)

@@ -8,7 +8,7 @@ import pytest
 
 from harness import program
 from harness.singer import schema, state
-from harness.target import COLUMNS, KEYED, Target, logged, record, rows
+from harness.target import COLUMNS, KEYED, logged, record, rows
 
 SDK_LINE = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} \| (?=.{8} \| )(DEBUG|INFO|WARNING|ERROR) * \| [\w. -]{30} \| .+"
 WARNED = KEYED + record({"id": 1, "undeclared": 1})
@@ -18,11 +18,6 @@ STRUCTURED = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "structured"}},
     "root": {"level": "INFO", "handlers": ["console"]},
 }
-
-
-@pytest.fixture
-def target(lake, tmp_path):
-    return Target(lake, tmp_path)
 
 
 def metrics(run):

@@ -11,7 +11,7 @@ import pytest
 
 from harness import program
 from harness.singer import state
-from harness.target import KEYED, KEYLESS, METADATA, Target, assert_error_names, logged, record, rows, states
+from harness.target import KEYED, KEYLESS, METADATA, assert_error_names, logged, record, rows, states
 
 SECRET = "dapi-0123456789abcdef"
 PREFIX = "TARGET_DATABRICKS_"
@@ -25,11 +25,6 @@ SETTING_TYPES = {
     "object": "schema_creation_parameters stream_maps stream_map_config faker_config batch_config streams",
 }
 SETTINGS = {name: kind for kind, names in SETTING_TYPES.items() for name in names.split()}
-
-
-@pytest.fixture
-def target(lake, tmp_path):
-    return Target(lake, tmp_path)
 
 
 @pytest.fixture

@@ -8,15 +8,10 @@ import pytest
 from harness import program
 from harness.singer import schema, state
 from harness.steps import COMMIT, FINISH, SEAL
-from harness.target import COLUMNS, KEYED, KEYLESS, Pipe, Target, activate, full_sync, record, rows, states
+from harness.target import COLUMNS, KEYED, KEYLESS, Pipe, activate, full_sync, record, rows, states
 from warehouse.client import wait_until
 
 A_WHILE = 0.7
-
-
-@pytest.fixture
-def target(lake, tmp_path):
-    return Target(lake, tmp_path)
 
 
 def ids(lake, table="t"):

@@ -13,7 +13,6 @@ from harness.target import (
     KEYLESS,
     LOG_BASED,
     METADATA,
-    Target,
     assert_error_names,
     delete,
     full_sync,
@@ -23,11 +22,6 @@ from harness.target import (
     record,
     rows,
 )
-
-
-@pytest.fixture
-def target(lake, tmp_path):
-    return Target(lake, tmp_path)
 
 
 def all_tables(lake):

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pyarrow as pa
+from spark_tables import sql_name
 
 from harness.feeding import feed_arrow, feed_csv
 from harness.table_folder import checkpoint_versions, delete_commits_before
@@ -42,10 +43,6 @@ NEIGHBOURS = {
 }
 
 
-def table_of(lake):
-    return f"delta.`{lake.path('t')}`"
-
-
 def test_every_type_is_read_after_it_was_added_and_merged(lake, standin):
     columns = {f"c{n}": pa.array([value, None], kind) for n, (value, kind, _, _) in enumerate(EVERY_TYPE)}
     feed_csv(lake, "id\n1\n3\n", "--key", "id")
@@ -53,9 +50,9 @@ def test_every_type_is_read_after_it_was_added_and_merged(lake, standin):
     feed_csv(lake, "id,c0\n2,false\n")
 
     types = ", ".join(f"typeof({name})" for name in columns)
-    assert standin.sql(f"SELECT {types} FROM {table_of(lake)} LIMIT 1") == [[each[2] for each in EVERY_TYPE]]
+    assert standin.sql(f"SELECT {types} FROM {sql_name(lake)} LIMIT 1") == [[each[2] for each in EVERY_TYPE]]
     values = ", ".join(f"CAST({name} AS STRING)" for name in columns)
-    assert standin.sql(f"SELECT {values} FROM {table_of(lake)} ORDER BY id") == [
+    assert standin.sql(f"SELECT {values} FROM {sql_name(lake)} ORDER BY id") == [
         [each[3] for each in EVERY_TYPE],
         ["false"] + [None] * (len(columns) - 1),
         [None] * len(columns),
@@ -65,25 +62,25 @@ def test_every_type_is_read_after_it_was_added_and_merged(lake, standin):
 def test_earlier_versions_are_read_and_so_is_a_checkpoint_with_no_commits_before_it(lake, standin, write):
     paths = [write(f"t/load_id={n:02}/part.csv", f"id,v\n0,{n}\n{n},{n}\n") for n in range(1, 13)]
     lake.load(paths[0].parents[1], "--key", "id")
-    totals = f"SELECT count(*), sum(v) FROM {table_of(lake)}"
+    totals = f"SELECT count(*), sum(v) FROM {sql_name(lake)}"
     assert checkpoint_versions(lake.path("t")) == [10]
     delete_commits_before(lake.path("t"), 10)
     assert standin.sql(totals) == [["13", "90"]]
     assert standin.sql(f"{totals} VERSION AS OF 10") == [["11", "65"]]
-    assert [row[0] for row in standin.sql(f"DESCRIBE HISTORY {table_of(lake)}")] == ["12", "11", "10"]
+    assert [row[0] for row in standin.sql(f"DESCRIBE HISTORY {sql_name(lake)}")] == ["12", "11", "10"]
 
 
 def test_an_overwritten_version_is_still_read(lake, standin):
     feed_csv(lake, "id\n1\n")
     feed_csv(lake, "id\n2\n", "--mode", "overwrite")
-    read = [standin.sql(f"SELECT id FROM {table_of(lake)} VERSION AS OF {version}") for version in (1, 2)]
+    read = [standin.sql(f"SELECT id FROM {sql_name(lake)} VERSION AS OF {version}") for version in (1, 2)]
     assert read == [[["1"]], [["2"]]]
 
 
 def test_filters_that_use_the_statistics_miss_no_row(lake, standin):
     feed_arrow(lake, pa.table({"id": [1, 2]} | {name: values for name, (values, _) in NEIGHBOURS.items()}))
     found = {
-        name: standin.sql(f"SELECT id FROM {table_of(lake)} WHERE {name} >= {literal}")
+        name: standin.sql(f"SELECT id FROM {sql_name(lake)} WHERE {name} >= {literal}")
         for name, (_, literal) in NEIGHBOURS.items()
     }
     assert found == {name: [["2"]] for name in NEIGHBOURS}

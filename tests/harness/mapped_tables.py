@@ -1,5 +1,6 @@
 """Runs the Singer target with maps, and reads what it left in the form that the SDK's oracle has."""
 
+import hashlib
 import json
 import re
 import tempfile
@@ -10,6 +11,15 @@ import pyarrow.parquet as pq
 from harness.destinations import Lake
 from harness.sdk_oracle import Table, sorted_rows
 from harness.target import Target
+
+
+def maps(**entries):
+    """The flag that gives these maps, by stream."""
+    return "--stream-maps", json.dumps(entries)
+
+
+def md5(text):
+    return hashlib.md5(text.encode()).hexdigest()
 
 
 def flattening(depth, **settings):
