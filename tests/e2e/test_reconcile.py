@@ -1,6 +1,5 @@
 """`lakeload reconcile` finds how a table differs from its source, and repairs just that."""
 
-import os
 import signal
 import sqlite3
 from contextlib import closing
@@ -13,7 +12,7 @@ from deltalake import write_deltalake
 from harness import program
 from harness.busy_table import PostgresTable, live_stock, run_to_its_end
 from harness.kafka_events import live_rows
-from harness.steps import COMMIT, SEAL, WRITES, matching
+from harness.steps import COMMIT, SEAL, WRITES, matching, wait_until_paused
 
 FAULTS = ("missing", "extra", "different", "duplicated")
 CAPTURES = {
@@ -145,8 +144,7 @@ def test_changes_that_are_only_waiting_are_loaded_and_not_repaired(lake, shop, c
 def held(lake, step, *arguments):
     """Starts a repair, and returns once it has stopped before this step."""
     process = lake.start("reconcile", *arguments, "--rows", "--fix", "--json", fault=f"stop_before:1:{step}")
-    event = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-    assert event.si_code == os.CLD_STOPPED, program.finish(process, code=None).stderr
+    wait_until_paused(process)
     return process
 
 

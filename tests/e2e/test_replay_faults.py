@@ -1,15 +1,11 @@
 """A replay is killed at every step that writes, abandoned, maintained under and raced."""
 
-import os
-import signal
-
 import pytest
 
-from harness import program
 from harness.change_model import MODES, feed_ops, live
 from harness.program import KILLED
 from harness.replays import replay, replay_arguments
-from harness.steps import SEAL, WRITES, copy_of, matching
+from harness.steps import SEAL, WRITES, copy_of, matching, paused
 from harness.upkeep import NO_PAST, maintain
 
 BEFORE, AFTER = [(3, "c")], [(1, "a"), (3, "c")]
@@ -66,12 +62,7 @@ def test_an_abandoned_one_counts_for_nothing(loaded):
 
 
 def test_a_load_that_seals_first_is_replayed_too(loaded):
-    with loaded.start(*replay_arguments(loaded, "bad", skip=["bad"]), fault=f"stop_before:1:{SEAL}") as process:
-        try:
-            assert os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
-            feed_ops(loaded, "I,4,3,d")
-            process.send_signal(signal.SIGCONT)
-            program.finish(process)
-        finally:
-            process.kill()
+    with paused(loaded.start(*replay_arguments(loaded, "bad", skip=["bad"]), fault=f"stop_before:1:{SEAL}")) as resume:
+        feed_ops(loaded, "I,4,3,d")
+        resume()
     assert live(loaded) == [*AFTER, (4, "d")]

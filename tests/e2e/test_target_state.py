@@ -1,13 +1,12 @@
 """When the Singer target commits and prints its state, and what a signal does."""
 
-import os
 import signal
 
 import pytest
 
 from harness import program
 from harness.singer import schema, state
-from harness.steps import COMMIT, FINISH, SEAL
+from harness.steps import COMMIT, FINISH, SEAL, wait_until_paused
 from harness.target import COLUMNS, KEYED, KEYLESS, Pipe, activate, full_sync, record, rows, states
 from warehouse.client import wait_until
 
@@ -16,10 +15,6 @@ A_WHILE = 0.7
 
 def ids(lake, table="t"):
     return [key for (key,) in lake.rows(table, "id")] if table in lake.tables() else []
-
-
-def wait_until_paused(process):
-    assert os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
 
 
 def test_rows_of_all_streams_count_towards_a_commit_at_the_next_state(lake, target):

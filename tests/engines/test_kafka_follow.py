@@ -1,6 +1,5 @@
 """--follow keeps reading until it is told to stop."""
 
-import os
 import signal
 
 import pytest
@@ -8,14 +7,13 @@ import pytest
 from harness.following import following, following_pipeline, ledger_reads, reads
 from harness.kafka import unique_name
 from harness.kafka_events import event, inserted, inserts, live_rows
-from harness.steps import SEAL
+from harness.steps import SEAL, has_paused
 
 BY_SIZE_ALONE = ("--commit-seconds", 3600, "--commit-rows")
 
 
 def wait_until_paused(follower):
-    state = os.waitid(os.P_PID, follower.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-    assert state.si_code == os.CLD_STOPPED, follower.so_far().stderr
+    assert has_paused(follower.process), follower.so_far().stderr
 
 
 def test_it_commits_by_time_when_few_messages_come(lake, topic):

@@ -48,18 +48,31 @@ def each_step(lake, pattern, *arguments, **options):
         yield copy_of(lake), f"{number}:{pattern}"
 
 
+def has_paused(process):
+    """Waits until the run stops at its fault, or ends. Its exit code is left to be collected."""
+    return os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
+
+
+def wait_until_paused(process):
+    assert has_paused(process), f"the run ended before its step:\n{process.stderr.read().decode(errors='replace')}"
+
+
 @contextmanager
-def paused_load(lake, at, *arguments, **options):
-    """Starts a load and holds it before the step "N:PATTERN". Yields a function that lets it run to its end."""
-    with lake.start_load(*arguments, fault=f"stop_before:{at}", **options) as process:
+def paused(process):
+    """Waits until the run has stopped at its fault. Yields a function that lets it run to its end."""
 
-        def resume(code=0):
-            process.send_signal(signal.SIGCONT)
-            return program.finish(process, code=code)
+    def resume(code=0):
+        process.send_signal(signal.SIGCONT)
+        return program.finish(process, code=code)
 
+    with process:
         try:
-            event = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-            assert event.si_code == os.CLD_STOPPED, f"the load ended before step {at}"
+            wait_until_paused(process)
             yield resume
         finally:
             process.kill()
+
+
+def paused_load(lake, at, *arguments, **options):
+    """Starts a load and holds it before the step "N:PATTERN", as `paused` does."""
+    return paused(lake.start_load(*arguments, fault=f"stop_before:{at}", **options))

@@ -3,10 +3,9 @@
 import json
 import os
 import re
-import signal
 from contextlib import contextmanager
 
-from harness import program
+from harness.steps import paused
 
 DAY_SECONDS = 86_400
 # Keeps nothing but the latest version, and the files of pending and running loads.
@@ -21,18 +20,8 @@ def maintain(dest, *flags, **options):
 @contextmanager
 def paused_maintenance(lake, at, *flags):
     """Holds it before the step "N:PATTERN". Yields a function that lets it end, and gives its report."""
-    with lake.start("maintain", "t", "--json", *flags, fault=f"stop_before:{at}") as process:
-
-        def resume():
-            process.send_signal(signal.SIGCONT)
-            return program.finish(process).table
-
-        try:
-            event = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-            assert event.si_code == os.CLD_STOPPED, f"it ended before step {at}"
-            yield resume
-        finally:
-            process.kill()
+    with paused(lake.start("maintain", "t", "--json", *flags, fault=f"stop_before:{at}")) as resume:
+        yield lambda: resume().table
 
 
 def let_days_pass(folder, days):
