@@ -77,7 +77,7 @@ def test_a_table_that_cannot_join_a_slot_stops_no_other_and_joins_once_it_is_men
     database.sql(numbered("a", "b") + "ALTER TABLE b REPLICA IDENTITY NOTHING")
     text = 'defaults: {capture: log}\ntables:\n  - "*"\n'
     first = run(text, code=1)
-    assert [(table["table"], table["status"]) for load in first.loads for table in load["tables"]] == [
+    assert [(table["table"], table["status"]) for table in first.tables] == [
         ("default.b", "failed"),
         ("default.a", "loaded"),
     ]

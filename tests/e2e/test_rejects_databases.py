@@ -27,7 +27,7 @@ def test_a_bad_change_is_passed_once_and_the_rows_delete_still_lands(lake, days,
     days.sql("ALTER TABLE t REPLICA IDENTITY FULL")
     arguments = (days.url, "--source-table", "t", "--capture", capture, *REJECT)
     first = lake.load(*arguments, *(["--install"] if capture == "trigger" else []))
-    assert sum(table["rejected"] for load in first.loads for table in load["tables"]) == 2
+    assert sum(table["rejected"] for table in first.tables) == 2
     assert live(lake, "t", "id", "v", "n") == [(1, DAY, [1]), (4, DAY, [4, 5])]
 
     days.sql("UPDATE t SET v = '-infinity' WHERE id = 1; DELETE FROM t WHERE id = 1")

@@ -10,6 +10,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from harness.kafka_events import live_rows
+
 UNAVAILABLE = "__debezium_unavailable_value"
 START = datetime(2026, 3, 1, tzinfo=UTC)
 KEY = ("--key", "id")
@@ -181,8 +183,7 @@ def feed_split(dest, split, events, *flags):
 
 def live(dest, *columns, table="t"):
     """The rows that are neither deleted nor past, as sorted tuples of these columns, or of `id` and `v`."""
-    rows = (row for row in dest.records(table) if not row.get("_is_deleted") and row.get("_is_current", True))
-    return sorted(tuple(row[name] for name in columns or ("id", "v")) for row in rows)
+    return live_rows(dest, table, columns or ("id", "v"))
 
 
 def versions(dest, table="t"):

@@ -35,10 +35,7 @@ class Destination(ABC):
 
     def load(self, *arguments, stdin=b"", code=0, **options):
         """Runs `lakeload load --json` into this schema. Every table that it loaded must balance."""
-        result = program.finish(self.start_load(*arguments, **options), stdin, code)
-        for table in (table for load in result.loads for table in load["tables"] if table["status"] == "loaded"):
-            assert table["read"] == sum(table[count] for count in program.COUNTS[1:-1]), table
-        return result
+        return program.finish(self.start_load(*arguments, **options), stdin, code).balanced()
 
     def rows(self, table, *columns):
         """The table as tuples of these columns, or of all. They are sorted, with NULL first."""

@@ -25,18 +25,20 @@ def following_pipeline(dest, *arguments, **options):
 
 @contextmanager
 def _watching(start):
+    with tempfile.TemporaryDirectory() as folder, watching(start, Path(folder)) as follower:
+        yield follower
+
+
+@contextmanager
+def watching(start, folder):
+    """Calls `start` with the streams of a run, and kills that on leaving."""
     # Files, since a pipe that nobody reads would fill and hold the load up.
-    with tempfile.TemporaryDirectory() as name:
-        paths = Path(name, "stdout"), Path(name, "stderr")
-        with (
-            paths[0].open("wb") as stdout,
-            paths[1].open("wb") as stderr,
-            start(stdout=stdout, stderr=stderr) as process,
-        ):
-            try:
-                yield Follower(process, *paths)
-            finally:
-                process.kill()
+    paths = folder / "stdout", folder / "stderr"
+    with paths[0].open("wb") as stdout, paths[1].open("wb") as stderr, start(stdout=stdout, stderr=stderr) as process:
+        try:
+            yield Follower(process, *paths)
+        finally:
+            process.kill()
 
 
 class Follower:
@@ -73,7 +75,7 @@ class Follower:
 def reads(run):
     """How many events the run committed to each table that got any, by its name without the schema."""
     totals = {}
-    for table in (table for load in run.loads for table in load["tables"]):
+    for table in run.tables:
         if table["status"] == "loaded" and table["read"]:
             name = table["table"].rpartition(".")[2]
             totals[name] = totals.get(name, 0) + table["read"]

@@ -1,5 +1,6 @@
 """Loading from PostgreSQL's log, and looking at what that leaves in the server."""
 
+from harness.kafka_events import live_rows
 from warehouse.client import wait_until
 
 # Too large to stay in its row, however it is compressed.
@@ -18,8 +19,7 @@ def make_t(database, rows=2):
 
 def live(dest, table="t", *columns):
     """The rows that an upsert has not deleted, or those that are current in a history."""
-    records = [row for row in dest.records(table) if not row.get("_is_deleted") and row.get("_is_current", True)]
-    return sorted(tuple(row[name] for name in columns or ("id", "v")) for row in records)
+    return live_rows(dest, table, columns or ("id", "v"))
 
 
 def slots(database):

@@ -10,9 +10,10 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from harness import program
-from harness.following import Follower
+from harness.following import watching
 from harness.servers import HOST
 
 README = "README.md"
@@ -122,19 +123,9 @@ class Reader:
         promised = re.search(r"# exits (\d+)", command)
         return self.shell(command, code=int(promised[1]) if promised else 0)
 
-    @contextmanager
     def following(self, piece):
         """Starts the next command, which runs until it is stopped."""
-        command, paths = self.take("sh", piece), (self.folder / "stdout", self.folder / "stderr")
-        with (
-            paths[0].open("wb") as stdout,
-            paths[1].open("wb") as stderr,
-            self._start(f"exec {command}", stdout=stdout, stderr=stderr) as process,
-        ):
-            try:
-                yield Follower(process, *paths)
-            finally:
-                process.kill()
+        return watching(partial(self._start, "exec " + self.take("sh", piece)), self.folder)
 
     def shell(self, command, code=0):
         """Runs a command that need not be the page's."""

@@ -18,8 +18,7 @@ def audit(dest, *columns, table="lakeload.audit"):
 
 def alerts(run):
     """The expectations that a run with --json reports as failed."""
-    tables = (table for load in run.loads for table in load["tables"])
-    return [alert["expectation"] for table in tables for alert in table.get("alerts", [])]
+    return [alert["expectation"] for table in run.tables for alert in table.get("alerts", [])]
 
 
 def status(dest, *arguments, **options):

@@ -19,7 +19,7 @@ def numbered(*names):
 
 def reports(run):
     """The last report of each table, by its whole name."""
-    return {table["table"]: table for load in run.loads for table in load["tables"]}
+    return {table["table"]: table for table in run.tables}
 
 
 def statuses(run):

@@ -26,6 +26,11 @@ class Run:
         return [json.loads(line) for line in self.stdout.splitlines()]
 
     @property
+    def tables(self):
+        """The report of every table of every load."""
+        return [table for load in self.loads for table in load["tables"]]
+
+    @property
     def table(self):
         """The report of the one table of the one load."""
         (load,) = self.loads
@@ -36,6 +41,13 @@ class Run:
     def counts(self):
         """That table's counts, without those that are zero."""
         return {name: self.table[name] for name in COUNTS if self.table[name]}
+
+    def balanced(self):
+        """The run itself. Every table that it loaded must account for all that it read."""
+        for table in self.tables:
+            if table["status"] == "loaded":
+                assert table["read"] == sum(table[count] for count in COUNTS[1:-1]), table
+        return self
 
 
 def start(*arguments, fault=None, trace=None, env=None, **popen):

@@ -1,6 +1,5 @@
 """Named loads into the table `t`, and `lakeload replay` on it."""
 
-from harness import program
 from harness.feeding import feed_csv
 
 
@@ -15,10 +14,7 @@ def replay_arguments(dest, start, *flags, skip=()):
 
 
 def replay(dest, start, *flags, skip=(), **options):
-    run = dest.run(*replay_arguments(dest, start, *flags, skip=skip), **options)
-    for table in (table for load in run.loads for table in load["tables"] if table["status"] == "loaded"):
-        assert table["read"] == sum(table[count] for count in program.COUNTS[1:-1]), table
-    return run
+    return dest.run(*replay_arguments(dest, start, *flags, skip=skip), **options).balanced()
 
 
 def refusal(dest, start, *flags, code=1, **options):
