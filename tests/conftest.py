@@ -11,7 +11,7 @@ from harness.postgres import running_postgres
 from harness.standin_process import running_standin
 from harness.target import Target
 
-pytest.register_assert_rewrite("harness.every_mode", "harness.trigger_cases")
+pytest.register_assert_rewrite("harness.every_mode", "harness.people", "harness.trigger_cases")
 
 
 def pytest_configure(config):

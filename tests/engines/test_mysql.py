@@ -10,6 +10,7 @@ import trustme
 
 from harness import program
 from harness.mysql import certified, without_tls
+from harness.people import assert_reads_what_is_chosen
 from harness.servers import reserved_port
 from warehouse.client import wait_until
 
@@ -67,14 +68,7 @@ def test_a_wildcard_takes_the_tables_of_the_urls_database_and_another_can_be_nam
 
 
 def test_columns_a_filter_and_a_query_choose_what_is_read(lake, people):
-    lake.load(people.url, "--source-table", "people", "--columns", "city,ID", "--where", "id = 1 OR id = 2 -- first")
-    assert "secret" not in lake.columns("people")
-    assert lake.rows("people", "id", "city") == [(1, "Oslo"), (2, "Rome")]
-    query = "WITH c AS (SELECT city, count(*) AS n FROM people GROUP BY city) SELECT * FROM c;"
-    lake.load(people.url, "--query", query, "--table", "counts", "--columns", "n")
-    assert lake.rows("counts") == [(1,), (2,)]
-    lake.load(people.url, "--query", query, "--table", "big", "--where", "n > 1")
-    assert lake.rows("big") == [("Oslo", 2)]
+    assert_reads_what_is_chosen(lake, people.url)
 
 
 @pytest.mark.parametrize(

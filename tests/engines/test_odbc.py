@@ -9,6 +9,7 @@ from psycopg import sql
 
 from harness import program
 from harness.odbc import driver, ini, odbc_url, settings
+from harness.people import assert_reads_what_is_chosen
 from harness.servers import reserved_port
 from warehouse.client import wait_until
 
@@ -66,14 +67,7 @@ def test_a_wildcard_takes_tables_but_no_views_and_another_schema_can_be_named(la
 
 
 def test_columns_a_filter_and_a_query_choose_what_is_read(lake, url):
-    lake.load(url, "--source-table", "people", "--columns", "city,ID", "--where", "id = 1 OR id = 2 -- first")
-    assert "secret" not in lake.columns("people")
-    assert lake.rows("people", "id", "city") == [(1, "Oslo"), (2, "Rome")]
-    query = "WITH c AS (SELECT city, count(*) AS n FROM people GROUP BY city) SELECT * FROM c;"
-    lake.load(url, "--query", query, "--table", "counts", "--columns", "n")
-    assert lake.rows("counts") == [(1,), (2,)]
-    lake.load(url, "--query", query, "--table", "big", "--where", "n > 1")
-    assert lake.rows("big") == [("Oslo", 2)]
+    assert_reads_what_is_chosen(lake, url)
 
 
 @pytest.mark.parametrize(
