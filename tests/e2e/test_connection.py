@@ -6,14 +6,12 @@ import shutil
 import ssl
 import subprocess
 import sys
-import threading
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
-from harness import program
+from harness import program, servers
 
 SECRET = "dapi-0123456789abcdef"
 NO_TABLE = 404, {"error_code": "TABLE_DOES_NOT_EXIST", "message": "No such table."}
@@ -36,19 +34,14 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def serving(tls=None):
     """A workspace with no tables. `seen` has each request's path and credential; `replies` overrides by path."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.seen, server.replies = [], {}
-        server.address = f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+    server.seen, server.replies = [], {}
+    server.address = f"127.0.0.1:{server.server_port}"
+    return servers.serving(server)
 
 
 @pytest.fixture

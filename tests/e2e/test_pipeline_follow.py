@@ -4,8 +4,6 @@ import select
 import signal
 import socket
 import socketserver
-import threading
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -13,7 +11,7 @@ import pytest
 from harness.following import following, following_pipeline
 from harness.pipelines import numbered, reports, sqlite_script, statuses
 from harness.postgres import postgres_server
-from harness.servers import HOST, reserved_port
+from harness.servers import HOST, reserved_port, serving
 
 OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'lakeload'"
 
@@ -27,7 +25,6 @@ def follow(lake, database, write):
     return begin
 
 
-@contextmanager
 def forwarding(port, to_port):
     """Makes the test's own server answer at a port where nothing did."""
 
@@ -41,12 +38,7 @@ def forwarding(port, to_port):
     class Listener(socketserver.ThreadingTCPServer):
         allow_reuse_address = daemon_threads = True
 
-    with Listener((HOST, port), Relay) as listener:
-        threading.Thread(target=listener.serve_forever, daemon=True).start()
-        try:
-            yield
-        finally:
-            listener.shutdown()
+    return serving(Listener((HOST, port), Relay))
 
 
 def wait_for_ids(follower, lake, ids, *tables):

@@ -4,12 +4,12 @@ import json
 import os
 import re
 import subprocess
-import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from harness import program
+from harness.servers import serving
 from harness.singer import state
 from harness.target import KEYED, KEYLESS, METADATA, assert_error_names, logged, record, rows, states
 
@@ -66,11 +66,9 @@ def refusing_workspace():
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(HTTPServer(("127.0.0.1", 0), Handler)) as server:
         place = {"server_hostname": f"http://127.0.0.1:{server.server_port}", "http_path": "/sql/1.0/warehouses/abc"}
         yield place | {"destination": None, "catalog": "main"}, seen
-        server.shutdown()
 
 
 def schemas(lake):

@@ -8,7 +8,6 @@ import socket
 import sqlite3
 import ssl
 import subprocess
-import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -20,7 +19,7 @@ import trustme
 from harness import odbc, program, singer
 from harness.installation import BareMachine, install, wheel
 from harness.mysql import certified
-from harness.servers import HOST, prepare
+from harness.servers import HOST, prepare, serving
 from tools.package.metadata import version
 from tools.provision import CACHE
 
@@ -139,14 +138,13 @@ class Refusal(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     """Answers over TLS, with a certificate from its own `authority`."""
-    with ThreadingHTTPServer((HOST, 0), Refusal) as running:
-        running.authority, running.credentials = trustme.CA(), []
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        running.authority.issue_cert(HOST).configure_cert(context)
-        running.socket = context.wrap_socket(running.socket, server_side=True)
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+    running = ThreadingHTTPServer((HOST, 0), Refusal)
+    running.authority, running.credentials = trustme.CA(), []
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    running.authority.issue_cert(HOST).configure_cert(context)
+    running.socket = context.wrap_socket(running.socket, server_side=True)
+    with serving(running):
         yield running
-        running.shutdown()
 
 
 def trust(machine, authority, roots=ROOTS_OF_DISTRIBUTIONS["Debian"]):

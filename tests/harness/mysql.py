@@ -5,15 +5,14 @@ import pwd
 import signal
 import uuid
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from urllib.parse import quote
 
 import pymysql
 from pymysql.constants import CLIENT
 
-from harness.servers import HOST, Server, installed, prepare, reserved_port
+from harness.servers import HOST, USER, Server, ServerDatabase, installed, prepare, reserved_port
 
-USER = "tester"
 SYSTEM_ZONE = "NPT-5:45"
 SETTINGS = {
     "bind-address": HOST,
@@ -32,13 +31,8 @@ SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Database:
-    port: int
-    name: str
-    password: str
-    host: str = HOST
-    user: str = USER
+class Database(ServerDatabase):
+    connection_error = pymysql.OperationalError
 
     @property
     def url(self):
@@ -57,12 +51,6 @@ class Database:
             cursor.execute(statements, parameters)
             return list(cursor.fetchall()) if cursor.description else None
 
-    def new_database(self):
-        """An empty one in the same server."""
-        name = f"d{uuid.uuid4().hex[:12]}"
-        self.sql(f"CREATE DATABASE {name}")
-        return replace(self, name=name)
-
     def new_user(self, *grants, password="a plain password"):
         """The same database, as a user who has only these grants, such as "SELECT ON t"."""
         user = f"u{uuid.uuid4().hex[:12]}"
@@ -70,13 +58,6 @@ class Database:
         for grant in grants:
             self.sql(f"GRANT {grant} TO {user}")
         return replace(self, user=user, password=password)
-
-    def is_up(self):
-        try:
-            self.connect().close()
-        except pymysql.OperationalError:
-            return False
-        return True
 
 
 @contextmanager

@@ -2,9 +2,9 @@
 
 import json
 import re
-import threading
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from harness.servers import serving
 
 HOUR_MS = 3_600_000
 WEEK_HOURS = 7 * 24
@@ -58,13 +58,5 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def running_webhook(path="/hook"):
-    with Webhook(path) as server:
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-            thread.join()
+    return serving(Webhook(path))

@@ -7,14 +7,12 @@ import signal
 import tempfile
 import uuid
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
 
-from harness.servers import HOST, Server, installed, prepare, reserved_port
+from harness.servers import HOST, USER, Server, ServerDatabase, installed, prepare, reserved_port
 
-USER = "tester"
 SETTINGS = {
     "listen_addresses": HOST,
     "unix_socket_directories": "",
@@ -27,13 +25,8 @@ SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Database:
-    port: int
-    name: str
-    password: str
-    host: str = HOST
-    user: str = USER
+class Database(ServerDatabase):
+    connection_error = psycopg.OperationalError
 
     @property
     def url(self):
@@ -50,12 +43,6 @@ class Database:
             cursor = connection.execute(statements, parameters)
             return cursor.fetchall() if cursor.description else None
 
-    def new_database(self):
-        """An empty one in the same server."""
-        name = f"d{uuid.uuid4().hex[:12]}"
-        self.sql(f"CREATE DATABASE {name}")
-        return Database(self.port, name, self.password)
-
     def drop_slots(self):
         """Those that nothing is reading."""
         idle = "database = current_database() AND NOT active"
@@ -65,13 +52,6 @@ class Database:
         """Unless it is in use. Files that are removed before they have reached the disk go much faster."""
         with suppress(psycopg.errors.ObjectInUse):
             self.sql(f"DROP DATABASE {database.name} WITH (FORCE)")
-
-    def is_up(self):
-        try:
-            self.connect().close()
-        except psycopg.OperationalError:
-            return False
-        return True
 
 
 @contextmanager

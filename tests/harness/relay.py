@@ -2,12 +2,10 @@
 
 import http.client
 import ssl
-import threading
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from harness.servers import HOST
+from harness.servers import HOST, serving
 
 
 @dataclass
@@ -67,21 +65,16 @@ class _Relay(ThreadingHTTPServer):
     request_queue_size = 128
 
 
-@contextmanager
 def relay(port=None, answer=Request.forward, authority=None):
     """Yields the server, which has `endpoint` and `requests`. `answer` gives a request's reply, or None to hang up.
 
     With a trustme `authority` it speaks TLS.
     """
-    with _Relay((HOST, 0), _Handler) as server:
-        server.target, server.answer, server.requests = port, answer, []
-        server.endpoint = f"{'https' if authority else 'http'}://{HOST}:{server.server_port}"
-        if authority:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            authority.issue_cert(HOST).configure_cert(context)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    server = _Relay((HOST, 0), _Handler)
+    server.target, server.answer, server.requests = port, answer, []
+    server.endpoint = f"{'https' if authority else 'http'}://{HOST}:{server.server_port}"
+    if authority:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert(HOST).configure_cert(context)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+    return serving(server)

@@ -1,10 +1,13 @@
-"""What the real servers of the slow suites share. Each listens on loopback only. A missing one is an error."""
+"""What the servers of the tests share. Each listens on loopback only. A missing one is an error."""
 
 import os
 import signal
 import socket
 import subprocess
+import threading
+import uuid
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -12,6 +15,7 @@ import pytest
 from warehouse.client import wait_until
 
 HOST = "127.0.0.1"
+USER = "tester"
 START_TIMEOUT_SECONDS = 180
 
 
@@ -55,6 +59,43 @@ def prepare(command, **options):
     """Runs a step that comes before a server's start."""
     result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+@contextmanager
+def serving(server):
+    """Runs a `socketserver` of this process while the block does, and then closes it."""
+    with server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
+        thread.start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+            thread.join()
+
+
+@dataclass(frozen=True)
+class ServerDatabase:
+    """A database and a login. A subclass has `connect`, `sql`, and the `connection_error` of its driver."""
+
+    port: int
+    name: str
+    password: str
+    host: str = HOST
+    user: str = USER
+
+    def new_database(self):
+        """An empty one in the same server."""
+        name = f"d{uuid.uuid4().hex[:12]}"
+        self.sql(f"CREATE DATABASE {name}")
+        return replace(self, name=name)
+
+    def is_up(self):
+        try:
+            self.connect().close()
+        except self.connection_error:
+            return False
+        return True
 
 
 class Server:
