@@ -4,14 +4,14 @@ import json
 import os
 import re
 import subprocess
-import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from harness import program
+from harness.servers import serving
 from harness.singer import state
-from harness.target import KEYED, KEYLESS, METADATA, Target, assert_error_names, logged, record, rows, states
+from harness.target import KEYED, KEYLESS, METADATA, assert_error_names, logged, record, rows, states
 
 SECRET = "dapi-0123456789abcdef"
 PREFIX = "TARGET_DATABRICKS_"
@@ -25,11 +25,6 @@ SETTING_TYPES = {
     "object": "schema_creation_parameters stream_maps stream_map_config faker_config batch_config streams",
 }
 SETTINGS = {name: kind for kind, names in SETTING_TYPES.items() for name in names.split()}
-
-
-@pytest.fixture
-def target(lake, tmp_path):
-    return Target(lake, tmp_path)
 
 
 @pytest.fixture
@@ -71,11 +66,9 @@ def refusing_workspace():
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(HTTPServer(("127.0.0.1", 0), Handler)) as server:
         place = {"server_hostname": f"http://127.0.0.1:{server.server_port}", "http_path": "/sql/1.0/warehouses/abc"}
         yield place | {"destination": None, "catalog": "main"}, seen
-        server.shutdown()
 
 
 def schemas(lake):

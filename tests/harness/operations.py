@@ -2,9 +2,9 @@
 
 import json
 import re
-import threading
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from harness.servers import serving
 
 HOUR_MS = 3_600_000
 WEEK_HOURS = 7 * 24
@@ -18,8 +18,7 @@ def audit(dest, *columns, table="lakeload.audit"):
 
 def alerts(run):
     """The expectations that a run with --json reports as failed."""
-    tables = (table for load in run.loads for table in load["tables"])
-    return [alert["expectation"] for table in tables for alert in table.get("alerts", [])]
+    return [alert["expectation"] for table in run.tables for alert in table.get("alerts", [])]
 
 
 def status(dest, *arguments, **options):
@@ -59,13 +58,5 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def running_webhook(path="/hook"):
-    with Webhook(path) as server:
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-            thread.join()
+    return serving(Webhook(path))

@@ -106,15 +106,14 @@ class Decoder {
     if (event.row == nullptr && key == nullptr) {
       throw BadValue(
           "the delete names no key, as it has no \"before\" and no message key. Load it from Kafka, with JSON keys, or "
-          "give "
-          "the source table a replica identity that holds the key");
+          "give the source table a replica identity that holds the key");
     }
     RunBuilder* run = RunFor(stream, event);
     if (run == nullptr) return false;
     if (!run->StartRow(event, key)) return false;
-    // The second look is with escapes undone.
-    const bool changes_key =
-        !deletes && event.before != nullptr && run->HasOtherKey(*event.before) && run->HasOtherKey(*reader_.Before());
+    const bool changes_key = !deletes && event.before != nullptr &&
+                             run->HasOtherKey(*event.before, /*may_have_escapes=*/true) &&
+                             run->HasOtherKey(*reader_.Before(), /*may_have_escapes=*/false);
     if (changes_key) {
       if (!run->StartRow({.action = Action::kDelete, .row = event.before}, nullptr)) return false;
       run->EndRow(/*deletes=*/true, position_, event, index());

@@ -15,6 +15,13 @@ constexpr int kMaxPatterns = 24;
                   what));
 }
 
+// Throws if the bytes start as Avro does, in a file or behind a schema registry's framing.
+void RefuseAvro(std::string_view bytes) {
+  if (bytes.starts_with("Obj\x01")) RejectAvro("an Avro file");
+  if (bytes.starts_with('\0') && bytes.size() >= 5 && bytes[1] == '\0')
+    RejectAvro("Avro, or another format with a schema registry's framing");
+}
+
 Action ActionOf(std::string_view op) {
   if (op == "u" || op == "c" || op == "r") return Action::kUpsert;
   if (op == "d") return Action::kDelete;
@@ -51,12 +58,6 @@ bool IsWrapper(const JsonToken& root) {
 }
 
 }  // namespace
-
-void RefuseAvro(std::string_view bytes) {
-  if (bytes.starts_with("Obj\x01")) RejectAvro("an Avro file");
-  if (bytes.starts_with('\0') && bytes.size() >= 5 && bytes[1] == '\0')
-    RejectAvro("Avro, or another format with a schema registry's framing");
-}
 
 // Narrows `text` to its payload if it is wrapped, and leaves that one's tokens; none if it is no object. Returns the
 // schema, which is not parsed.
@@ -158,8 +159,9 @@ void EventReader::LearnPattern(std::string_view text) {
 
 // Null for a tombstone.
 const EventReader::Anatomy* EventReader::Dissect(std::string_view text) {
-  const auto opening = std::ranges::find_if(
-      openings_, [&](const Opening& known) { return text.starts_with(known.text) && text.ends_with("}}"); });
+  const auto opening = std::ranges::find_if(openings_, [&](const Opening& known) {
+    return text.starts_with(known.text) && text.substr(known.text.size()).starts_with('{') && text.ends_with("}}");
+  });
   if (opening != openings_.end()) {
     text = text.substr(opening->text.size(), text.size() - opening->text.size() - 1);
     event_.schema = std::string_view(opening->text).substr(opening->schema_at, opening->schema_bytes);
@@ -171,7 +173,10 @@ const EventReader::Anatomy* EventReader::Dissect(std::string_view text) {
   }
   std::string_view payload = text;
   const std::string_view schema = TakePayload(payload, value_);
-  if (value_.tokens.empty()) return nullptr;
+  if (payload == "null") return nullptr;
+  if (value_.tokens.empty()) {
+    throw BadValue(std::format("the event's payload is {}, which is no object. Correct the event", Excerpt(payload)));
+  }
   if (!schema.empty()) event_.schema = schema;
   if (!schema.empty() && payload.end() + 1 == text.end())
     openings_.emplace_front(std::string(text.begin(), payload.begin()), schema.begin() - text.begin(), schema.size());
