@@ -118,12 +118,15 @@ BatchPtr WithCells(const arrow::RecordBatch& held, std::span<const Cells> rows) 
 }  // namespace
 
 BatchPtr MovedRows::HoldBack(const BatchPtr& rows, const arrow::RecordBatch& former_keys) {
+  // A stream map may have dropped the columns that a moved row left unchanged.
+  const ArrayPtr tags = rows->GetColumnByName(kUnchangedColumn);
+  if (!tags) return rows;
   std::vector<int32_t> moved;
   std::vector<int32_t> others;
   for (int32_t row = 0; row < rows->num_rows(); ++row) {
     const bool has_moved =
         std::ranges::any_of(former_keys.columns(), [row](const ArrayPtr& key) { return key->IsValid(row); });
-    (has_moved ? moved : others).push_back(row);
+    (has_moved && tags->IsValid(row) ? moved : others).push_back(row);
   }
   if (moved.empty()) return rows;
   held_.push_back(TakeRows(*rows, moved));

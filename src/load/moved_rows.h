@@ -10,7 +10,7 @@ namespace lakeload {
 // fold of the new key would never see, so the changes are held back and filled in here before they are staged.
 class MovedRows {
  public:
-  // Keeps the rows that have a former key, and returns the others. `rows` are in the form in which they are staged.
+  // Keeps such changes, and returns the others. `rows` are in the form in which they are staged.
   BatchPtr HoldBack(const BatchPtr& rows, const arrow::RecordBatch& former_keys);
   bool empty() const { return held_.empty(); }
 
