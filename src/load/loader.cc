@@ -5,6 +5,8 @@
 #include <set>
 #include <vector>
 
+#include <arrow/util/utf8.h>
+
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/log.h"
@@ -28,6 +30,13 @@ std::optional<TableName> TableNamedBy(const Options& options, const Destination&
   if (options.table.table.empty() || options.table.table.contains('*') || options.table.schema == "*")
     return std::nullopt;
   return TableOfStream({.table = {std::string(kDefaultSchema), ""}}, options.table, destination.default_schema());
+}
+
+// A ledger stores text, so it would never find any other id again.
+void RequireTextualLoadId(const std::string& load_id) {
+  arrow::util::InitializeUTF8();
+  if (!arrow::util::ValidateUTF8(std::string_view(load_id)))
+    Fail(ErrorKind::kUsage, "the load id {} is not UTF-8 text. Rename its folder", PercentEncode(load_id));
 }
 
 LoadId NewLoadId() {
@@ -377,6 +386,7 @@ void Loader::Load(Source& source, const std::string& load_id) {
     progress_.rows = progress_.bytes_read = progress_.bytes_in_all = 0;
     progress_.step = "reading";
     try {
+      RequireTextualLoadId(load_id);
       source.Read(run);
       return run.Finish();
     } catch (const std::exception& failure) {

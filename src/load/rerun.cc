@@ -94,8 +94,7 @@ void RerunJudge::JudgeLeftOut() {
   std::map<int64_t, std::vector<Input*>> unchanged;  // By the load that had them.
   for (Input* input : inputs_) {
     const Manifest* last = table_.ledger() != nullptr ? table_.ledger()->FromPath(input->identity()) : nullptr;
-    if (IsLeftOut(last) && RecordOf(*last, input->identity())->digest == input->Digest())
-      unchanged[last->number].push_back(input);
+    if (IsLeftOut(last) && HadUnchanged(*last, *input)) unchanged[last->number].push_back(input);
   }
   for (const auto& [number, inputs] : unchanged) {
     const Manifest& load = table_.ledger()->Read(number);
@@ -136,12 +135,12 @@ bool RerunJudge::WasReplaced(const Manifest& load) const {
   return last != &load && last->replaces != 0;
 }
 
-const InputRecord* RerunJudge::RecordOf(const Manifest& load, const std::string& identity) {
-  auto& by_identity = records_[load.number];
-  if (by_identity.empty()) {
-    for (const InputRecord& record : load.inputs) by_identity[record.identity] = &record;
+bool RerunJudge::HadUnchanged(const Manifest& load, Input& input) {
+  auto& records = records_[load.number];
+  if (records.empty()) {
+    for (const InputRecord& record : load.inputs) records.emplace(record.identity, record.digest);
   }
-  return by_identity.at(identity);
+  return records.contains({input.identity(), input.Digest()});
 }
 
 std::string RerunJudge::FileSkipReason(Input& input) {
@@ -150,10 +149,10 @@ std::string RerunJudge::FileSkipReason(Input& input) {
   const Manifest* last = ledger != nullptr ? ledger->FromPath(input.identity()) : nullptr;
   if (last != nullptr && WasReplaced(*last)) last = nullptr;
   if (IsLeftOut(last)) {
-    if (RecordOf(*last, input.identity())->digest == input.Digest()) return StaysOut(*last, input.identity());
+    if (HadUnchanged(*last, input)) return StaysOut(*last, input.identity());
     last = appends_ ? LastKeptFrom(input.identity(), *last) : nullptr;
   }
-  if (last != nullptr && RecordOf(*last, input.identity())->digest == input.Digest()) {
+  if (last != nullptr && HadUnchanged(*last, input)) {
     return std::format("already loaded, by load {}", last->load_id);
   }
   // With nothing to compare it to, the digest is left to be taken as the file is read.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,7 +50,8 @@ class RerunJudge {
   bool IsLeftOut(const Manifest* load) const;
   const Manifest* LastKeptFrom(const std::string& identity, const Manifest& before) const;
   bool WasReplaced(const Manifest& load) const;
-  const InputRecord* RecordOf(const Manifest& load, const std::string& identity);
+  // Whether the load had this file, with the content that it has now.
+  bool HadUnchanged(const Manifest& load, Input& input);
 
   const TrackedTable& table_;
   bool appends_;
@@ -59,7 +61,8 @@ class RerunJudge {
   int64_t replaces_ = 0;
   bool judges_files_ = false;
   std::map<std::string, std::string> accepted_;  // This load's files, by digest.
-  std::map<int64_t, std::map<std::string_view, const InputRecord*>> records_;
+  // The paths and digests of earlier loads, by number. Paths that are not UTF-8 may be recorded alike.
+  std::map<int64_t, std::set<std::pair<std::string_view, std::string_view>>> records_;
 };
 
 std::vector<InputRecord> RecordsOf(const std::vector<Input*>& inputs);
