@@ -30,20 +30,19 @@ Manifest EmptyLoadAfter(const TrackedTable& table) {
 }  // namespace
 
 void EditCheckpoint(TrackedTable& table, const CheckpointEdit& edit) {
-  const std::string name = table.name().ToString();
   Manifest load;
   do {
     table.Recover();
-    if (!table.state() || table.ledger()->CheckpointOf(edit.before.source) != edit.before.value)
-      Fail(ErrorKind::kRetry, "{} was loaded by another run meanwhile. Stop that run, and try again", name);
+    if (table.CheckpointOf(edit.before.source) != edit.before.value)
+      Fail(ErrorKind::kRetry, "{} was loaded by another run meanwhile. Stop that run, and try again",
+           table.name().ToString());
     load = EmptyLoadAfter(table);
     load.checkpoint = {edit.before.source, edit.after};
     if (edit.starts_epoch && !load.memory.ordering.empty()) ++load.memory.epoch;
     table.table().CheckWritable(load.rule, *load.columns);
     table.table().BeforeSeal(load);
   } while (!table.ledger()->Seal(load));
-  if (table.Complete().abandoned)
-    Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", name, load.load_id);
+  table.Land();
   DeleteEarlierAttachments(table.table().ledger_place(), load);
 }
 

@@ -98,8 +98,7 @@ class Loader::Run : public LoadSink {
       try {
         if (!table.table().Refresh().value_or(TableState()).made_by_lakeload) continue;
         table.Look();
-        if (std::optional<std::string> found = table.ledger()->CheckpointOf(source))
-          checkpoints.push_back(*std::move(found));
+        if (std::optional<std::string> found = table.CheckpointOf(source)) checkpoints.push_back(*std::move(found));
       } catch (const Error& error) {
         Warn("{} is passed over in the search for Kafka's offsets: {}", listing.name.ToString(), error.what());
       }

@@ -44,7 +44,7 @@ RerunJudge::RerunJudge(const TrackedTable& table, const WriteRule& rule, const R
 }
 
 void RerunJudge::JudgeLoadId(const RunOptions& options, const std::string& id) {
-  const Manifest* earlier = table_.ledger() != nullptr ? table_.ledger()->WithLoadId(id) : nullptr;
+  const Manifest* earlier = table_.WithLoadId(id);
   if (earlier == nullptr || (options.force && !options.replace_load)) return;
   // A pipe's content is not known until it is too late, so the id alone speaks for it.
   const bool comparable = !inputs_.empty() && !earlier->inputs.empty();
@@ -72,7 +72,7 @@ void RerunJudge::JudgeLoadId(const RunOptions& options, const std::string& id) {
 }
 
 void RerunJudge::JudgeOverwrite() {
-  const Manifest* latest = table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr;
+  const Manifest* latest = table_.Latest();
   if (latest == nullptr || latest->rule.mode != Mode::kOverwrite || latest->inputs != RecordsOf(inputs_)) return;
   const std::optional<Outcome> outcome = table_.ledger()->OutcomeOf(latest->number);
   if (outcome && outcome->version && outcome->version != table_.state()->version) return;
@@ -80,11 +80,10 @@ void RerunJudge::JudgeOverwrite() {
 }
 
 void RerunJudge::JudgeAsOne() {
-  Ledger* ledger = table_.ledger();
-  const Manifest* last = ledger != nullptr ? ledger->FromPath(inputs_.front()->identity()) : nullptr;
-  const auto is_last = [&](const Input* input) { return ledger->FromPath(input->identity()) == last; };
+  const Manifest* last = table_.FromPath(inputs_.front()->identity());
+  const auto is_last = [&](const Input* input) { return table_.FromPath(input->identity()) == last; };
   // A diff has only what differed from the load before it, which a replay may have taken away.
-  if (last != nullptr && !ledger->Latest()->replay && std::ranges::all_of(inputs_, is_last) &&
+  if (last != nullptr && !table_.Latest()->replay && std::ranges::all_of(inputs_, is_last) &&
       last->inputs == RecordsOf(inputs_))
     skip_reason_ = std::format("already loaded, by load {}", last->load_id);
 }
@@ -93,7 +92,7 @@ void RerunJudge::JudgeAsOne() {
 void RerunJudge::JudgeLeftOut() {
   std::map<int64_t, std::vector<Input*>> unchanged;  // By the load that had them.
   for (Input* input : inputs_) {
-    const Manifest* last = table_.ledger() != nullptr ? table_.ledger()->FromPath(input->identity()) : nullptr;
+    const Manifest* last = table_.FromPath(input->identity());
     if (IsLeftOut(last) && HadUnchanged(*last, *input)) unchanged[last->number].push_back(input);
   }
   for (const auto& [number, inputs] : unchanged) {
@@ -131,7 +130,7 @@ const Manifest* RerunJudge::LastKeptFrom(const std::string& identity, const Mani
 
 bool RerunJudge::WasReplaced(const Manifest& load) const {
   if (!load.load_id_is_explicit) return false;
-  const Manifest* last = table_.ledger()->WithLoadId(load.load_id);
+  const Manifest* last = table_.WithLoadId(load.load_id);
   return last != &load && last->replaces != 0;
 }
 
@@ -146,7 +145,7 @@ bool RerunJudge::HadUnchanged(const Manifest& load, Input& input) {
 std::string RerunJudge::FileSkipReason(Input& input) {
   if (!judges_files_) return skip_reason_;
   Ledger* ledger = table_.ledger();
-  const Manifest* last = ledger != nullptr ? ledger->FromPath(input.identity()) : nullptr;
+  const Manifest* last = table_.FromPath(input.identity());
   if (last != nullptr && WasReplaced(*last)) last = nullptr;
   if (IsLeftOut(last)) {
     if (HadUnchanged(*last, input)) return StaysOut(*last, input.identity());

@@ -18,8 +18,8 @@ constexpr int kSealAttempts = 1000;
 // A series of thousands of landed loads would otherwise list the log for each. Whatever does go on to be sealed is
 // judged again then.
 bool IsKnownToHaveLanded(const TrackedTable& table, const Options& options, const LoadId& id) {
-  return id.is_explicit && !options.run.force && !options.run.replace_load && table.ledger() != nullptr &&
-         table.ledger()->Pending() == nullptr && table.ledger()->WithLoadId(id.text) != nullptr;
+  return id.is_explicit && !options.run.force && !options.run.replace_load && table.Pending() == nullptr &&
+         table.WithLoadId(id.text) != nullptr;
 }
 
 TablePlan OpenAndPlan(TrackedTable& table, const Options& options, const LoadId& id, const StreamHeader& stream) {
@@ -49,8 +49,7 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, LoadId id, con
 }
 
 void TableLoad::StartFolding() {
-  if (plan_.rule().fold && !folding_)
-    folding_.emplace(plan_, table_.ledger() != nullptr ? table_.ledger()->Latest() : nullptr);
+  if (plan_.rule().fold && !folding_) folding_.emplace(plan_, table_.Latest());
 }
 
 bool TableLoad::Wants(Input* input) {
@@ -129,7 +128,7 @@ bool TableLoad::TakeInPlace(std::vector<PlacedFile> files) {
         obstacle = std::format("column {} of {} may hold NULLs", field->name(), placed.file.path);
       }
     }
-    paths_are_new &= table_.ledger() == nullptr || table_.ledger()->FromPath(placed.file.path) == nullptr;
+    paths_are_new &= table_.FromPath(placed.file.path) == nullptr;
     if (plan_.rule().load_id_column.empty()) continue;
     placed.file.columns.push_back(plan_.rule().load_id_column);
     placed.file.in_place->constants.emplace_back(ValueText(*LoadIdColumn(1), 0));
@@ -200,8 +199,7 @@ void TableLoad::PreparePurge() {
 }
 
 std::optional<std::string> TableLoad::StoredCheckpoint() const {
-  return table_.ledger() != nullptr && !checkpoint_source_.empty() ? table_.ledger()->CheckpointOf(checkpoint_source_)
-                                                                   : std::nullopt;
+  return checkpoint_source_.empty() ? std::nullopt : table_.CheckpointOf(checkpoint_source_);
 }
 
 std::optional<std::string> TableLoad::Resume(const std::string& source) {
@@ -253,7 +251,7 @@ void TableLoad::CheckAgainstTable() {
          "{}: the input has no rows, so this would empty the {}. If that is meant, add --allow-empty",
          table_.name().ToString(), empties_table ? "table" : "load that it replaces");
   }
-  if (judge_->replaces() != 0 && table_.ledger()->Pending() == nullptr) {
+  if (judge_->replaces() != 0 && table_.Pending() == nullptr) {
     table_.table().CheckReplaceable(*table_.ReplacementFor(MakeManifest(std::nullopt)));
   }
   if (delete_cap_.is_set() && !options_.run.dry_run) delete_cap_.Check(table_, MakeManifest(std::nullopt));
@@ -283,7 +281,7 @@ Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) co
                 .attempt = NewUuid(),
                 .load_id = id_.text,
                 .load_id_is_explicit = id_.is_explicit,
-                .load_id_was_known = table_.state() && table_.ledger()->WithLoadId(id_.text) != nullptr,
+                .load_id_was_known = table_.WithLoadId(id_.text) != nullptr,
                 .sealed_at_ms = NowMillis(),
                 .rule = plan_.rule(),
                 .memory = plan_.memory(),
@@ -346,10 +344,7 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   if (!Seal(checkpoint)) return ReportSkipped();
 
   const int64_t number = table_.ledger()->head();
-  Outcome outcome = table_.Complete();
-  if (outcome.abandoned) {
-    Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", table_.name().ToString(), id_.text);
-  }
+  Outcome outcome = table_.Land();
   if (std::exchange(attachment_, nullptr))
     DeleteEarlierAttachments(table_.table().ledger_place(), table_.ledger()->Read(number));
   if (const arrow::FieldVector added = plan_.Added(); existed && !added.empty()) {

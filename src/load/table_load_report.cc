@@ -25,7 +25,7 @@ std::string TableLoad::DescribeWork() const {
     work += std::format(", after {} ({})", table_.state() ? "adding columns" : "creating the table",
                         Join(DescribeColumns(added)));
   }
-  if (const Manifest* pending = table_.ledger() != nullptr ? table_.ledger()->Pending() : nullptr) {
+  if (const Manifest* pending = table_.Pending()) {
     work += std::format("; load {} is sealed and would be finished first", pending->load_id);
   }
   return work;
@@ -49,7 +49,7 @@ TableReport TableLoad::ReportPlan() const {
   TableReport report = Report(LoadStatus::kPlanned, DescribeWork());
   if (!HasWork()) return report;
   const Manifest draft = MakeManifest(std::nullopt);
-  const bool can_replace = table_.state() && table_.ledger()->Pending() == nullptr;
+  const bool can_replace = table_.state() && table_.Pending() == nullptr;
   report.sql = table_.table().Explain(draft, can_replace ? table_.ReplacementFor(draft) : std::nullopt,
                                       rows_ <= kRowsWrittenOut && files_.empty() ? &dry_rows_ : nullptr);
   return report;

@@ -7,7 +7,7 @@
 namespace lakeload {
 
 std::optional<TableMemory> TrackedTable::Remembered() const {
-  const Manifest* latest = ledger_ ? ledger_->Latest() : nullptr;
+  const Manifest* latest = Latest();
   return latest != nullptr ? std::optional(latest->memory) : std::nullopt;
 }
 
@@ -38,7 +38,7 @@ void TrackedTable::Look() {
 }
 
 void TrackedTable::Recover() {
-  for (Look(); ledger_ && ledger_->Pending() != nullptr; Look()) {
+  for (Look(); Pending() != nullptr; Look()) {
     const Manifest& load = *ledger_->Pending();
     ledger_->Sync();
     const Outcome outcome = Complete();
@@ -60,6 +60,14 @@ Outcome TrackedTable::Complete() {
          "{}. Load {} is sealed, so the next run on {} completes it; `lakeload abandon {}` gives it up instead",
          error.what(), load.load_id, name_.ToString(), name_.ToString());
   }
+}
+
+Outcome TrackedTable::Land() {
+  const std::string load_id = ledger_->Pending()->load_id;
+  const Outcome outcome = Complete();
+  if (outcome.abandoned)
+    Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", name_.ToString(), load_id);
+  return outcome;
 }
 
 Outcome TrackedTable::Abandon() {

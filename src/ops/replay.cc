@@ -243,8 +243,7 @@ class Replayer {
     const Stopwatch committing;
     table_.table().BeforeSeal(load);
     if (!ledger.Seal(load)) return false;
-    const Outcome outcome = table_.Complete();
-    if (outcome.abandoned) Fail(ErrorKind::kRefused, "{}: load {} was abandoned before it could land", name(), id_);
+    const Outcome outcome = table_.Land();
     if (load.checkpoint) {
       DeleteEarlierAttachments(table_.table().ledger_place(), load);
       Warn("{}: its capture loads only what has changed, so it may lag its source until that has run again", name());
