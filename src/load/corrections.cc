@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/time_text.h"
+#include "load/column_text.h"
 #include "model/bookkeeping.h"
 #include "model/source.h"
 
@@ -99,10 +99,7 @@ void DateSoftDeletes(Manifest& load) {
   if (!time) return;
   const FieldPtr order = load.memory.order_by.empty() ? nullptr : load.columns->GetFieldByName(load.memory.order_by[0]);
   fold.delete_time_column = order && order->type()->Equals(*time->type()) ? order->name() : "";
-  const int64_t micros = load.sealed_at_ms * 1000;
-  fold.delete_time = time->type()->id() == arrow::Type::DATE32
-                         ? FormatDate(micros / kMicrosPerDay)
-                         : FormatDateTime(micros, 6) + (HasTimestampNtz(*time->type()) ? "" : "Z");
+  fold.delete_time = MomentAsValue(load.sealed_at_ms, *time->type());
   if (load.fold_state.purge_time.empty()) load.fold_state.purge_time = fold.delete_time;
   if (load.purge && load.purge->time.empty()) load.purge->time = fold.delete_time;
   if (!load.fold_state.brought) return;

@@ -3,11 +3,12 @@
 #include "base/clock.h"
 #include "base/ids.h"
 #include "base/log.h"
-#include "base/time_text.h"
 #include "columnar/arrays.h"
 #include "columnar/cast.h"
 #include "columnar/value_text.h"
 #include "load/attachment.h"
+#include "load/column_text.h"
+#include "load/lineage.h"
 
 namespace lakeload {
 namespace {
@@ -39,9 +40,9 @@ TableLoad::TableLoad(TrackedTable& table, const Options& options, LoadId id, con
       offered_(stream.inputs),
       inputs_are_one_(stream.inputs_are_one),
       plan_(OpenAndPlan(table, options, id_, stream)),
+      purge_(table, plan_, stream),
       delete_cap_(options.table.max_delete_percent),
-      is_diffed_(stream.is_diffed),
-      version_column_(stream.version_column) {
+      is_diffed_(stream.is_diffed) {
   judge_.emplace(table_, plan_.rule(), options_.run, id_, offered_, inputs_are_one_);
   StartFolding();
   if (stream.appends_events && plan_.rule().key.empty() && plan_.memory().mode == Mode::kAppend)
@@ -89,7 +90,7 @@ void TableLoad::WriteRows(const ChangeBatch& changes) {
     if (others.rows->num_rows() > 0) WriteRows(others);
     return;
   }
-  has_had_rows_ = true;
+  purge_.NoteRows();
   BatchPtr rows = folding_ ? folding_->Shape(changes, marks, rows_) : changes.rows;
   rows_ += rows->num_rows();
   progress_.rows += rows->num_rows();
@@ -161,41 +162,7 @@ void TableLoad::Truncate(const TruncateEvent& event) {
 
 void TableLoad::Purge(const std::string& column, int64_t version) {
   const CostMeter meter(cost_);
-  if (std::exchange(activated_version_, version) == version && (purge_ || !has_had_rows_)) return;
-  if (plan_.rule().mode == Mode::kHistory) {
-    if (!plan_.rule().purges_absent_keys)
-      Warn("{}: a history is not purged of older versions. --full-refresh closes the keys that the input lacks",
-           table_.name().ToString());
-    return;
-  }
-  purge_ = plan_.PurgeBelow(column, version);
-  if (has_had_rows_) return;
-  // Some taps activate the same version at the start of every run, and their states need not wait for that.
-  outlook_ = plan_.rule().mode == Mode::kOverwrite ? PurgeOutlook() : table_.Foresee(*purge_);
-  if (outlook_.taken == 0) purge_.reset();
-}
-
-void TableLoad::PreparePurge() {
-  if (may_have_landed_stale_changes_) {
-    Warn(
-        "{}: older versions are not purged this time, as a row may have kept one through a stale record in an earlier "
-        "commit. "
-        "A larger --commit-rows and --commit-seconds avoid that",
-        table_.name().ToString());
-    return purge_.reset();
-  }
-  if (!has_had_rows_ && outlook_.left == 0 && !options_.table.allow_empty) {
-    Fail(ErrorKind::kRefused,
-         "stream {} has activated version {} but has no rows, so the input looks cut short: the purge would empty {} "
-         "of {}, and is held back. If that is meant, add --allow-empty",
-         stream_name_, purge_->version, table_.name().ToString(), Counted(outlook_.taken, "row"));
-  }
-  if (const FieldPtr stamp = FindField(plan_.supplied(), purge_->deleted_at)) {
-    const int64_t now = NowMillis() * 1000;
-    purge_->time = stamp->type()->id() == arrow::Type::DATE32
-                       ? FormatDate(now / kMicrosPerDay)
-                       : FormatDateTime(now, 6) + (HasTimestampNtz(*stamp->type()) ? "" : "Z");
-  }
+  purge_.Ask(column, version);
 }
 
 std::optional<std::string> TableLoad::StoredCheckpoint() const {
@@ -215,14 +182,14 @@ std::shared_ptr<arrow::io::RandomAccessFile> TableLoad::OpenAttachment() {
 bool TableLoad::HasWork() const {
   if (IsSkipped() || (plan_.supplied().empty() && !table_.state())) return false;
   return rows() > 0 || !plan_.Added().empty() || !accepted_.empty() || id_.is_explicit ||
-         plan_.rule().replaces_table() || !plan_.is_remembered() || truncates() || purges() ||
+         plan_.rule().replaces_table() || !plan_.is_remembered() || truncates() || purge_.is_due() ||
          reached_ != resumed_from_;
 }
 
 void TableLoad::Prepare() {
   const CostMeter meter(cost_);
   CheckRejects();
-  if (purges() && HasWork()) PreparePurge();
+  if (HasWork()) purge_.Prepare(options_.table.allow_empty);
   if (!HasWork() && truncates())
     Warn(
         "{} has no columns yet to be made with, so its truncation is not kept. Load it again after the table's first "
@@ -243,7 +210,7 @@ void TableLoad::Prepare() {
 void TableLoad::CheckAgainstTable() {
   if (!table_.state()) return;
   table_.table().CheckWritable(plan_.rule(), arrow::Schema(plan_.supplied()));
-  if (purges()) table_.table().CheckWritable({.mode = Mode::kUpsert}, arrow::Schema(plan_.supplied()));
+  if (purge_.is_due()) table_.table().CheckWritable({.mode = Mode::kUpsert}, arrow::Schema(plan_.supplied()));
   const bool needs_leave = rows_ == 0 && !options_.table.allow_empty;
   const bool empties_table = needs_leave && plan_.rule().replaces_table() && table_.table().MayHaveRows();
   if (empties_table || (needs_leave && judge_->replaces() != 0)) {
@@ -291,7 +258,7 @@ Manifest TableLoad::MakeManifest(const std::optional<Checkpoint>& checkpoint) co
                 .inputs = RecordsOf(judge_->judges_files() ? accepted_ : offered_),
                 .checkpoint = reached_ ? Checkpoint{checkpoint_source_, *reached_} : checkpoint,
                 .replaces = judge_->replaces(),
-                .purge = purges() ? purge_ : std::nullopt,
+                .purge = purge_.due(),
                 .context = {.pipeline = options_.run.pipeline,
                             .audit_schema = options_.run.AuditSchema(),
                             .started_at_ms = started_at_ms_,
@@ -354,7 +321,7 @@ TableReport TableLoad::Commit(const std::optional<Checkpoint>& checkpoint) {
   if (const auto left_out = std::ssize(wanted_) - std::ssize(accepted_); left_out > 0) {
     Info("{}: skipped {} already loaded", table_.name().ToString(), Counted(left_out, "file"));
   }
-  may_have_landed_stale_changes_ |= !plan_.rule().order_by.empty() && outcome.counts.skipped > 0;
+  purge_.NoteLanded(outcome.counts);
   outcome.counts += LeftOut();
   WarnOfRejects();
   StartNextLoad();
@@ -375,7 +342,6 @@ void TableLoad::StartNextLoad() {
   rows_ = filtered_ = 0;
   rejected_ = {};
   started_at_ms_ = NowMillis();
-  if (purges()) purge_.reset();
   resumed_from_ = reached_;
   // Only a pipe has a next load, and its judge holds no manifest.
   if (offered_.empty()) table_.ledger()->Forget();

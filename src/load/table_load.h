@@ -13,6 +13,7 @@
 #include "load/event_rows.h"
 #include "load/fold_staging.h"
 #include "load/moved_rows.h"
+#include "load/pending_purge.h"
 #include "load/rejected_rows.h"
 #include "load/report.h"
 #include "load/rerun.h"
@@ -45,7 +46,7 @@ class TableLoad : public TableSink {
   void Reject(const BadRow& row) override;
   int64_t rows() const override { return rows_ + rejected_.count(); }
   void Purge(const std::string& column, int64_t version) override;
-  bool destroys_rows() const override { return !IsSkipped() && (plan_.rule().replaces_table() || purge_); }
+  bool destroys_rows() const override { return !IsSkipped() && (plan_.rule().replaces_table() || purge_.is_asked()); }
   const WriteRule& rule() const override { return plan_.rule(); }
   const TableMemory& settings() const override { return plan_.memory(); }
   std::optional<std::string> Resume(const std::string& source) override;
@@ -71,8 +72,10 @@ class TableLoad : public TableSink {
 
   bool HasSomethingToReport() const { return filtered_ > 0 || HasWork(); }
   // Whether nothing may be committed before the end of input.
-  bool WaitsForEnd() const { return plan_.rule().replaces_table() || (purge_ && !plan_.rule().order_by.empty()); }
-  void EndInput() { input_has_ended_ = true; }
+  bool WaitsForEnd() const {
+    return plan_.rule().replaces_table() || (purge_.is_asked() && !plan_.rule().order_by.empty());
+  }
+  void EndInput() { purge_.EndInput(); }
   // Names the next load, of which nothing may have been written.
   void Rename(LoadId id) { id_ = std::move(id); }
 
@@ -95,8 +98,6 @@ class TableLoad : public TableSink {
   std::optional<std::string> StoredCheckpoint() const;
   bool truncates() const { return folding_ && folding_->truncates(); }
   void CheckAgainstTable();
-  bool purges() const { return purge_ && input_has_ended_; }
-  void PreparePurge();
   void Rejudge();
   Manifest MakeManifest(const std::optional<Checkpoint>& checkpoint) const;
   bool Seal(const std::optional<Checkpoint>& checkpoint);
@@ -105,12 +106,10 @@ class TableLoad : public TableSink {
   // In table_load_rejects.cc.
   // Gives the other changes. `changes` must outlive them.
   ChangeBatch RejectRows(const ChangeBatch& changes, const RowFaults& faults);
-  void RequireHarmlessPurge(const VersionPurge& purge, const std::string& reason) const;
   void CheckRejects() const;
   void WarnOfRejects() const;
 
   // In table_load_report.cc.
-  static Names DescribeColumns(const arrow::FieldVector& fields);
   // The changes that were read but not staged.
   Counts LeftOut() const;
   std::string DescribeWork() const;
@@ -132,12 +131,7 @@ class TableLoad : public TableSink {
   std::vector<StagedFile> files_;
   int64_t rows_ = 0;
   int64_t filtered_ = 0;
-  bool has_had_rows_ = false;  // In any load of this run.
-  bool input_has_ended_ = false;
-  bool may_have_landed_stale_changes_ = false;
-  std::optional<VersionPurge> purge_;
-  std::optional<int64_t> activated_version_;
-  PurgeOutlook outlook_;            // Known only if no row came before the purge was asked for.
+  PendingPurge purge_;
   std::vector<BatchPtr> dry_rows_;  // A dry run's rows, while they are few.
   std::optional<FoldStaging> folding_;
   MovedRows moved_;
@@ -149,8 +143,6 @@ class TableLoad : public TableSink {
   RejectedRows rejected_;
   std::string first_rejection_;  // In any load of this run.
   bool is_diffed_;
-  std::string version_column_;
-  std::optional<int64_t> harmless_version_;  // Its purge has been found to take no row.
 
   // For a source that keeps a checkpoint with the table.
   std::string checkpoint_source_;

@@ -21,11 +21,7 @@ void TableLoad::Reject(const BadRow& row) {
   const bool refreshes_keys = options_.run.full_refresh && !rule.key.empty();
   if (is_diffed_ || (table_.state() && (rule.purges_absent_keys || refreshes_keys)))
     FailAsUnrejectable(row.reason, std::format("this load deletes from {} the keys that it does not get", name));
-  // The purge may come in a later run, which goes on from a checkpoint past this row.
-  if (row.version && !version_column_.empty() && row.version != harmless_version_ && rule.mode != Mode::kHistory) {
-    RequireHarmlessPurge(plan_.PurgeBelow(version_column_, *row.version), row.reason);
-    harmless_version_ = row.version;
-  }
+  if (const std::string harm = purge_.HarmOfVersion(row.version); !harm.empty()) FailAsUnrejectable(row.reason, harm);
   if (rejected_.count() >= options_.table.max_rejects) {
     Fail(ErrorKind::kBadInput,
          "{}: the load has more than {}, which is the limit of --max-rejects, so none of it is loaded. Correct the "
@@ -38,7 +34,7 @@ void TableLoad::Reject(const BadRow& row) {
 }
 
 ChangeBatch TableLoad::RejectRows(const ChangeBatch& changes, const RowFaults& faults) {
-  const ArrayPtr versions = changes.rows->GetColumnByName(version_column_);
+  const ArrayPtr versions = changes.rows->GetColumnByName(purge_.version_column());
   for (const auto& [row, reason] : faults) {
     const bool has_version = versions && versions->IsValid(row);
     Reject({changes.origin(row), RawOf(changes, row), reason,
@@ -47,15 +43,9 @@ ChangeBatch TableLoad::RejectRows(const ChangeBatch& changes, const RowFaults& f
   return TakeChanges(changes, RowsWithout(faults, changes.rows->num_rows()));
 }
 
-void TableLoad::RequireHarmlessPurge(const VersionPurge& purge, const std::string& reason) const {
-  if (plan_.rule().mode == Mode::kOverwrite || table_.Foresee(purge).taken == 0) return;
-  FailAsUnrejectable(reason, std::format("activating version {} deletes from {} the rows that did not come again",
-                                         purge.version, table_.name().ToString()));
-}
-
 void TableLoad::CheckRejects() const {
   if (first_rejection_.empty() || IsSkipped()) return;
-  if (purges()) RequireHarmlessPurge(*purge_, first_rejection_);
+  if (const std::string harm = purge_.HarmOfDue(); !harm.empty()) FailAsUnrejectable(first_rejection_, harm);
   if (rejected_.count() == 0) return;
   if (!HasWork()) {
     FailAsUnrejectable(rejected_.first_reason(),

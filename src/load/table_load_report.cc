@@ -1,14 +1,9 @@
 #include "base/text.h"
+#include "load/column_text.h"
 #include "load/table_load.h"
 
 // What a table's load says of itself.
 namespace lakeload {
-
-Names TableLoad::DescribeColumns(const arrow::FieldVector& fields) {
-  Names columns;
-  for (const FieldPtr& field : fields) columns.push_back(field->name() + " " + TypeName(*field->type()));
-  return columns;
-}
 
 Counts TableLoad::LeftOut() const {
   return {.read = filtered_ + rejected_.count(), .skipped = filtered_, .rejected = rejected_.count()};
@@ -19,7 +14,8 @@ std::string TableLoad::DescribeWork() const {
       folding_ ? std::format("would apply {}{}", Counted(rows_, "change"), truncates() ? " and a truncation" : "")
                : std::format("would {} {}", ModeName(plan_.rule().mode), Counted(rows_, "row"));
   if (rejected_.count() > 0) work += std::format(" and reject {}", WithCommas(rejected_.count()));
-  if (purges()) work += std::format(" and purge the versions before {}", purge_->version);
+  if (const std::optional<VersionPurge> purge = purge_.due())
+    work += std::format(" and purge the versions before {}", purge->version);
   if (judge_->replaces() != 0) work += std::format(" in place of those of load {}", id_.text);
   if (const arrow::FieldVector added = plan_.Added(); !added.empty()) {
     work += std::format(", after {} ({})", table_.state() ? "adding columns" : "creating the table",

@@ -11,6 +11,7 @@
 #include "columnar/parquet_reader.h"
 #include "load/attachment.h"
 #include "load/checkpoint_edit.h"
+#include "load/column_text.h"
 #include "load/lineage.h"
 #include "source/capture/bookmark.h"
 
@@ -283,10 +284,11 @@ class Replayer {
     load.memory.epoch = ledger.Latest()->memory.epoch;
     load.fold_state = InheritedFoldState(ledger, load);
     load.columns = ColumnsOfReplay(table_, plan);
-    for (const FieldPtr& field : load.columns->fields()) {
-      if (!FindField(table_.state()->schema->fields(), field->name()))
-        load.context.added_columns.push_back(field->name() + " " + TypeName(*field->type()));
-    }
+    arrow::FieldVector added = load.columns->fields();
+    std::erase_if(added, [&](const FieldPtr& field) {
+      return FindField(table_.state()->schema->fields(), field->name()) != nullptr;
+    });
+    load.context.added_columns = DescribeColumns(added);
     CheckCorrectedDeletes(table_, load, plan);
     table_.table().CheckWritable({.mode = Mode::kOverwrite}, *load.columns);
     table_.table().CheckWritable(load.rule, *load.columns);
