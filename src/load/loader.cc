@@ -1,8 +1,6 @@
 #include "load/loader.h"
 
 #include <algorithm>
-#include <deque>
-#include <set>
 #include <vector>
 
 #include <arrow/util/utf8.h>
@@ -12,18 +10,14 @@
 #include "base/log.h"
 #include "base/threads.h"
 #include "base/time_text.h"
+#include "load/stream_options.h"
+#include "load/table_claims.h"
 #include "load/table_load.h"
 
 namespace lakeload {
 namespace {
 
 constexpr int kReadAttempts = 5;
-
-Names ColumnsNamedBy(const TableOptions& options) {
-  Names columns = options.types | std::views::keys | std::ranges::to<Names>();
-  std::ranges::copy(options.renames | std::views::keys, std::back_inserter(columns));
-  return columns;
-}
 
 // The one table that --table names, whatever the source holds.
 std::optional<TableName> TableNamedBy(const Options& options, const Destination& destination) {
@@ -61,11 +55,9 @@ class Loader::Run : public LoadSink {
       known->second->plan().CheckStream(stream);
       return *known->second;
     }
-    const Options& options = stream.options       ? *own_options_.emplace_back(stream.options)
-                             : options_.of_stream ? stream_options_.emplace_back(options_.of_stream(stream.name))
-                                                  : options_;
+    const Options& options = stream_options_.For(stream);
     const TableName name = TableOfStream(stream, options.table, loader_.destination_.default_schema());
-    ClaimTables(stream, name, options.table);
+    claims_.Take(stream, name, options.table);
     opening_ = name;
     TableLoad& load =
         *loads_.emplace_back(std::make_unique<TableLoad>(loader_.Track(name), options, id_, stream, loader_.progress_));
@@ -138,8 +130,7 @@ class Loader::Run : public LoadSink {
                                                 : load->Report(LoadStatus::kFailed, error.what()));
     }
     if (opening_)
-      report.tables.push_back(
-          {.table = *opening_, .detail = error.what(), .stream = stream_of_table_.at(Lower(opening_->ToString()))});
+      report.tables.push_back({.table = *opening_, .detail = error.what(), .stream = claims_.StreamOf(*opening_)});
     loader_.report_(report);
   }
 
@@ -150,32 +141,6 @@ class Loader::Run : public LoadSink {
   }
 
  private:
-  void ClaimTables(const StreamHeader& stream, const TableName& name, const TableOptions& options) {
-    if (const auto first = stream_of_table_.emplace(Lower(name.ToString()), stream.name).first;
-        first->second != stream.name) {
-      Fail(ErrorKind::kUsage, "streams {} and {} would both land in {}. {}", first->second, stream.name,
-           name.ToString(),
-           stream.has_events ? "Choose one with --source-table, or leave out --table and give --schema '*'"
-           : options.table.empty() && !stream.naming_advice.empty()
-               ? stream.naming_advice
-               : "Load them apart, or leave out --table and --schema");
-    }
-    if (EqualsIgnoringCase(name.ToString(), AuditTableIn(options_.run.AuditSchema()).ToString()))
-      Fail(ErrorKind::kUsage, "{} is the audit table. Choose another with --table, or move it with --audit-schema",
-           name.ToString());
-    if (!loader_.destination_.speaks_sql() && !options.landing_table.empty())
-      Fail(ErrorKind::kUsage, "stream {}: --landing-table is for Databricks, but the destination is a folder",
-           stream.name);
-    const std::optional<TableName> landing = LandingTableOf(name, options);
-    if (landing && (Lower(landing->ToString()) == Lower(name.ToString()) ||
-                    stream_of_table_.emplace(Lower(landing->ToString()), stream.name).first->second != stream.name)) {
-      Fail(ErrorKind::kUsage,
-           "the landing table of {} would be {}, which this run writes already. Give each its own, as with "
-           "--landing-table 'raw.*'",
-           name.ToString(), landing->ToString());
-    }
-  }
-
   // A source that went on from a checkpoint would never ask again for what is pending.
   bool WithholdsCheckpoint() const { return std::ranges::any_of(loads_, &TableLoad::destroys_rows); }
 
@@ -226,44 +191,15 @@ class Loader::Run : public LoadSink {
     }
   }
 
-  // A mistyped column in --types or --rename would otherwise do nothing, in silence.
   void CheckOptionsWereUsed() const {
-    std::set<std::string> matched;
+    std::vector<const TablePlan*> plans;
+    plans.reserve(loads_.size());
     for (const std::unique_ptr<TableLoad>& load : loads_) {
-      if (load->IsSkipped() || load->plan().supplied().empty()) return;
-      matched.insert(load->plan().matched_options().begin(), load->plan().matched_options().end());
+      // Its input has not been read.
+      if (load->IsSkipped()) return;
+      plans.push_back(&load->plan());
     }
-    const auto check = [&](std::string_view flag, const auto& columns) {
-      for (const std::string& column : columns) {
-        if (loads_.empty() || matched.contains(column)) continue;
-        // Once the table has it, a column may be absent from one night's input.
-        const auto is_known = [&](const std::unique_ptr<TableLoad>& load) { return load->plan().Knows(column); };
-        if (std::ranges::none_of(loads_, is_known)) {
-          Fail(ErrorKind::kUsage, "{} names the column \"{}\", which the input does not have. Check its spelling", flag,
-               column);
-        }
-      }
-    };
-    check("--types", options_.table.types | std::views::keys);
-    check("--rename", options_.table.renames | std::views::keys);
-    check("--debezium-types",
-          options_.source.debezium_types | std::views::keys |
-              std::views::transform([](const std::string& name) { return name.substr(name.rfind('.') + 1); }));
-    check("--track", options_.table.changes.tracked);
-    check("--untracked", options_.table.changes.untracked);
-    // One set of settings may serve many tables or taps, so these only warn.
-    for (const std::shared_ptr<const Options>& options : own_options_) {
-      for (const std::string& column : ColumnsNamedBy(options->table)) {
-        if (!matched.contains(column))
-          Warn("{}: its options name the column \"{}\", which the source does not have", options->table.table, column);
-      }
-    }
-    for (const Options& options : stream_options_) {
-      for (const std::string& column : ColumnsNamedBy(options.table)) {
-        if (!matched.contains(column))
-          Warn("the setting streams names the column \"{}\", which the input does not have", column);
-      }
-    }
+    stream_options_.CheckColumnsWereFound(plans);
   }
 
   // A table that already had this load has only what its stored checkpoint covers, whatever the source sent this time.
@@ -334,11 +270,10 @@ class Loader::Run : public LoadSink {
   const Options& options_;
   LoadId id_;
   bool commits_along_the_way_;
-  std::deque<Options> stream_options_;
-  std::vector<std::shared_ptr<const Options>> own_options_;
+  StreamOptions stream_options_{options_};
+  TableClaims claims_{loader_.destination_, options_.run};
   std::vector<std::unique_ptr<TableLoad>> loads_;
   std::map<std::string, TableLoad*> by_stream_;
-  std::map<std::string, std::string> stream_of_table_;
   std::optional<TableName> opening_;
   std::vector<std::optional<TableReport>> reports_;  // Of the commit in hand, by load.
   std::optional<Checkpoint> checkpoint_;
