@@ -21,6 +21,10 @@ bool IsQuiet(const AuditRow& row) {
          row.added_columns.empty() && row.alerts.empty();
 }
 
+void WarnOfLateAccount(const TableAccount& account, const Error& cause) {
+  Warn("{}: this run is accounted for by the next: {}", account.name.ToString(), cause.what());
+}
+
 void DeliverPendingRejects(TableAccount& account, Destination& destination) {
   Ledger& ledger = account.ledger();
   try {
@@ -102,7 +106,7 @@ void Accountant::OpenAccount(TableAccount& account, const LoadReport& report, co
     account.obstacle = Error::From(failure);
     account.activity.reset();
     if (report.error) return;
-    Warn("{}: this run is accounted for by the next: {}", account.name.ToString(), account.obstacle->what());
+    WarnOfLateAccount(account, *account.obstacle);
     if (account.expected != Expectations())
       account.standing = {{"unjudged", std::format("its expectations cannot be judged: {}", account.obstacle->what())}};
   }
@@ -218,7 +222,7 @@ void Accountant::CloseAccount(TableAccount& account, const LoadReport& report) {
     StoreVerdict(account);
     activity.Store(account.ledger());
   } catch (const Error& error) {
-    Warn("{}: this run is accounted for by the next: {}", account.name.ToString(), error.what());
+    WarnOfLateAccount(account, error);
   }
 }
 

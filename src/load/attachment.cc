@@ -7,7 +7,11 @@ namespace lakeload {
 namespace {
 
 std::string AttachmentFolder(const LedgerPlace& place, const Manifest& load) {
-  return std::format("{}/attached/{}/", place.folder, DigestOf(load.checkpoint->source));
+  return std::format("{}/attached/{}", place.folder, DigestOf(load.checkpoint->source));
+}
+
+std::string AttachmentPath(const LedgerPlace& place, const Manifest& load) {
+  return std::format("{}/{}", AttachmentFolder(place, load), AttachmentName(load.number, load.attempt));
 }
 
 }  // namespace
@@ -29,18 +33,18 @@ void StoreWhole(Store& store, const std::string& path, const PosixFile& content)
 }
 
 void StoreAttachment(const LedgerPlace& place, const Manifest& load, const PosixFile& content) {
-  StoreWhole(place.store, AttachmentFolder(place, load) + AttachmentName(load.number, load.attempt), content);
+  StoreWhole(place.store, AttachmentPath(place, load), content);
 }
 
 std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachmentOf(const LedgerPlace& place, const Manifest& load) {
-  return place.store.Open(AttachmentFolder(place, load) + AttachmentName(load.number, load.attempt));
+  return place.store.Open(AttachmentPath(place, load));
 }
 
 void DeleteEarlierAttachments(const LedgerPlace& place, const Manifest& load) {
   const std::string folder = AttachmentFolder(place, load);
-  for (const std::string& name : place.store.List(folder.substr(0, folder.size() - 1))) {
+  for (const std::string& name : place.store.List(folder)) {
     if (name < AttachmentName(load.number + 1, "") && name != AttachmentName(load.number, load.attempt))
-      DeleteQuietly(place.store, folder + name);
+      DeleteQuietly(place.store, std::format("{}/{}", folder, name));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "columnar/arrays.h"
+#include "base/number_text.h"
 #include "columnar/column_builder.h"
 #include "columnar/value_text.h"
 #include "model/bookkeeping.h"

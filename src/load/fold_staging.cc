@@ -149,8 +149,7 @@ void FoldStaging::Truncate(const TruncateEvent& event, int64_t rows_before) {
   if (!plan_.memory().order_by.empty()) {
     Fail(ErrorKind::kBadInput,
          "{}: this truncation has no value for --order-by, so it cannot be placed. Order {} by the source's positions, "
-         "or "
-         "have the source skip truncations",
+         "or have the source skip truncations",
          event.where, plan_.name().ToString());
   }
   const FieldPtr field = TimeField();

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "load/change_marks.h"
-#include "load/lineage.h"
 
 namespace lakeload {
 

@@ -13,17 +13,24 @@ constexpr int64_t kLoadsBetweenIndexes = 8;
 constexpr std::string_view kManifestSuffix = ".json";
 constexpr std::string_view kOutcomeSuffix = ".done.json";
 
+// The facts that an index keeps. Their kinds are stored, so they can never change.
+std::string LatestFact() { return LedgerIndex::KeyOf("latest", ""); }
+std::string LoadIdFact(const std::string& load_id) { return LedgerIndex::KeyOf("id", load_id); }
+std::string CheckpointFact(const std::string& source) { return LedgerIndex::KeyOf("checkpoint", source); }
+std::string LeftOutFact(int64_t number) { return LedgerIndex::KeyOf("left out", std::to_string(number)); }
+std::string PathFact(const std::string& identity) { return LedgerIndex::KeyOf("path", identity); }
+std::string ContentFact(const std::string& digest) { return LedgerIndex::KeyOf("content", digest); }
+
 void AddFacts(const Manifest& manifest, LedgerIndex::Entries& facts) {
-  facts[LedgerIndex::KeyOf("latest", "")] = manifest.number;
-  if (manifest.load_id_is_explicit) facts[LedgerIndex::KeyOf("id", manifest.load_id)] = manifest.number;
-  if (manifest.checkpoint) facts[LedgerIndex::KeyOf("checkpoint", manifest.checkpoint->source)] = manifest.number;
+  facts[LatestFact()] = manifest.number;
+  if (manifest.load_id_is_explicit) facts[LoadIdFact(manifest.load_id)] = manifest.number;
+  if (manifest.checkpoint) facts[CheckpointFact(manifest.checkpoint->source)] = manifest.number;
   if (manifest.replay) {
-    for (const int64_t number : manifest.replay->left_out)
-      facts[LedgerIndex::KeyOf("left out", std::to_string(number))] = manifest.number;
+    for (const int64_t number : manifest.replay->left_out) facts[LeftOutFact(number)] = manifest.number;
   }
   for (const InputRecord& input : manifest.inputs) {
-    facts[LedgerIndex::KeyOf("path", input.identity)] = manifest.number;
-    if (manifest.rule.key.empty()) facts[LedgerIndex::KeyOf("content", input.digest)] = manifest.number;
+    facts[PathFact(input.identity)] = manifest.number;
+    if (manifest.rule.key.empty()) facts[ContentFact(input.digest)] = manifest.number;
   }
 }
 
@@ -102,17 +109,15 @@ const Manifest* Ledger::Find(const std::string& key) {
   return number == 0 ? nullptr : &Read(number);
 }
 
-const Manifest* Ledger::Latest() { return Find(LedgerIndex::KeyOf("latest", "")); }
-const Manifest* Ledger::WithLoadId(const std::string& load_id) { return Find(LedgerIndex::KeyOf("id", load_id)); }
-const Manifest* Ledger::FromPath(const std::string& identity) { return Find(LedgerIndex::KeyOf("path", identity)); }
-const Manifest* Ledger::Appending(const std::string& digest) { return Find(LedgerIndex::KeyOf("content", digest)); }
+const Manifest* Ledger::Latest() { return Find(LatestFact()); }
+const Manifest* Ledger::WithLoadId(const std::string& load_id) { return Find(LoadIdFact(load_id)); }
+const Manifest* Ledger::FromPath(const std::string& identity) { return Find(PathFact(identity)); }
+const Manifest* Ledger::Appending(const std::string& digest) { return Find(ContentFact(digest)); }
 
-const Manifest* Ledger::LeavingOut(const Manifest& load) {
-  return Find(LedgerIndex::KeyOf("left out", std::to_string(load.number)));
-}
+const Manifest* Ledger::LeavingOut(const Manifest& load) { return Find(LeftOutFact(load.number)); }
 
 const Manifest* Ledger::WithCheckpointOf(const std::string& source) {
-  const Manifest* load = Find(LedgerIndex::KeyOf("checkpoint", source));
+  const Manifest* load = Find(CheckpointFact(source));
   return load != nullptr && !load->checkpoint->value.empty() ? load : nullptr;
 }
 

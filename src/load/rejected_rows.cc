@@ -12,7 +12,6 @@
 #include "base/json.h"
 #include "base/number_text.h"
 #include "base/secrets.h"
-#include "columnar/arrays.h"
 #include "columnar/column_builder.h"
 #include "load/attachment.h"
 #include "store/store.h"
