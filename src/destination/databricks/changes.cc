@@ -62,6 +62,10 @@ std::string NoRows(const arrow::FieldVector& columns) {
                      Bookkeeping("0", "''", "0L"));
 }
 
+std::string UnionOf(const Names& queries, const arrow::FieldVector& columns) {
+  return queries.empty() ? NoRows(columns) + " WHERE false" : Join(queries, "\nUNION ALL\n");
+}
+
 // Columns that were declared but that no row has are left out, so that an update leaves them alone.
 Changes ShapeOf(const Manifest& load, std::vector<Names> parts) {
   Changes changes{.parts = std::move(parts)};
@@ -115,7 +119,7 @@ Changes ChangesInFiles(const Manifest& load) {
                                   BookkeepingOf(part[0], std::to_string(queries.size())),
                                   QuoteName(FolderOf(part[0]) + "/" + NameGlob(part))));
   }
-  changes.query = queries.empty() ? NoRows(changes.columns) + " WHERE false" : Join(queries, "\nUNION ALL\n");
+  changes.query = UnionOf(queries, changes.columns);
   return changes;
 }
 
@@ -153,11 +157,12 @@ Changes ChangesWrittenOut(const Manifest& load, const std::vector<BatchPtr>& row
         Bookkeeping(std::to_string(part++), "''", "number"), Join(tuples, ",\n"),
         Listed(std::views::iota(0, schema.num_fields()), [](int index) { return std::format("c{}", index); })));
   }
-  changes.query = queries.empty() ? NoRows(changes.columns) + " WHERE false" : Join(queries, "\nUNION ALL\n");
+  changes.query = UnionOf(queries, changes.columns);
   return changes;
 }
 
 Changes Guarded(Changes changes, int64_t rows, const std::string& fence) {
+  if (fence.empty()) return changes;
   // The fence has one row, so the test is made once even when there are no changes.
   const std::string complaint =
       QuoteString(std::format("the load's source does not hold the {} that were sealed", Counted(rows, "row")));
@@ -183,7 +188,7 @@ std::string KeysMatch(const Manifest& load, const std::function<std::string(cons
              }) |
              std::ranges::to<std::vector<Json>>();
     };
-    const std::string target = "target." + QuoteName(name);
+    const std::string target = OfTarget(name);
     if (statistics.empty() || !std::ranges::all_of(all("nullCount"), [](const Json& count) { return count == 0; }))
       return target + " <=> " + of_source(name);
     std::string match = target + " = " + of_source(name);

@@ -11,7 +11,6 @@ namespace lakeload::databricks {
 // A load's changes as a query, wherever they are kept.
 
 // Bookkeeping columns. Sorting by these three gives arrival order. A part is a run of changes with the same columns.
-
 inline constexpr const char* kPartColumn = "_lakeload_part";
 inline constexpr const char* kFileColumn = "_lakeload_file";
 inline constexpr const char* kRowColumn = "_lakeload_row";
@@ -33,6 +32,7 @@ Changes ChangesInTable(const Manifest& load, const std::string& table, const std
 Changes ChangesWrittenOut(const Manifest& load, const std::vector<BatchPtr>& rows, int part = 0, int64_t first_row = 0);
 
 // The same changes, but a statement that reads them fails unless they number `rows` and the file `fence` exists.
+// An empty `fence`, as in a dry run, leaves them unguarded.
 Changes Guarded(Changes changes, int64_t rows, const std::string& fence);
 
 // That the rows `source` and `target` have the same key. `of_source` names the source's value of a column.

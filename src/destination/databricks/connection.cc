@@ -7,7 +7,6 @@
 #include <re2/re2.h>
 
 #include "base/error.h"
-#include "base/http.h"
 #include "base/secrets.h"
 
 namespace lakeload::databricks {

@@ -136,9 +136,7 @@ std::string FoldQuery::StagedEvents() const {
 std::string FoldQuery::OldEvents(int place, const std::string& relation) const {
   const MetaColumns& meta = rule_.meta;
   const arrow::FieldVector columns = place == kHidden ? HiddenFields(load_) : load_.columns->fields();
-  const auto value = [&](const std::string& name) {
-    return FindField(columns, name) ? "target." + QuoteName(name) : "NULL";
-  };
+  const auto value = [&](const std::string& name) { return FindField(columns, name) ? OfTarget(name) : "NULL"; };
   EventTerms terms{.place = place, .op = "0", .time = value(meta.time()), .value = value};
   Names order = load_.rule.order_by | std::views::transform(value) | std::ranges::to<Names>();
   // A version that another writer made is placed by its start, unless its order columns are later.

@@ -41,9 +41,8 @@ std::string FoldStatements::HideStatement(const std::string& hidden_table) const
     if (name == kOpColumn) return "CAST(least(op, 1) AS TINYINT)";
     return name == load_.rule.fold->meta.valid_from ? "t" : query_.Alias(name);
   });
-  return std::format("INSERT INTO {} ({})\n{}\nSELECT {} FROM verdicts WHERE hides", hidden_table,
-                     Listed(fields, [](const FieldPtr& field) { return QuoteName(field->name()); }), query_.With(),
-                     values);
+  return std::format("INSERT INTO {} ({})\n{}\nSELECT {} FROM verdicts WHERE hides", hidden_table, QuoteNames(fields),
+                     query_.With(), values);
 }
 
 std::string FoldStatements::Source() const {
@@ -94,7 +93,7 @@ std::string FoldStatements::WriteStatement(const std::string& table) const {
 
 std::string FoldStatements::RowsAfter(const std::string& before, const Names& columns) const {
   const std::string values = Listed(columns, [&](const std::string& name) {
-    std::string old = "target." + QuoteName(name);
+    std::string old = OfTarget(name);
     if (load_.columns->GetFieldIndex(name) < 0) return old;
     if (name == load_.rule.fold->meta.flag()) old = std::format("coalesce({}, {})", old, ImpliedFlag());
     return std::format("CASE WHEN source.writes THEN {} ELSE {} END AS {}", NewValue(name), old, QuoteName(name));

@@ -113,10 +113,8 @@ class InlineWriter {
     try {
       ForEachPiece([&](const BatchPtr& rows, int part, int64_t first_row) {
         const Changes piece = ChangesWrittenOut(load_, {rows}, part, first_row);
-        const std::string columns =
-            Listed(piece.columns, [](const FieldPtr& field) { return QuoteName(field->name()); });
-        Send(std::format("INSERT INTO {} ({}, {}, {}, {})\n{}", table, columns, kPartColumn, kFileColumn, kRowColumn,
-                         piece.query),
+        Send(std::format("INSERT INTO {} ({}, {}, {}, {})\n{}", table, QuoteNames(piece.columns), kPartColumn,
+                         kFileColumn, kRowColumn, piece.query),
              /*is_harmless_to_repeat=*/false);
       });
       counts = Land(ChangesInTable(load_, table, "true"), load_.rows);

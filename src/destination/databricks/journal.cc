@@ -6,6 +6,7 @@
 #include "base/ids.h"
 #include "base/log.h"
 #include "base/signals.h"
+#include "columnar/arrays.h"
 #include "columnar/parquet_writer.h"
 
 namespace lakeload::databricks {
@@ -44,8 +45,7 @@ std::string Journal::TryPath(int number) const { return std::format("{}/{}{}.jso
 void Journal::Open() {
   const SchemaPtr schema = arrow::schema({{"is_open", arrow::boolean()}});
   ParquetWriter writer(catalog_.store().Create(fence()), schema);
-  writer.Write(
-      *arrow::RecordBatch::Make(schema, 1, {Unwrap(arrow::MakeArrayFromScalar(arrow::BooleanScalar(true), 1))}));
+  writer.Write(*arrow::RecordBatch::Make(schema, 1, {Repeated(arrow::BooleanScalar(true), 1)}));
   writer.Close();
   writer.Publish();
 }

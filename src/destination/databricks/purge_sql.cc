@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "destination/databricks/changes.h"
 #include "destination/databricks/sql_text.h"
 
 namespace lakeload::databricks {
@@ -17,7 +18,7 @@ std::string IsLiveRow(const VersionPurge& purge) {
 }  // namespace
 
 std::string IsPurgedRow(const VersionPurge& purge) {
-  const std::string column = "target." + QuoteName(purge.column);
+  const std::string column = OfTarget(purge.column);
   const auto holds = [&](const std::pair<int64_t, int64_t>& range) {
     return range.first == std::numeric_limits<int64_t>::min()
                ? std::format("{} <= {}L", column, range.second)
@@ -27,19 +28,18 @@ std::string IsPurgedRow(const VersionPurge& purge) {
                      purge.is_soft() ? " AND " + IsLiveRow(purge) : "");
 }
 
-std::string PurgeStatement(const Manifest& load, const Changes* spared, const std::string& table) {
+std::string PurgeStatement(const Manifest& load, const std::string& table) {
   const VersionPurge& purge = *load.purge;
   Names marks;
   if (!purge.deleted.empty()) marks.push_back(QuoteName(purge.deleted) + " = true");
   if (const FieldPtr stamp = load.columns->GetFieldByName(purge.deleted_at))
     marks.push_back(QuoteName(purge.deleted_at) + " = " + ReadLiteral(QuoteString(purge.time), *stamp->type()));
-  if (spared != nullptr) {
+  if (load.purge_spares_keys()) {
     return std::format(
         "MERGE INTO {} AS target\nUSING (SELECT DISTINCT {} FROM (\n{}\n)) AS source\nON {}\nWHEN NOT MATCHED BY "
         "SOURCE AND {} THEN {}",
-        table, Listed(load.rule.key, QuoteName), spared->query,
-        KeysMatch(load, [](const std::string& name) { return "source." + QuoteName(name); }), IsPurgedRow(purge),
-        marks.empty() ? "DELETE" : "UPDATE SET " + Join(marks));
+        table, Listed(load.rule.key, QuoteName), ChangesInFiles(load).query, KeysMatch(load, OfSource),
+        IsPurgedRow(purge), marks.empty() ? "DELETE" : "UPDATE SET " + Join(marks));
   }
   if (marks.empty()) return std::format("DELETE FROM {} AS target WHERE {}", table, IsPurgedRow(purge));
   return std::format("UPDATE {} AS target SET {} WHERE {}", table, Join(marks), IsPurgedRow(purge));

@@ -9,7 +9,12 @@ namespace {
 constexpr size_t kMaxReplayedLoads = 50;
 
 Changes GuardedChanges(const Manifest& load, const std::string& fence) {
-  return fence.empty() ? ChangesInFiles(load) : Guarded(ChangesInFiles(load), load.rows, fence);
+  return Guarded(ChangesInFiles(load), load.rows, fence);
+}
+
+// As a value of its load id column.
+std::string LoadIdLiteral(const Manifest& load) {
+  return ReadLiteral(QuoteString(load.load_id), *load.columns->GetFieldByName(load.rule.load_id_column)->type());
 }
 
 }  // namespace
@@ -79,17 +84,14 @@ std::string Rebuild::Sql(const Names& columns, const std::string& fence) const {
     return std::format("INSERT OVERWRITE {}\n{}", QuotePath(path_), RowsBefore(nullptr, columns, fence));
   const std::string& column = load_.rule.load_id_column;
   return std::format("INSERT INTO {} REPLACE WHERE {} = {}\n{}", QuotePath(path_), QuoteName(column),
-                     ReadLiteral(QuoteString(load_.load_id), *load_.columns->GetFieldByName(column)->type()),
-                     RowsOf(load_, GuardedChanges(load_, fence), columns));
+                     LoadIdLiteral(load_), RowsOf(load_, GuardedChanges(load_, fence), columns));
 }
 
 std::string Rebuild::RowsAfterAll(const Names& columns) const {
   if (!SwapsByLoadId()) return RowsBefore(nullptr, columns, "");
   const std::string& column = load_.rule.load_id_column;
   return std::format("SELECT 1 FROM {} WHERE NOT {} <=> {}\nUNION ALL\nSELECT 1 FROM ({})", QuotePath(path_),
-                     QuoteName(column),
-                     ReadLiteral(QuoteString(load_.load_id), *load_.columns->GetFieldByName(column)->type()),
-                     ChangesInFiles(load_).query);
+                     QuoteName(column), LoadIdLiteral(load_), ChangesInFiles(load_).query);
 }
 
 Counts Rebuild::Count(const Names& columns) const {

@@ -24,7 +24,7 @@ void PrepareRecordTable(Catalog& catalog, const Names& path, const arrow::Schema
 std::string MergeOfRecords(const Names& path, const arrow::Schema& schema, const Names& rows,
                            const std::string& earliest) {
   const auto name_of = [](const FieldPtr& field) { return QuoteName(field->name()); };
-  const std::string columns = Listed(schema.fields(), name_of);
+  const std::string columns = QuoteNames(schema.fields());
   const std::string values = Listed(
       schema.fields(), [&](const FieldPtr& field) { return ReadLiteral("s." + name_of(field), *field->type()); });
   return std::format(

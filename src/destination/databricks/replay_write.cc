@@ -7,6 +7,7 @@
 #include "destination/databricks/purge_sql.h"
 #include "destination/databricks/row_loss.h"
 #include "destination/databricks/sql_text.h"
+#include "destination/databricks/table_sql.h"
 #include "destination/databricks/write_sql.h"
 
 namespace lakeload::databricks {
@@ -84,13 +85,11 @@ std::string ReplayWrite::Build(const TableInfo& table) {
 }
 
 std::string ReplayWrite::NewScratchTable(const TableInfo& like, const std::string& rows) {
-  constexpr const char* kMapping = "delta.columnMapping.mode";
   const std::string name = std::format("{}replay_{}", kReservedPrefix, NewUuid().substr(0, 8));
   std::string table = QuotePath({path_[0], path_[1], name});
   journal_.NoteScratchTable(name);
-  const bool maps_columns = MemberOr<std::string>(like.properties, kMapping, "none") != "none";
   SendOnce(std::format("CREATE TABLE {} USING DELTA{} AS\n{}", table,
-                       maps_columns ? std::format(" TBLPROPERTIES ('{}' = 'name')", kMapping) : "", rows));
+                       MapsColumns(like) ? std::format(" TBLPROPERTIES ('{}' = 'name')", kMappingProperty) : "", rows));
   return table;
 }
 
@@ -104,10 +103,7 @@ Counts ReplayWrite::ApplyStep(const Manifest& step) {
     counts = CountsOf(step.rule, step.rows, SendOnce(WriteStatement(step, changes, rows_)));
     CheckCounts(step.rule, counts, name_);
   }
-  if (step.purge) {
-    const Changes spared = ChangesInFiles(step);
-    SendOnce(PurgeStatement(step, step.purge_spares_keys() ? &spared : nullptr, rows_));
-  }
+  if (step.purge) SendOnce(PurgeStatement(step, rows_));
   return counts;
 }
 

@@ -13,7 +13,7 @@ namespace {
 // Of the row `target`.
 std::string LiveCondition(const Names& columns, const MetaColumns& liveness) {
   const MetaColumns known = Within(liveness, columns);
-  const auto value = [](const std::string& name) { return name.empty() ? "NULL" : "target." + QuoteName(name); };
+  const auto value = [](const std::string& name) { return name.empty() ? "NULL" : OfTarget(name); };
   if (!liveness.valid_from.empty())
     return std::format("({} IS NULL OR coalesce({}, false))", value(known.valid_to), value(known.current));
   if (known.deleted.empty() && known.deleted_at.empty()) return "true";
@@ -65,7 +65,7 @@ class LossQuery {
     std::string rows = stored_ + " AS target";
     if (!draft_.rule.key.empty() && draft_.rows > 0) {
       rows += std::format(" LEFT ANTI JOIN (\n{}\n) AS source ON {}", ChangesInFiles(draft_).query,
-                          KeysMatch(draft_, [](const std::string& name) { return "source." + QuoteName(name); }));
+                          KeysMatch(draft_, OfSource));
     }
     return std::format("(SELECT count(*) FROM {} WHERE {})", rows, condition);
   }

@@ -24,6 +24,10 @@ std::string QuoteName(std::string_view name) {
 
 std::string QuotePath(const Names& parts) { return Listed(parts, QuoteName, "."); }
 
+std::string QuoteNames(const arrow::FieldVector& fields) {
+  return Listed(fields, [](const FieldPtr& field) { return QuoteName(field->name()); });
+}
+
 std::string QuoteString(std::string_view text) {
   std::string quoted = "'";
   for (const char c : text) {

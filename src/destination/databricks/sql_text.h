@@ -14,7 +14,13 @@ namespace lakeload::databricks {
 std::string QuoteName(std::string_view name);
 // Such as `catalog`.`schema`.`table`.
 std::string QuotePath(const Names& parts);
+// Their names, with commas between.
+std::string QuoteNames(const arrow::FieldVector& fields);
 std::string QuoteString(std::string_view text);
+
+// A column of the rows that statements call `source` and `target`.
+inline std::string OfSource(const std::string& column) { return "source." + QuoteName(column); }
+inline std::string OfTarget(const std::string& column) { return "target." + QuoteName(column); }
 
 std::string SqlType(const arrow::DataType& type);
 // A value as a string or binary literal, or NULL; ReadLiteral turns it into the value again.

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "cloud/buckets.h"
+#include "columnar/arrays.h"
 #include "columnar/file_series.h"
 #include "columnar/partition_values.h"
 #include "destination/databricks/changes.h"
@@ -48,10 +49,9 @@ class FolderStager : public Stager {
     arrow::FieldVector fields = schema_->fields();
     arrow::ArrayVector columns = rows->columns();
     fields.push_back(arrow::field(kPartColumn, arrow::int32()));
-    columns.push_back(Unwrap(arrow::MakeArrayFromScalar(arrow::Int32Scalar(part_), rows->num_rows())));
+    columns.push_back(Repeated(arrow::Int32Scalar(part_), rows->num_rows()));
     fields.push_back(arrow::field(kRowColumn, arrow::int64()));
-    columns.push_back(
-        std::make_shared<arrow::Int64Array>(rows->num_rows(), arrow::Buffer::FromVector(std::move(numbers))));
+    columns.push_back(NumbersOf<arrow::Int64Array>(std::move(numbers)));
     files_.Write(arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows->num_rows(), std::move(columns)));
   }
 

@@ -9,7 +9,6 @@ namespace {
 
 constexpr size_t kMaxClusterColumns = 4;
 constexpr int kColumnsWithStatistics = 32;
-constexpr const char* kMappingProperty = "delta.columnMapping.mode";
 constexpr const char* kDeletionVectorsProperty = "delta.enableDeletionVectors";
 
 std::string Definitions(const arrow::FieldVector& fields) {
@@ -142,7 +141,7 @@ Names AddColumnsStatements(const Names& path, const TableInfo& table, const arro
   if (HasTimestampNtz(*arrow::struct_(missing)) && !HasTimestampNtz(*arrow::struct_(table.schema->fields()))) {
     statements.push_back(SetPropertyStatement(path, "delta.feature.timestampNtz", "supported"));
   }
-  if (NeedsColumnMapping(missing) && MemberOr<std::string>(table.properties, kMappingProperty, "none") == "none") {
+  if (NeedsColumnMapping(missing) && !MapsColumns(table)) {
     Warn("{} needs column mapping for the names in its new columns, which older readers lack", Join(path, "."));
     statements.push_back(SetPropertyStatement(path, kMappingProperty, "name"));
   }

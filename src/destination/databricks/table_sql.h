@@ -10,6 +10,11 @@ namespace lakeload::databricks {
 // Statements that make or widen a table. `path` is its catalog, schema and name.
 
 inline constexpr const char* kCreatedProperty = "lakeload.created";
+inline constexpr const char* kMappingProperty = "delta.columnMapping.mode";
+
+inline bool MapsColumns(const TableInfo& table) {
+  return MemberOr<std::string>(table.properties, kMappingProperty, "none") != "none";
+}
 
 // Without --cluster-by or --partition-by, a table that merges is clustered by as much of its key as can be. Throws if
 // what is asked for cannot be.

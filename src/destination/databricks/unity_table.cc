@@ -156,7 +156,8 @@ class UnityTable : public Table {
       return ReplayOf(load, replacement.value()).Apply([&] { return PrepareReplay(load, *replacement); });
     Outcome outcome = Write(load, replacement);
     if (load.purge && !outcome.abandoned) {
-      const Statement purged = catalog_.warehouse().Run(PurgeOf(load), "purge " + name_, TagsOf(load, name_));
+      const Statement purged =
+          catalog_.warehouse().Run(PurgeStatement(load, QuotePath(path_)), "purge " + name_, TagsOf(load, name_));
       outcome.counts.purged += purged.Count("num_affected_rows").value_or(0);
     }
     return outcome;
@@ -181,7 +182,7 @@ class UnityTable : public Table {
       statements.push_back(ReplayOf(draft, replacement.value()).Explain());
       return statements;
     }
-    const Names purge = draft.purge ? Names{PurgeOf(draft)} : Names();
+    const Names purge = draft.purge ? Names{PurgeStatement(draft, QuotePath(path_))} : Names();
     if (!HasWrite(draft)) {
       std::ranges::copy(purge, std::back_inserter(statements));
       return statements;
@@ -340,8 +341,7 @@ class UnityTable : public Table {
   // For a load that neither folds nor replaces another. Without a `fence` the statement is not guarded.
   std::string PlainWrite(const Manifest& load, const std::string& fence) {
     if (load.rule.mode == Mode::kAppend) return CopyStatement(load, QuotePath(path_));
-    return WriteStatement(load, fence.empty() ? ChangesOf(load) : Guarded(ChangesOf(load), load.rows, fence),
-                          QuotePath(path_));
+    return WriteStatement(load, Guarded(ChangesOf(load), load.rows, fence), QuotePath(path_));
   }
 
   Outcome Write(const Manifest& load, const std::optional<Replacement>& replacement) {
@@ -359,11 +359,6 @@ class UnityTable : public Table {
                            CheckCounts(load.rule, counts, name_);
                            return counts;
                          });
-  }
-
-  std::string PurgeOf(const Manifest& load) const {
-    const Changes spared = ChangesInFiles(load);
-    return PurgeStatement(load, load.purge_spares_keys() ? &spared : nullptr, QuotePath(path_));
   }
 
   // Empty when there is nothing to write.

@@ -10,18 +10,13 @@ constexpr const char* kRankColumn = "_lakeload_rank";
 constexpr const char* kNewestColumn = "_lakeload_newest";
 constexpr const char* kPresentColumn = "_lakeload_present";
 
-std::string OfSource(const std::string& column) { return "source." + QuoteName(column); }
-std::string OfTarget(const std::string& column) { return "target." + QuoteName(column); }
-
 // The pieces of SQL for one load. They call the newest change of each key `source`, and the table `target`.
 class Clauses {
  public:
   Clauses(const Manifest& load, const Changes& changes) : load_(load), rule_(load.rule), changes_(changes) {}
 
   bool Supplies(const std::string& column) const { return FindField(changes_.columns, column) != nullptr; }
-  std::string ColumnList() const {
-    return Listed(changes_.columns, [](const FieldPtr& field) { return QuoteName(field->name()); });
-  }
+  std::string ColumnList() const { return QuoteNames(changes_.columns); }
   std::string NewValues() const {
     return Listed(changes_.columns, [&](const FieldPtr& field) { return NewValue(field->name()); });
   }
