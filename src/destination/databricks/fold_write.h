@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "destination/databricks/catalog.h"
+#include "destination/databricks/fold_sql.h"
 #include "destination/databricks/journal.h"
 #include "destination/databricks/rebuild.h"
 

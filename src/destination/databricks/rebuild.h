@@ -4,7 +4,6 @@
 #include <string>
 
 #include "destination/databricks/catalog.h"
-#include "destination/databricks/fold_sql.h"
 #include "destination/databricks/rebuild_base.h"
 #include "model/manifest.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "destination/databricks/fold_sql.h"
 #include "destination/databricks/journal.h"
 #include "destination/databricks/purge_sql.h"
 #include "destination/databricks/sql_text.h"

@@ -101,6 +101,12 @@ std::string CreateTableStatement(const Names& path, const arrow::Schema& schema,
                      }));
 }
 
+void RequireDelta(const Names& path, const TableInfo& table) {
+  if (!table.kind.empty())
+    Fail(ErrorKind::kRefused, "{} is a {}, but lakeload loads Delta tables. Choose another table", Join(path, "."),
+         table.kind);
+}
+
 void CheckPartitions(const Names& path, const TableInfo& table, const WriteRule& rule) {
   if (rule.partition_by.empty() || std::ranges::equal(rule.partition_by, table.partitions, {}, Conform, Conform))
     return;
@@ -169,6 +175,16 @@ TableInfo AddColumns(Catalog& catalog, const Names& path, TableInfo table, const
          Join(path, "."));
   }
   return table;
+}
+
+void PrepareSideTable(Catalog& catalog, const Names& path, const arrow::FieldVector& fields) {
+  std::optional<TableInfo> table = catalog.Describe(path);
+  if (!table) {
+    catalog.Create(CreateTableStatement(path, arrow::Schema(fields)), path);
+    table = catalog.Describe(path);
+  }
+  RequireDelta(path, table.value());
+  AddColumns(catalog, path, *table, fields);
 }
 
 }  // namespace lakeload::databricks

@@ -20,6 +20,7 @@ inline bool MapsColumns(const TableInfo& table) {
 // what is asked for cannot be.
 std::string CreateTableStatement(const Names& path, const arrow::Schema& schema, const WriteRule& rule = {},
                                  std::map<std::string, std::string> properties = {});
+void RequireDelta(const Names& path, const TableInfo& table);
 // Throws if the rule asks for other partitions than the table has.
 void CheckPartitions(const Names& path, const TableInfo& table, const WriteRule& rule);
 // What gives the table the deletion vectors that the rule asks for. Empty if nothing is needed.
@@ -30,6 +31,8 @@ arrow::FieldVector MissingColumns(const Names& path, const TableInfo& table, con
 Names AddColumnsStatements(const Names& path, const TableInfo& table, const arrow::FieldVector& missing);
 // Adds what is missing, whatever other runs are adding, and returns the table as it then is.
 TableInfo AddColumns(Catalog& catalog, const Names& path, TableInfo table, const arrow::FieldVector& wanted);
+// Makes or widens a table that goes with another, so that it has these columns.
+void PrepareSideTable(Catalog& catalog, const Names& path, const arrow::FieldVector& fields);
 
 std::string SetPropertyStatement(const Names& path, const std::string& name, const std::string& value);
 
