@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "columnar/arrays.h"
 #include "columnar/deleted_rows.h"
 
 namespace lakeload {

@@ -9,7 +9,6 @@ namespace {
 
 constexpr size_t kMaxClusterColumns = 4;
 constexpr int kColumnsWithStatistics = 32;
-constexpr const char* kMappingProperty = "delta.columnMapping.mode";
 constexpr const char* kDeletionVectorsProperty = "delta.enableDeletionVectors";
 
 std::string Definitions(const arrow::FieldVector& fields) {
@@ -102,6 +101,12 @@ std::string CreateTableStatement(const Names& path, const arrow::Schema& schema,
                      }));
 }
 
+void RequireDelta(const Names& path, const TableInfo& table) {
+  if (!table.kind.empty())
+    Fail(ErrorKind::kRefused, "{} is a {}, but lakeload loads Delta tables. Choose another table", Join(path, "."),
+         table.kind);
+}
+
 void CheckPartitions(const Names& path, const TableInfo& table, const WriteRule& rule) {
   if (rule.partition_by.empty() || std::ranges::equal(rule.partition_by, table.partitions, {}, Conform, Conform))
     return;
@@ -142,7 +147,7 @@ Names AddColumnsStatements(const Names& path, const TableInfo& table, const arro
   if (HasTimestampNtz(*arrow::struct_(missing)) && !HasTimestampNtz(*arrow::struct_(table.schema->fields()))) {
     statements.push_back(SetPropertyStatement(path, "delta.feature.timestampNtz", "supported"));
   }
-  if (NeedsColumnMapping(missing) && MemberOr<std::string>(table.properties, kMappingProperty, "none") == "none") {
+  if (NeedsColumnMapping(missing) && !MapsColumns(table)) {
     Warn("{} needs column mapping for the names in its new columns, which older readers lack", Join(path, "."));
     statements.push_back(SetPropertyStatement(path, kMappingProperty, "name"));
   }
@@ -170,6 +175,16 @@ TableInfo AddColumns(Catalog& catalog, const Names& path, TableInfo table, const
          Join(path, "."));
   }
   return table;
+}
+
+void PrepareSideTable(Catalog& catalog, const Names& path, const arrow::FieldVector& fields) {
+  std::optional<TableInfo> table = catalog.Describe(path);
+  if (!table) {
+    catalog.Create(CreateTableStatement(path, arrow::Schema(fields)), path);
+    table = catalog.Describe(path);
+  }
+  RequireDelta(path, table.value());
+  AddColumns(catalog, path, *table, fields);
 }
 
 }  // namespace lakeload::databricks
