@@ -120,7 +120,7 @@ int64_t KeyGroups::Add(size_t file, bool is_stored, delta::GroupFilter wants) {
   std::vector<uint64_t> hashes;
   const auto add_batch = [&](const arrow::RecordBatch& batch, int64_t first_row) {
     const std::span<const ArrayPtr> key = std::span(batch.columns()).first(job_.rule.key.size());
-    const std::span<const ArrayPtr> position = std::span(batch.columns()).subspan(key.size());
+    const arrow::ArrayVector position = ColumnsOf(batch, job_.rule.order_by);
     HashKeys(key, hashes);
     for (int64_t row = 0; row < std::ssize(hashes); ++row) {
       const uint64_t hash = hashes[row];

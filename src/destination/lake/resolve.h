@@ -12,7 +12,7 @@ namespace lakeload {
 struct Contender {
   bool is_stored = false;
   RowRef ref;
-  std::string_view position;  // Encoded; empty when only arrival orders the changes.
+  std::string_view position;  // All the order columns, encoded; empty when only arrival orders the changes.
 };
 
 struct Resolution {
