@@ -12,9 +12,16 @@ namespace {
 // Masking anything shorter would garble ordinary words, and so give it away.
 constexpr size_t kShortestSecret = 6;
 
+// A secret that holds another must be masked before that one is, or the rest of it would show.
+struct LongestFirst {
+  bool operator()(const std::string& a, const std::string& b) const {
+    return a.size() != b.size() ? a.size() > b.size() : a < b;
+  }
+};
+
 struct Secrets {
   std::mutex mutex;
-  std::set<std::string> texts;
+  std::set<std::string, LongestFirst> texts;
 };
 
 Secrets& TheSecrets() {
