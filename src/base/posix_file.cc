@@ -43,6 +43,29 @@ void PosixFile::Write(std::string_view bytes) const {
   }
 }
 
+void PosixFile::WriteAt(int64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(pwrite(descriptor_, bytes.data(), bytes.size(), offset));
+    if (written < 0) FailFromErrno("write", path_);
+    bytes.remove_prefix(written);
+    offset += written;
+  }
+}
+
+std::string PosixFile::ReadToEnd() const {
+  // One byte more than a plain file has, so that its end is seen without growing.
+  std::string bytes(Size() + 1, 0);
+  for (size_t filled = 0;;) {
+    if (filled == bytes.size()) bytes.resize(2 * filled + 4096);
+    const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, &bytes[filled], bytes.size() - filled));
+    if (count < 0) FailFromErrno("read", path_);
+    filled += count;
+    if (count > 0) continue;
+    bytes.resize(filled);
+    return bytes;
+  }
+}
+
 size_t PosixFile::ReadAt(int64_t offset, std::span<char> buffer) const {
   size_t filled = 0;
   while (filled < buffer.size()) {

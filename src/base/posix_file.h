@@ -23,6 +23,11 @@ class PosixFile {
   static std::unique_ptr<PosixFile> Temporary();
 
   void Write(std::string_view bytes) const;
+  // Safe from several threads.
+  void WriteAt(int64_t offset, std::string_view bytes) const;
+
+  // All of a file that was just opened. It may be a pipe.
+  std::string ReadToEnd() const;
 
   // Fills `buffer` unless the file ends first, and returns the bytes read. Safe from several threads.
   size_t ReadAt(int64_t offset, std::span<char> buffer) const;

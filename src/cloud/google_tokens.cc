@@ -33,13 +33,6 @@ struct AccessToken {
        "login`, or give this machine a service account");
 }
 
-std::string WholeFile(const std::string& path) {
-  const PosixFile file(path, O_RDONLY);
-  std::string text(file.Size(), 0);
-  text.resize(file.ReadAt(0, text));
-  return text;
-}
-
 std::string TextAt(const Json& object, const char* name) { return object.at(name).get<std::string>(); }
 
 std::string Secret(std::string text) {
@@ -125,7 +118,7 @@ AccessToken OfExternalAccount(const Json& account) {
   }
   std::string subject;
   if (source.contains("file")) {
-    subject = WholeFile(TextAt(source, "file"));
+    subject = PosixFile(TextAt(source, "file"), O_RDONLY).ReadToEnd();
   } else {
     HttpRequest request{.url = TextAt(source, "url")};
     request.is_for_metadata = request.url.starts_with("http://169.254.");
@@ -198,7 +191,7 @@ GoogleTokens::GoogleTokens() : file_(Setting({"GOOGLE_APPLICATION_CREDENTIALS"})
     // It is not quoted, as it is often set to the key itself.
     Fail(ErrorKind::kUsage, "GOOGLE_APPLICATION_CREDENTIALS names no file. Give it the path of a JSON key");
   }
-  credentials_ = Json::parse(WholeFile(file_), nullptr, /*allow_exceptions=*/false);
+  credentials_ = Json::parse(PosixFile(file_, O_RDONLY).ReadToEnd(), nullptr, /*allow_exceptions=*/false);
   if (!credentials_.is_object())
     Fail(ErrorKind::kUsage, "the Google credentials in {} are not JSON. Download them again", file_);
 }

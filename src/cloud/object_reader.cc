@@ -2,8 +2,6 @@
 
 #include <condition_variable>
 
-#include <unistd.h>
-
 #include "base/posix_file.h"
 #include "store/ranged_file.h"
 
@@ -66,9 +64,7 @@ class BlockReader : public RangedFile {
       const int64_t offset = static_cast<int64_t>(first) * kBlockBytes;
       const std::string bytes =
           bucket_.Read(entry_, offset, std::min(static_cast<int64_t>(count) * kBlockBytes, entry_.bytes - offset));
-      lock.lock();
-      lseek(scratch_->descriptor(), offset, SEEK_SET);
-      scratch_->Write(bytes);
+      scratch_->WriteAt(offset, bytes);
     } catch (...) {
       mark(Block::kAbsent);
       throw;

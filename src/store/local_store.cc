@@ -81,10 +81,7 @@ class LocalStore : public Store {
 
   std::optional<std::string> Get(const std::string& path) override {
     if (!IsPresent(root_ / path)) return std::nullopt;
-    const PosixFile file(root_ / path, O_RDONLY);
-    std::string bytes(file.Size(), 0);
-    bytes.resize(file.ReadAt(0, bytes));
-    return bytes;
+    return PosixFile(root_ / path, O_RDONLY).ReadToEnd();
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& path) override {
