@@ -28,6 +28,18 @@ bool IsPresent(const fs::path& path) {
   return false;
 }
 
+// What `read` gives, or an empty value if there is no such file. Maintenance may delete one just after the first look.
+template <typename Read>
+std::invoke_result_t<Read> UnlessAbsent(const fs::path& path, const Read& read) {
+  if (!IsPresent(path)) return {};
+  try {
+    return read();
+  } catch (const Error&) {
+    if (IsPresent(path)) throw;
+    return {};
+  }
+}
+
 class LocalWriter : public ObjectWriter {
  public:
   explicit LocalWriter(const fs::path& path) : folder_(path.parent_path()), file_(path, O_WRONLY | O_CREAT | O_EXCL) {}
@@ -80,13 +92,13 @@ class LocalStore : public Store {
   }
 
   std::optional<std::string> Get(const std::string& path) override {
-    if (!IsPresent(root_ / path)) return std::nullopt;
-    return PosixFile(root_ / path, O_RDONLY).ReadToEnd();
+    return UnlessAbsent(root_ / path, [&] { return std::optional(PosixFile(root_ / path, O_RDONLY).ReadToEnd()); });
   }
 
   std::shared_ptr<arrow::io::RandomAccessFile> Open(const std::string& path) override {
-    if (!IsPresent(root_ / path)) return nullptr;
-    return Unwrap(arrow::io::ReadableFile::Open(root_ / path), ErrorKind::kStorage, Locate(path));
+    return UnlessAbsent(root_ / path, [&] {
+      return Unwrap(arrow::io::ReadableFile::Open(root_ / path), ErrorKind::kStorage, Locate(path));
+    });
   }
 
   Names List(const std::string& folder) override { return ListAfter(folder, ""); }
