@@ -1,6 +1,5 @@
 #include "base/http.h"
 
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 
@@ -8,6 +7,7 @@
 #include <curl/curl.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/signals.h"
 
@@ -68,9 +68,8 @@ struct Upload {
 // libcurl's own default lies where it was built.
 const std::string& TrustedCertificates() {
   static const std::string path = []() -> std::string {
-    for (const char* variable : {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) {
-      if (const char* file = std::getenv(variable); file != nullptr && *file != 0) return file;
-    }
+    std::string named = EnvironmentValue({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"});
+    if (!named.empty()) return named;
     for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                              "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
       if (std::error_code ignored; std::filesystem::exists(file, ignored)) return file;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/error.h"
 
 namespace lakeload {
@@ -26,8 +27,8 @@ PosixFile::PosixFile(std::string path, int open_flags)
 PosixFile::~PosixFile() { close(descriptor_); }
 
 std::unique_ptr<PosixFile> PosixFile::Temporary() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string path = std::format("{}/lakeload-XXXXXX", folder != nullptr && *folder != 0 ? folder : "/tmp");
+  const std::string folder = EnvironmentValue({"TMPDIR"});
+  std::string path = std::format("{}/lakeload-XXXXXX", folder.empty() ? "/tmp" : folder);
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);
   if (descriptor < 0) FailFromErrno("create the scratch file", path);
   unlink(path.c_str());

@@ -8,6 +8,7 @@
 #include <azure/storage/blobs/block_blob_client.hpp>
 #include <azure/storage/common/storage_exception.hpp>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/http.h"
 #include "base/secrets.h"
@@ -51,7 +52,7 @@ struct AzureAccess {
 
   bool ReadConnectionString() {
     std::map<std::string, std::string> parts;
-    for (const std::string& part : Split(Setting({"AZURE_STORAGE_CONNECTION_STRING"}), ';')) {
+    for (const std::string& part : Split(EnvironmentValue({"AZURE_STORAGE_CONNECTION_STRING"}), ';')) {
       if (const size_t equals = part.find('='); equals != std::string::npos)
         parts[Lower(Trim(part.substr(0, equals)))] = Trim(part.substr(equals + 1));
     }
@@ -66,11 +67,11 @@ struct AzureAccess {
   }
 
   void ReadVariables() {
-    const std::string named = Setting({"AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME"});
+    const std::string named = EnvironmentValue({"AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME"});
     if (!named.empty() && named != account) return;
-    endpoint = Setting({"AZURE_STORAGE_SERVICE_ENDPOINT", "AZURE_STORAGE_ENDPOINT"});
-    key = Setting({"AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCOUNT_KEY"});
-    token = Setting({"AZURE_STORAGE_SAS_TOKEN"});
+    endpoint = EnvironmentValue({"AZURE_STORAGE_SERVICE_ENDPOINT", "AZURE_STORAGE_ENDPOINT"});
+    key = EnvironmentValue({"AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCOUNT_KEY"});
+    token = EnvironmentValue({"AZURE_STORAGE_SAS_TOKEN"});
   }
 
   std::string account;

@@ -1,5 +1,6 @@
 #include <format>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/http.h"
 #include "base/json.h"
@@ -23,10 +24,10 @@ Entry EntryOfObject(const Json& object) {
 // Google's JSON API. Its C++ library comes with Arrow, but without headers.
 class Gcs : public Service {
  public:
-  explicit Gcs(const Url& url) : bucket_(url.bucket), endpoint_(Setting({"STORAGE_EMULATOR_HOST"})) {
+  explicit Gcs(const Url& url) : bucket_(url.bucket), endpoint_(EnvironmentValue({"STORAGE_EMULATOR_HOST"})) {
     if (endpoint_.empty()) {
       tokens_.emplace();
-      endpoint_ = Setting({"CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE"});
+      endpoint_ = EnvironmentValue({"CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE"});
     } else if (!endpoint_.contains("://")) {
       endpoint_.insert(0, "http://");
     }

@@ -8,6 +8,7 @@
 #include <openssl/pem.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/http.h"
 #include "base/secrets.h"
@@ -165,7 +166,7 @@ AccessToken OfCredentials(const Json& credentials) {
 }
 
 AccessToken OfMachine(bool has_answered) {
-  const std::string host = Setting({"GCE_METADATA_HOST"});
+  const std::string host = EnvironmentValue({"GCE_METADATA_HOST"});
   const HttpReply reply =
       SendHttp({.url = std::format("http://{}/computeMetadata/v1/instance/service-accounts/default/token",
                                    host.empty() ? "metadata.google.internal" : host),
@@ -177,13 +178,14 @@ AccessToken OfMachine(bool has_answered) {
 
 }  // namespace
 
-GoogleTokens::GoogleTokens() : file_(Setting({"GOOGLE_APPLICATION_CREDENTIALS"})) {
+GoogleTokens::GoogleTokens() : file_(EnvironmentValue({"GOOGLE_APPLICATION_CREDENTIALS"})) {
   std::error_code ignored;
   if (file_.empty()) {
-    const std::string folder = Setting({"CLOUDSDK_CONFIG"});
-    file_ = (folder.empty() ? Setting({"HOME"}) + "/.config/gcloud" : folder) + "/application_default_credentials.json";
+    const std::string folder = EnvironmentValue({"CLOUDSDK_CONFIG"});
+    file_ = (folder.empty() ? EnvironmentValue({"HOME"}) + "/.config/gcloud" : folder) +
+            "/application_default_credentials.json";
     if (!std::filesystem::exists(file_, ignored)) {
-      if (Lower(Setting({"NO_GCE_CHECK"})) == "true") FailForNoCredentials();
+      if (Lower(EnvironmentValue({"NO_GCE_CHECK"})) == "true") FailForNoCredentials();
       file_ = "the machine's service account";
       return;
     }

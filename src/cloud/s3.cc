@@ -23,6 +23,7 @@
 #include <aws/s3/model/UploadPartRequest.h>
 #include <aws/sts/STSClient.h>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/http.h"
 #include "base/secrets.h"
@@ -38,7 +39,7 @@ constexpr int kLongestRoleChain = 8;
 constexpr const char* kContentType = "application/octet-stream";
 
 std::string AwsCertificates() {
-  const std::string own = Setting({"AWS_CA_BUNDLE"});
+  const std::string own = EnvironmentValue({"AWS_CA_BUNDLE"});
   return own.empty() ? TrustedCertificates() : own;
 }
 
@@ -95,7 +96,7 @@ template <typename Config>
 Config ConfigOf(const char* service) {
   // Otherwise the region would be asked of the instance, which takes seconds where there is none.
   Config config(Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
-  if (const std::string region = Setting({"AWS_REGION"}); !region.empty()) config.region = region;
+  if (const std::string region = EnvironmentValue({"AWS_REGION"}); !region.empty()) config.region = region;
   config.endpointOverride = Aws::Config::EndpointResolver::EndpointSource(service, Aws::Auth::GetConfigProfileName());
   config.allowSystemProxy = !IsLoopback(config.endpointOverride);
   config.connectTimeoutMs = 30'000;
@@ -137,7 +138,7 @@ Credentials CredentialsOf(const std::string& profile, int depth = 0) {
 
 Credentials FindCredentials(const Url& url) {
   const std::string profile = Aws::Auth::GetConfigProfileName();
-  const bool has_keys = !Setting({"AWS_ACCESS_KEY_ID"}).empty();
+  const bool has_keys = !EnvironmentValue({"AWS_ACCESS_KEY_ID"}).empty();
   if (!has_keys && profile != "default" && !Aws::Config::HasCachedConfigProfile(profile) &&
       !Aws::Config::HasCachedCredentialsProfile(profile))
     Fail(ErrorKind::kUsage, "there is no AWS profile named {}. Check AWS_PROFILE", profile);

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -101,13 +99,5 @@ class Service {
 std::unique_ptr<Service> OpenS3(const Url& url);
 std::unique_ptr<Service> OpenAzure(const Url& url);
 std::unique_ptr<Service> OpenGcs(const Url& url);
-
-// The first of these variables that is not empty.
-inline std::string Setting(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (const char* value = std::getenv(name); value != nullptr && *value != 0) return value;
-  }
-  return "";
-}
 
 }  // namespace lakeload::cloud
