@@ -111,12 +111,10 @@ void DataWriter::Add(Partition& partition, const BatchPtr& rows) {
 
 void DataWriter::Spill() {
   constexpr size_t kBatchesJoined = 8;
-  if (!scratch_) scratch_ = PosixFile::Temporary();
   for (Partition& partition : partitions_ | std::views::values) {
     for (const auto some : partition.held | std::views::chunk(kBatchesJoined)) {
       const std::string bytes = SerializeBatch(*Unwrap(arrow::ConcatenateRecordBatches({some.begin(), some.end()})));
-      partition.spilled.emplace_back(scratch_->Size(), bytes.size());
-      scratch_->Write(bytes);
+      partition.spilled.push_back(scratch_.Append(bytes));
     }
     partition.held.clear();
   }
@@ -125,11 +123,8 @@ void DataWriter::Spill() {
 
 Files DataWriter::Close(Partition& partition) {
   if (!partition.series) Open(partition);
-  for (const auto& [offset, size] : partition.spilled) {
-    Names piece = {std::string(size, '\0')};
-    scratch_->ReadAt(offset, piece[0]);
-    partition.series->Write(DeserializeBatches(stored_schema_, std::move(piece)));
-  }
+  for (const ScratchFile::Extent& piece : partition.spilled)
+    partition.series->Write(DeserializeBatches(stored_schema_, {scratch_.Read(piece)}));
   for (BatchPtr& rows : partition.held) partition.series->Write(std::exchange(rows, nullptr));
   Files files;
   for (const StagedFile& file : std::exchange(partition.series, nullptr)->Finish()) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/posix_file.h"
+#include "base/scratch_file.h"
 #include "columnar/file_series.h"
 #include "delta/data_files.h"
 #include "delta/drafts.h"
@@ -47,7 +47,7 @@ class DataWriter {
     std::string folder;  // Empty, or ends with a slash.
     std::unique_ptr<FileSeries> series;
     arrow::RecordBatchVector held;
-    std::vector<std::pair<int64_t, size_t>> spilled;  // Offsets and sizes in the scratch file.
+    std::vector<ScratchFile::Extent> spilled;
   };
 
   BatchPtr AsStored(const arrow::RecordBatch& rows) const;
@@ -65,7 +65,7 @@ class DataWriter {
   SchemaPtr stored_schema_;
   std::map<std::string, Partition> partitions_;
   int64_t held_bytes_ = 0;
-  std::unique_ptr<PosixFile> scratch_;
+  ScratchFile scratch_;
   Files files_;
 };
 

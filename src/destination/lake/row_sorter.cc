@@ -18,7 +18,7 @@ constexpr int64_t kSortBytesPerRow = 32;
 
 // A place in a run. The rows of `piece` from `first` up to `next` are merged, but not yet passed on.
 struct RowSorter::Cursor {
-  std::span<const Piece> unread;
+  std::span<const ScratchFile::Extent> unread;
   BatchPtr piece;
   arrow::ArrayVector by;
   int32_t first = 0;
@@ -60,16 +60,11 @@ void RowSorter::SortHeld(const Sink& take) {
 }
 
 RowSorter::Run RowSorter::Spill(const std::function<void(const Sink&)>& produce) {
-  if (!scratch_) scratch_ = PosixFile::Temporary();
   Run run;
   produce([&](const BatchPtr& rows) {
     const int64_t piece_rows = rows->num_rows() / (BytesInMemory(*rows) / piece_bytes_ + 1) + 1;
-    for (int64_t first = 0; first < rows->num_rows(); first += piece_rows) {
-      const std::string bytes = SerializeBatch(*rows->Slice(first, piece_rows));
-      scratch_->Write(bytes);
-      run.push_back({scratch_bytes_, bytes.size()});
-      scratch_bytes_ += std::ssize(bytes);
-    }
+    for (int64_t first = 0; first < rows->num_rows(); first += piece_rows)
+      run.push_back(scratch_.Append(SerializeBatch(*rows->Slice(first, piece_rows))));
   });
   return run;
 }
@@ -78,9 +73,8 @@ RowSorter::Run RowSorter::Spill(const std::function<void(const Sink&)>& produce)
 bool RowSorter::Advance(Cursor& cursor) const {
   if (!cursor.piece || cursor.next == cursor.piece->num_rows()) {
     if (cursor.unread.empty()) return false;
-    std::vector<std::string> bytes(1, std::string(cursor.unread[0].bytes, 0));
-    scratch_->ReadAt(cursor.unread[0].at, bytes[0]);
-    cursor = {.unread = cursor.unread.subspan(1), .piece = DeserializeBatches(schema_, std::move(bytes))};
+    const BatchPtr piece = DeserializeBatches(schema_, {scratch_.Read(cursor.unread[0])});
+    cursor = {.unread = cursor.unread.subspan(1), .piece = piece};
     cursor.by = ColumnsOf(*cursor.piece, by_);
   }
   cursor.key.clear();

@@ -2,11 +2,10 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <span>
 #include <vector>
 
-#include "base/posix_file.h"
+#include "base/scratch_file.h"
 #include "base/text.h"
 #include "model/types.h"
 
@@ -25,11 +24,7 @@ class RowSorter {
   void Finish(const Sink& take);
 
  private:
-  struct Piece {
-    int64_t at = 0;
-    size_t bytes = 0;
-  };
-  using Run = std::vector<Piece>;
+  using Run = std::vector<ScratchFile::Extent>;
   struct Cursor;
 
   void SortHeld(const Sink& take);
@@ -44,8 +39,7 @@ class RowSorter {
   arrow::RecordBatchVector held_;
   int64_t held_bytes_ = 0;
   std::vector<Run> runs_;
-  std::unique_ptr<PosixFile> scratch_;
-  int64_t scratch_bytes_ = 0;
+  ScratchFile scratch_;
 };
 
 }  // namespace lakeload
