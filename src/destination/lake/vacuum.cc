@@ -13,6 +13,7 @@ namespace lakeload {
 namespace {
 
 constexpr std::string_view kVacuumNotices = "_lakeload/vacuums";
+constexpr int kNoticeFormat = 1;
 constexpr int kFilesDeletedAtOnce = 8;
 
 std::string BaseName(const std::string& path) { return path.substr(path.rfind('/') + 1); }
@@ -125,6 +126,26 @@ std::vector<Store::Object> OwnFiles(const delta::Log& log, std::vector<Store::Ob
   return files;
 }
 
+std::string NoticeOf(const std::vector<Store::Object>& files) {
+  std::string text = Dump({{"format", kNoticeFormat}});
+  for (const Store::Object& file : files) text += '\n' + file.path;
+  return text;
+}
+
+// Empty if the notice is gone. One that does not start with its format has format 1.
+Names PathsInNotice(Store& store, const std::string& notice) {
+  Names lines = Split(store.Get(notice).value_or(""), '\n');
+  if (lines.empty()) return lines;
+  const Json format = MemberOr(Json::parse(lines.front(), nullptr, /*allow_exceptions=*/false), "format", Json());
+  if (format.is_null()) return lines;
+  if (format != kNoticeFormat) {
+    Fail(ErrorKind::kRefused, "the vacuum's list {} has format {}, and this lakeload knows up to {}. Upgrade lakeload",
+         store.Locate(notice), Excerpt(Dump(format)), kNoticeFormat);
+  }
+  lines.erase(lines.begin());
+  return lines;
+}
+
 }  // namespace
 
 void Vacuum(delta::Log& log, const std::vector<Store::Object>& files, const VacuumCutoffs& cutoffs,
@@ -149,8 +170,7 @@ void Vacuum(delta::Log& log, const std::vector<Store::Object>& files, const Vacu
   judge_afresh();
   if (!dry_run && !condemned.empty()) {
     const std::string notice = std::format("{}/{}/{}", log.folder(), kVacuumNotices, NewUuid());
-    log.store().Put(notice,
-                    Join(condemned | std::views::transform(&Store::Object::path) | std::ranges::to<Names>(), "\n"));
+    log.store().Put(notice, NoticeOf(condemned));
     judge_afresh();
     ParallelFor(condemned.size(), kFilesDeletedAtOnce, [&](size_t index) {
       const std::string& path = condemned[index].path;
@@ -168,7 +188,7 @@ std::set<std::string> FilesBeingVacuumed(const delta::Log& log) {
   std::set<std::string> paths;
   for (const std::string& name : log.store().List(folder)) {
     if (name.starts_with('.')) continue;
-    for (std::string& path : Split(log.store().Get(std::format("{}/{}", folder, name)).value_or(""), '\n'))
+    for (std::string& path : PathsInNotice(log.store(), std::format("{}/{}", folder, name)))
       paths.insert(std::move(path));
   }
   return paths;
