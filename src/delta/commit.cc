@@ -1,7 +1,6 @@
 #include "delta/commit.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "base/clock.h"
@@ -172,53 +171,10 @@ class Committer {
   int64_t highest_row_id_ = -1;
 };
 
-int64_t HighestColumnId(const Json& type) {
-  if (!type.is_structured()) return 0;
-  auto highest = MemberOr<int64_t>(type, "delta.columnMapping.id", 0);
-  for (const Json& part : type) highest = std::max(highest, HighestColumnId(part));
-  return highest;
-}
-
-// Gives an id and a physical name to a field and to every field inside it.
-void MapFields(Json& type, const std::string& table_id, int64_t& last_id) {
-  if (!type.is_structured()) return;
-  if (type.contains("metadata")) {
-    const std::string name = "col-" + UuidOfName(Dump({table_id, ++last_id, type.at("name")}));
-    type["metadata"] = {{"delta.columnMapping.id", last_id}, {"delta.columnMapping.physicalName", name}};
-  }
-  for (Json& part : type) MapFields(part, table_id, last_id);
-}
-
 }  // namespace
 
 std::optional<int64_t> Commit(const Log& log, int64_t base_version, const Transaction& transaction) {
   return Committer(log, base_version, transaction).Run();
-}
-
-Json NewMetadata(const arrow::Schema& schema, Json properties, const Names& partition_columns) {
-  return {{"id", NewUuid()},
-          {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
-          {"schemaString", Dump(SchemaToJson(schema))},
-          {"partitionColumns", partition_columns},
-          {"configuration", std::move(properties)},
-          {"createdTime", NowMillis()}};
-}
-
-Json WithColumns(const Snapshot& snapshot, const arrow::FieldVector& added) {
-  Json schema = snapshot.SchemaJson();
-  Json metadata = snapshot.metadata;
-  Json fields = SchemaToJson(arrow::Schema(added)).at("fields");
-  if (Lower(snapshot.Property("delta.columnMapping.mode").value_or("none")) != "none") {
-    // The property remembers the ids of dropped columns too.
-    constexpr const char* kLastId = "delta.columnMapping.maxColumnId";
-    int64_t last_id = std::max<int64_t>(std::strtoll(snapshot.Property(kLastId).value_or("").c_str(), nullptr, 10),
-                                        HighestColumnId(schema));
-    MapFields(fields, snapshot.id(), last_id);
-    metadata["configuration"][kLastId] = std::to_string(last_id);
-  }
-  for (Json& field : fields) schema["fields"].push_back(std::move(field));
-  metadata["schemaString"] = Dump(schema);
-  return metadata;
 }
 
 }  // namespace lakeload::delta

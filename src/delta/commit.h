@@ -32,9 +32,4 @@ struct Transaction {
 // After an exception it may have committed all the same, so its files must be kept.
 std::optional<int64_t> Commit(const Log& log, int64_t base_version, const Transaction& transaction);
 
-Json NewMetadata(const arrow::Schema& schema, Json properties, const Names& partition_columns = {});
-
-// A table's metadata with columns added. Runs that add the same columns agree on their physical names.
-Json WithColumns(const Snapshot& snapshot, const arrow::FieldVector& added);
-
 }  // namespace lakeload::delta

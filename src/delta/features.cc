@@ -178,8 +178,7 @@ Names ClusteringColumns(const Snapshot& snapshot) {
   const auto add_column = [&](const std::string& wanted, bool is_physical) {
     for (const Json& field : fields) {
       const auto name = field.at("name").get<std::string>();
-      const auto physical = MemberOr(MemberOr(field, "metadata", Json()), "delta.columnMapping.physicalName", name);
-      if (EqualsIgnoringCase(is_physical ? physical : name, wanted)) columns.push_back(name);
+      if (EqualsIgnoringCase(is_physical ? PhysicalName(field) : name, wanted)) columns.push_back(name);
     }
   };
   if (snapshot.domains.contains(kClusteringDomain)) {

@@ -7,6 +7,7 @@
 #include "base/time_text.h"
 #include "columnar/column_builder.h"
 #include "columnar/value_text.h"
+#include "delta/metadata.h"
 
 namespace lakeload::delta {
 namespace {
@@ -48,10 +49,8 @@ TypePtr MappedType(const TypePtr& type, const Json& json) {
 }
 
 FieldPtr MappedField(const FieldPtr& field, const Json& json) {
-  const Json marks = MemberOr(json, "metadata", Json());
-  FieldPtr mapped = arrow::field(MemberOr(marks, "delta.columnMapping.physicalName", field->name()),
-                                 MappedType(field->type(), json.at("type")), field->nullable());
-  const Json id = MemberOr(marks, "delta.columnMapping.id", Json());
+  FieldPtr mapped = arrow::field(PhysicalName(json), MappedType(field->type(), json.at("type")), field->nullable());
+  const Json id = MemberOr(MemberOr(json, "metadata", Json()), "delta.columnMapping.id", Json());
   return id.is_null() ? mapped : mapped->WithMetadata(arrow::key_value_metadata({kFieldIdKey}, {id.dump()}));
 }
 
@@ -80,14 +79,13 @@ std::shared_ptr<arrow::ArrayData> RenamedData(const arrow::ArrayData& data, cons
 }  // namespace
 
 FileLayout::FileLayout(const Json& metadata) {
-  const Json schema = Json::parse(metadata.at("schemaString").get<std::string>());
+  const Json schema = SchemaJsonOf(metadata);
   schema_ = SchemaFromJson(schema);
-  for (const std::string& name : MemberOr(metadata, "partitionColumns", Names())) {
+  for (const std::string& name : PartitionColumnsOf(metadata)) {
     partition_columns_.push_back(FindField(schema_->fields(), name));
     if (!partition_columns_.back()) Fail(ErrorKind::kCorrupt, "the partition column {} is not in the schema", name);
   }
-  const std::string mode =
-      Lower(MemberOr<std::string>(MemberOr(metadata, "configuration", Json()), "delta.columnMapping.mode", ""));
+  const std::string mode = ColumnMappingMode(metadata);
   maps_by_id_ = mode == "id";
   if (mode != "name" && !maps_by_id_) return;
   for (size_t index = 0; const FieldPtr& field : schema_->fields())

@@ -48,13 +48,6 @@ Files Snapshot::LiveFiles() const {
   return live;
 }
 
-Json Snapshot::SchemaJson() const { return Json::parse(metadata.at("schemaString").get<std::string>()); }
-
-std::optional<std::string> Snapshot::Property(const char* name) const {
-  const Json value = MemberOr(MemberOr(metadata, "configuration", Json()), name, Json());
-  return value.is_string() ? std::optional(value.get<std::string>()) : std::nullopt;
-}
-
 bool Snapshot::IsEnabled(const char* property) const {
   return EqualsIgnoringCase(Property(property).value_or(""), "true");
 }

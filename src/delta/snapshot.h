@@ -5,11 +5,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/json.h"
 #include "delta/add_file.h"
-#include "model/types.h"
+#include "delta/metadata.h"
 
 namespace lakeload::delta {
 
@@ -32,8 +31,8 @@ struct Snapshot {
   Files LiveFiles() const;
 
   std::string id() const { return metadata.at("id").get<std::string>(); }
-  Json SchemaJson() const;
-  std::optional<std::string> Property(const char* name) const;
+  Json SchemaJson() const { return SchemaJsonOf(metadata); }
+  std::optional<std::string> Property(const char* name) const { return PropertyOf(metadata, name); }
   bool IsEnabled(const char* property) const;
   // A property such as "interval 1 week", or `fallback_ms` when it is not set. Nothing when it is not understood.
   std::optional<int64_t> DurationMillis(const char* property, int64_t fallback_ms) const;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time_text.h"
 #include "columnar/value_text.h"
+#include "delta/metadata.h"
 
 namespace lakeload::delta {
 namespace {
@@ -15,8 +16,7 @@ namespace {
 constexpr int64_t kFirstPlainMicros = -25'567 * kMicrosPerDay;
 
 std::string NameInFiles(const Json& field, bool is_mapped) {
-  const auto name = field.at("name").get<std::string>();
-  return is_mapped ? MemberOr(MemberOr(field, "metadata", Json()), "delta.columnMapping.physicalName", name) : name;
+  return is_mapped ? PhysicalName(field) : field.at("name").get<std::string>();
 }
 
 TypePtr PlainTypeOf(const Json& field) {
@@ -130,10 +130,9 @@ std::string StatisticJson(const arrow::Array& values, int64_t row, const arrow::
 }  // namespace
 
 TypedValues::TypedValues(const Json& metadata) {
-  const Json properties = MemberOr(metadata, "configuration", Json());
-  const bool is_mapped = Lower(MemberOr<std::string>(properties, "delta.columnMapping.mode", "none")) != "none";
-  const Json schema = Json::parse(metadata.at("schemaString").get<std::string>());
-  const Names partition_names = MemberOr(metadata, "partitionColumns", Names());
+  const bool is_mapped = ColumnMappingMode(metadata) != "none";
+  const Json schema = SchemaJsonOf(metadata);
+  const Names partition_names = PartitionColumnsOf(metadata);
   Json stored = Json::array();
   for (const Json& field : schema.at("fields")) {
     const auto name = field.at("name").get<std::string>();

@@ -6,6 +6,7 @@
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
 #include "delta/features.h"
+#include "delta/metadata.h"
 #include "destination/lake/table_edit.h"
 
 namespace lakeload {

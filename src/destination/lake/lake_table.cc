@@ -9,6 +9,7 @@
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
 #include "delta/features.h"
+#include "delta/metadata.h"
 #include "destination/lake/change_feed.h"
 #include "destination/lake/file_skipping.h"
 #include "destination/lake/load_edit.h"
@@ -136,8 +137,7 @@ class LakeTable : public Table {
   }
 
   std::unique_ptr<Stager> NewStager(const std::string& /*load_id*/, const WriteRule& rule) override {
-    const Names partitions =
-        log_.latest() ? MemberOr(snapshot().metadata, "partitionColumns", Names()) : rule.partition_by;
+    const Names partitions = log_.latest() ? delta::PartitionColumnsOf(snapshot().metadata) : rule.partition_by;
     const auto check = [=](const arrow::RecordBatch& changes) { CheckPartitionValues(changes, partitions, rule); };
     return NewDataFiles(log_, {.key = IndexedColumns(rule), .folds_here = true, .check = check});
   }
@@ -223,7 +223,7 @@ class LakeTable : public Table {
   std::string hidden_folder() { return ledger_place().folder + "/hidden"; }
 
   Json MetadataWith(const arrow::FieldVector& added) const {
-    return added.empty() ? snapshot().metadata : delta::WithColumns(snapshot(), added);
+    return added.empty() ? snapshot().metadata : delta::WithColumns(snapshot().metadata, added);
   }
 
   delta::DataFiles DataOf(const Json& metadata) const {

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "delta/features.h"
+#include "delta/metadata.h"
 
 namespace lakeload {
 namespace {

@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "base/threads.h"
 #include "delta/deletion_vector.h"
+#include "delta/metadata.h"
 
 namespace lakeload {
 namespace {
@@ -29,7 +30,7 @@ class VacuumJudge {
   VacuumJudge(const delta::Log& log, const VacuumCutoffs& cutoffs, const StagedPaths& staged)
       : log_(log), cutoffs_(cutoffs), expired_(staged.expired) {
     const delta::Snapshot& table = log.latest().value();
-    is_partitioned_ = !MemberOr(table.metadata, "partitionColumns", Names()).empty();
+    is_partitioned_ = !delta::PartitionColumnsOf(table.metadata).empty();
     for (const std::string& path : staged.retained) Need(path);
     for (const auto& [key, file] : table.files) Weigh(file.action(), /*is_needed=*/true);
     for (const auto& [key, removal] : log.Tombstones()) WeighRemoval(removal);
