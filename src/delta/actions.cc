@@ -31,4 +31,11 @@ void ReplayActions(std::string_view text, const std::string& file, const TakeAct
   }
 }
 
+Json CommitInfoOf(const std::vector<Json>& actions) {
+  for (const Json& action : actions) {
+    if (Json info = MemberOr(action, "commitInfo", Json()); !info.is_null()) return info;
+  }
+  return nullptr;
+}
+
 }  // namespace lakeload::delta

@@ -16,4 +16,7 @@ using TakeAction = std::function<void(const std::string& kind, Json body)>;
 std::vector<Json> ParseActions(std::string_view text, const std::string& file);
 void ReplayActions(std::string_view text, const std::string& file, const TakeAction& take);
 
+// The body of a commit's `commitInfo`. Null if it has none.
+Json CommitInfoOf(const std::vector<Json>& actions);
+
 }  // namespace lakeload::delta

@@ -8,6 +8,7 @@
 #include "columnar/column_builder.h"
 #include "columnar/parquet_writer.h"
 #include "delta/features.h"
+#include "delta/last_checkpoint.h"
 #include "delta/typed_values.h"
 
 namespace lakeload::delta {
@@ -184,9 +185,7 @@ void WriteCheckpoint(Log& log) {
   const std::string path = std::format("{}/{:020}.checkpoint.parquet", log.log_folder(), snapshot->version);
   if (store.PutIfAbsent(path, bytes) != PutOutcome::kCreated) return;
   if (log.WasDropped()) return store.Delete(path);
-  // Hadoop would hold the new pointer against the checksum that it keeps of the old one.
-  store.Delete(log.log_folder() + "/._last_checkpoint.crc");
-  store.Put(log.log_folder() + "/_last_checkpoint", Dump({{"version", snapshot->version}, {"size", actions}}));
+  WriteLastCheckpoint(store, log.log_folder(), snapshot->version, actions);
 }
 
 void CheckpointIfDue(Log& log, int64_t version) {

@@ -1,7 +1,6 @@
 #include "delta/checkpoint_reader.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
@@ -169,6 +168,12 @@ void ReplayColumn(const std::string& kind, const ArrayPtr& actions, const std::o
   }
 }
 
+// However its path is given, a sidecar lies in the log's own folder for them.
+std::string SidecarName(const Json& sidecar) {
+  const auto path = sidecar.at("path").get<std::string>();
+  return PercentDecode(path.substr(path.rfind('/') + 1));
+}
+
 }  // namespace
 
 void ReadCheckpoint(Store& store, const std::string& log_folder, const Names& parts, CheckpointRows rows,
@@ -178,9 +183,7 @@ void ReadCheckpoint(Store& store, const std::string& log_folder, const Names& pa
   Names sidecars;
   const TakeAction take_or_note = [&](const std::string& kind, Json body) {
     if (kind == "sidecar") {
-      // However its path is given, a sidecar lies in the log's own folder for them.
-      const auto path = body.at("path").get<std::string>();
-      sidecars.push_back(std::format("{}/_sidecars/{}", log_folder, PercentDecode(path.substr(path.rfind('/') + 1))));
+      sidecars.push_back(std::format("{}/_sidecars/{}", log_folder, SidecarName(body)));
     } else if (wants_state != (kind == "remove")) {
       if (kind == "metaData") metadata = body;
       take(kind, std::move(body));
@@ -210,6 +213,21 @@ void ReadCheckpoint(Store& store, const std::string& log_folder, const Names& pa
   };
   std::ranges::for_each(files, read_files);
   for (const std::string& path : sidecars) read_files(CheckpointFile(store, path));
+}
+
+Names SidecarsOf(Store& store, const std::string& path) {
+  Names names;
+  const TakeAction note = [&](const std::string& kind, const Json& body) {
+    if (kind == "sidecar") names.push_back(SidecarName(body));
+  };
+  if (path.ends_with(".json")) {
+    if (const std::optional<std::string> text = store.Get(path)) ReplayActions(*text, store.Locate(path), note);
+  } else if (store.Open(path)) {
+    CheckpointFile(store, path).Read({"sidecar"}, [&](const std::string& kind, const ArrayPtr& actions) {
+      ReplayColumn(kind, actions, std::nullopt, note);
+    });
+  }
+  return names;
 }
 
 }  // namespace lakeload::delta

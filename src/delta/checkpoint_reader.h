@@ -17,4 +17,7 @@ enum class CheckpointRows : uint8_t {
 void ReadCheckpoint(Store& store, const std::string& log_folder, const Names& parts, CheckpointRows rows,
                     const TakeAction& take);
 
+// The names of the files in _sidecars that one file of a checkpoint needs. None if that is gone.
+Names SidecarsOf(Store& store, const std::string& path);
+
 }  // namespace lakeload::delta

@@ -74,7 +74,7 @@ class Committer {
                  {"txnId", NewUuid()}};
     if (has_timestamps_) {
       const std::optional<std::vector<Json>> previous = log_.ReadCommit(version - 1);
-      const Json previous_info = previous ? MemberOr(previous->front(), "commitInfo", Json()) : Json();
+      const Json previous_info = previous ? CommitInfoOf(*previous) : Json();
       const int64_t time = std::max(NowMillis(), MemberOr<int64_t>(previous_info, "inCommitTimestamp", 0) + 1);
       info["timestamp"] = time;
       info["inCommitTimestamp"] = time;

@@ -50,8 +50,7 @@ std::optional<delta::Files> HiddenFilesBefore(const delta::Log& hidden, const Ma
     const std::optional<std::vector<Json>> actions = hidden.ReadCommit(version);
     if (!actions) return std::nullopt;
     // A compaction has no number.
-    bool is_earlier =
-        MemberOr(MemberOr(actions->front(), "commitInfo", Json()), "timestamp", INT64_MAX) < load.sealed_at_ms;
+    bool is_earlier = MemberOr(delta::CommitInfoOf(*actions), "timestamp", INT64_MAX) < load.sealed_at_ms;
     for (const Json& action : *actions) {
       if (action.contains("txn")) is_earlier = action.at("txn").at("version").get<int64_t>() < load.number;
     }

@@ -281,10 +281,11 @@ class LakeTable : public Table {
     for (int64_t version = snapshot().version; version > 0; --version) {
       const std::optional<std::vector<Json>> actions = log_.ReadCommit(version);
       if (!actions) break;
-      const Json note = MemberOr(MemberOr(actions->front(), "commitInfo", Json()), "lakeload", Json());
+      const Json info = delta::CommitInfoOf(*actions);
+      const Json note = MemberOr(info, "lakeload", Json());
       if (MemberOr<int64_t>(note, "load", 0) != load.number) continue;
       outcome.counts = Counts::FromJson(note.at("counts"));
-      outcome.abandoned = actions->front()["commitInfo"].value("operation", "") == kAbandonOperation;
+      outcome.abandoned = MemberOr<std::string>(info, "operation", "") == kAbandonOperation;
       outcome.version = version;
       return outcome;
     }

@@ -2,9 +2,8 @@
 
 #include <re2/re2.h>
 
-#include "base/error.h"
-#include "columnar/parquet_reader.h"
-#include "columnar/value_text.h"
+#include "delta/checkpoint_reader.h"
+#include "delta/last_checkpoint.h"
 
 namespace lakeload {
 namespace {
@@ -48,32 +47,6 @@ int64_t NewFirstVersion(const delta::Log& log, const std::vector<LogEntry>& entr
   return first;
 }
 
-// The names of the files in _sidecars that a checkpoint needs.
-Names SidecarsOf(Store& store, const std::string& checkpoint) {
-  std::vector<Json> sidecars;
-  const std::shared_ptr<arrow::io::RandomAccessFile> file = store.Open(checkpoint);
-  if (!file) return {};
-  if (checkpoint.ends_with(".json")) {
-    for (const Json& action : delta::ParseActions(store.Get(checkpoint).value_or(""), store.Locate(checkpoint))) {
-      sidecars.push_back(MemberOr(action, "sidecar", Json()));
-    }
-  } else {
-    ParquetReader reader(file, store.Locate(checkpoint), ErrorKind::kCorrupt);
-    reader.ReadAs(arrow::schema({{"sidecar", arrow::struct_({{"path", arrow::utf8()}})}}));
-    while (const BatchPtr batch = reader.Next()) {
-      for (int64_t row = 0; row < batch->num_rows(); ++row) {
-        if (batch->column(0)->IsValid(row)) sidecars.push_back(Json::parse(ValueText(*batch->column(0), row)));
-      }
-    }
-  }
-  Names names;
-  for (const Json& sidecar : sidecars) {
-    const std::string path = PercentDecode(MemberOr<std::string>(sidecar, "path", ""));
-    if (!path.empty()) names.push_back(path.substr(path.rfind('/') + 1));
-  }
-  return names;
-}
-
 Names UnusedSidecars(const delta::Log& log, const std::vector<Store::Object>& files, std::span<const LogEntry> kept,
                      int64_t cutoff_ms) {
   const std::string folder = log.log_folder() + "/_sidecars/";
@@ -83,7 +56,7 @@ Names UnusedSidecars(const delta::Log& log, const std::vector<Store::Object>& fi
   }
   for (const LogEntry& entry : kept) {
     if (unused.empty() || !entry.is_checkpoint()) continue;
-    for (const std::string& name : SidecarsOf(log.store(), entry.file->path)) {
+    for (const std::string& name : delta::SidecarsOf(log.store(), entry.file->path)) {
       std::erase(unused, folder + name);
       std::erase(unused, std::format("{}.{}.crc", folder, name));
     }
@@ -93,11 +66,8 @@ Names UnusedSidecars(const delta::Log& log, const std::vector<Store::Object>& fi
 
 // Some readers fail on a pointer to a checkpoint that is gone, and none needs one.
 void DropStalePointer(const delta::Log& log, int64_t first_version) {
-  const std::string pointer = log.log_folder() + "/_last_checkpoint";
-  const Json hint = Json::parse(log.store().Get(pointer).value_or(""), nullptr, /*allow_exceptions=*/false);
-  if (MemberOr(hint, "version", first_version) >= first_version) return;
-  log.store().Delete(log.log_folder() + "/._last_checkpoint.crc");
-  log.store().Delete(pointer);
+  if (delta::ReadLastCheckpoint(log.store(), log.log_folder()).value_or(first_version) < first_version)
+    delta::DeleteLastCheckpoint(log.store(), log.log_folder());
 }
 
 }  // namespace

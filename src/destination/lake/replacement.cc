@@ -16,7 +16,7 @@ int64_t BaseVersion(const delta::Log& log, const Replacement& replacement) {
   const int64_t version = replacement.first_outcome.version.value_or(-1);
   const std::optional<std::vector<Json>> actions = version < 0 ? std::nullopt : log.ReadCommit(version);
   if (!actions) return -1;
-  const Json note = MemberOr(MemberOr(actions->front(), "commitInfo", Json()), "lakeload", Json());
+  const Json note = MemberOr(delta::CommitInfoOf(*actions), "lakeload", Json());
   return MemberOr<int64_t>(note, "load", 0) == replacement.landed.front().number ? version - 1 : version;
 }
 

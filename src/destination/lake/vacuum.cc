@@ -79,12 +79,10 @@ class VacuumJudge {
     for (int64_t version = log_.latest()->version; version >= 0; --version) {
       const std::optional<std::vector<Json>> actions = log_.ReadCommit(version);
       if (!actions) return;
-      bool has_expired = false;
       for (const Json& action : *actions) {
         if (const Json removal = MemberOr(action, "remove", Json()); !removal.is_null()) WeighRemoval(removal);
-        has_expired |= MemberOr(MemberOr(action, "commitInfo", Json()), "timestamp", INT64_MAX) <= cutoffs_.removed_ms;
       }
-      if (has_expired) return;
+      if (MemberOr(delta::CommitInfoOf(*actions), "timestamp", INT64_MAX) <= cutoffs_.removed_ms) return;
     }
   }
 
