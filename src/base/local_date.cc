@@ -34,7 +34,7 @@ std::optional<DatePart> TakeDatePart(std::string_view& text) {
     if (digits.size() == 3 || digits.size() > 4) return std::nullopt;
     return DatePart{*IntegerOf<int>(digits), digits.size()};
   }
-  const std::string_view word = TakeRun(text, [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); });
+  const std::string_view word = TakeRun(text, IsAsciiLetter);
   for (int month = 0; word.size() >= 3 && month < 12; ++month) {
     if (EqualsIgnoringCase(kMonths[month].substr(0, word.size()), word)) return DatePart{.value = month + 1};
   }

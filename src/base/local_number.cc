@@ -93,9 +93,8 @@ bool IsNumberWithUnit(std::string_view text) {
     TakeSuffix(text, kSpaces);
   } else {
     const size_t space = text.rfind(' ');
-    const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
     if (space == std::string_view::npos || text.size() - space - 1 > kLongestUnit ||
-        !std::ranges::all_of(text.substr(space + 1), is_letter))
+        !std::ranges::all_of(text.substr(space + 1), IsAsciiLetter))
       return false;
     text = text.substr(0, space);
   }

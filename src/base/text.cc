@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <format>
 #include <ranges>
@@ -121,7 +120,7 @@ std::string PercentEncode(std::string_view text, std::string_view keep) {
   std::string encoded;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    if (std::isalnum(byte) != 0 || std::string_view("-._~").contains(c) || keep.contains(c)) {
+    if (IsAsciiLetter(c) || IsDigit(c) || std::string_view("-._~").contains(c) || keep.contains(c)) {
       encoded += c;
     } else {
       encoded += std::format("%{:02X}", byte);

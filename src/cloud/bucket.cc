@@ -130,9 +130,8 @@ void Bucket::RequireConditionalPuts(const std::string& beside) {
   if (was_probed_ || !service_->has_own_endpoint()) return;
   const std::string key = std::format("{}.{}.tmp", beside.substr(0, beside.rfind('/') + 1), NewUuid());
   const auto create = [&] { service_->Put(key, key, /*only_if_absent=*/true); };
-  const bool is_honoured = Send("write", beside, create, {kUnsupported, kCondition}) || Stat(key)
-                               ? Create(key, key) != PutOutcome::kCreated
-                               : false;
+  const bool is_honoured = (Send("write", beside, create, {kUnsupported, kCondition}) || Stat(key)) &&
+                           Create(key, key) != PutOutcome::kCreated;
   Delete(key);
   if (!is_honoured) {
     Fail(ErrorKind::kRefused,

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/threads.h"
 
 namespace lakeload::cloud {
 namespace {
@@ -49,10 +50,9 @@ class PartWriter : public ObjectWriter {
   void SendPart(bool is_last) {
     if (!upload_) upload_ = bucket_.StartUpload(key_);
     AwaitParts(upload_->width() - 1);
-    sending_.push_back(
-        std::async(std::launch::async, [this, number = parts_++, part = std::exchange(part_, {}), is_last] {
-          bucket_.Send("write", key_, [&] { upload_->Send(number, part, is_last); });
-        }));
+    sending_.push_back(RunInBackground([this, number = parts_++, part = std::exchange(part_, {}), is_last] {
+      bucket_.Send("write", key_, [&] { upload_->Send(number, part, is_last); });
+    }));
   }
 
   void AwaitParts(size_t at_most) {

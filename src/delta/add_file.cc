@@ -16,6 +16,15 @@ std::string LogicalFileKey(const Json& action) {
   return key;
 }
 
+std::string PartitionTextIn(const Json& action, std::string_view column) {
+  const Json values = MemberOr(action, "partitionValues", Json::object());
+  std::string text;
+  for (const auto& entry : values.items()) {
+    if (EqualsIgnoringCase(entry.key(), column) && !entry.value().is_null()) text = entry.value().get<std::string>();
+  }
+  return text;
+}
+
 AddFile AddFile::For(const StagedFile& file) {
   return AddFile({{"path", PercentEncode(file.path, "/=")},
                   {"partitionValues", Json::object()},

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/json.h"
@@ -12,6 +13,9 @@ namespace lakeload::delta {
 
 // What tells one logical file from another, in an `add` or a `remove` action: its path and its deletion vector.
 std::string LogicalFileKey(const Json& action);
+
+// The text that an `add` action has for a partition column, by its stored name. Empty for NULL.
+std::string PartitionTextIn(const Json& action, std::string_view column);
 
 // A data file's `add` action, with every field that its writer gave it.
 class AddFile {

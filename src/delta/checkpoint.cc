@@ -164,7 +164,7 @@ void WriteCheckpoint(Log& log) {
   const std::optional<Snapshot>& snapshot = log.latest();
   if (!snapshot) Fail(ErrorKind::kRetry, "{} was dropped", store.Locate(log.folder()));
   if (log.checkpoint_version() == snapshot->version) return;
-  CheckWritable(*snapshot, store.Locate(log.folder()), Change::kNone, arrow::Schema(arrow::FieldVector()));
+  CheckWritable(*snapshot, store.Locate(log.folder()), Change::kNone);
 
   std::string bytes;
   CheckpointEncoder encoder(CheckpointRowType(*snapshot), bytes);
@@ -176,7 +176,7 @@ void WriteCheckpoint(Log& log) {
   // No tombstone expires when the table's setting is not understood.
   const int64_t now = NowMillis();
   const int64_t cutoff_ms =
-      now - snapshot->DurationMillis("delta.deletedFileRetentionDuration", 7 * kDayMillis).value_or(now);
+      now - snapshot->DurationMillis(kFileRetentionProperty, kUsualFileRetentionMillis).value_or(now);
   for (const auto& [key, removal] : log.Tombstones()) {
     if (MemberOr<int64_t>(removal, "deletionTimestamp", 0) >= cutoff_ms) encoder.Add("remove", removal);
   }

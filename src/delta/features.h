@@ -18,7 +18,9 @@ enum class Change : uint8_t {
 };
 
 void CheckReadable(const Snapshot& snapshot, const std::string& table);
-void CheckWritable(const Snapshot& snapshot, const std::string& table, Change change, const arrow::Schema& supplied);
+// `supplied` are the columns of the new rows, if there are any.
+void CheckWritable(const Snapshot& snapshot, const std::string& table, Change change,
+                   const arrow::Schema& supplied = arrow::Schema(arrow::FieldVector()));
 
 // The lowest protocol for a new table with these columns.
 Json ProtocolFor(const arrow::Schema& schema);

@@ -120,12 +120,7 @@ FieldPtr FileLayout::StoredIn(const arrow::Schema& file, const FieldPtr& column)
 }
 
 ArrayPtr FileLayout::PartitionValue(const AddFile& file, const FieldPtr& column) const {
-  const std::string name = Stored(column)->name();
-  const Json values = MemberOr(file.action(), "partitionValues", Json::object());
-  std::string text;
-  for (const auto& entry : values.items()) {
-    if (EqualsIgnoringCase(entry.key(), name) && !entry.value().is_null()) text = entry.value().get<std::string>();
-  }
+  const std::string text = PartitionTextIn(file.action(), Stored(column)->name());
   ColumnBuilder builder(column->type(), {.allows_leading_zeros = true});
   if (text.empty()) {
     builder.AppendNull();

@@ -14,6 +14,10 @@ namespace lakeload::delta {
 
 inline constexpr int64_t kDayMillis = 86'400'000;
 
+// How long a file that has left the table is kept, with its tombstone.
+inline constexpr const char* kFileRetentionProperty = "delta.deletedFileRetentionDuration";
+inline constexpr int64_t kUsualFileRetentionMillis = 7 * kDayMillis;
+
 // A table at one version: what replaying its log leaves.
 struct Snapshot {
   int64_t version = -1;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time_text.h"
 #include "columnar/value_text.h"
+#include "delta/add_file.h"
 #include "delta/metadata.h"
 
 namespace lakeload::delta {
@@ -162,13 +163,8 @@ void TypedValues::AppendStatistics(const Json& add, ColumnBuilder& builder) {
 }
 
 void TypedValues::AppendPartition(const Json& add, ColumnBuilder& builder) {
-  const Json values = MemberOr(add, "partitionValues", Json::object());
   for (int index = 0; index < builder.type().num_fields(); ++index) {
-    std::string text;
-    for (const auto& value : values.items()) {
-      if (value.value().is_string() && EqualsIgnoringCase(value.key(), builder.type().field(index)->name()))
-        text = value.value().get<std::string>();
-    }
+    const std::string text = PartitionTextIn(add, builder.type().field(index)->name());
     ColumnBuilder& column = builder.child(index);
     if (text.empty()) {
       column.AppendNull();

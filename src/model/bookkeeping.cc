@@ -42,8 +42,7 @@ ChangeOptions ChooseChangeOptions(const TableOptions& asked, const ChangeOptions
     if (!IsRole(role) && !orders && !before.meta_columns.contains(role)) {
       Fail(ErrorKind::kUsage,
            "--meta-columns: {} is no --order-by column, nor one of: deleted, deleted_at, position, valid_from, "
-           "valid_to, "
-           "current",
+           "valid_to, current",
            Excerpt(name));
     }
     chosen.meta_columns[role] = column;

@@ -302,7 +302,7 @@ void TablePlan::CheckCoverage(const arrow::FieldVector& fields, const std::strin
   }
   if (!absent.empty() && !for_deletes) {
     Warn("{}: the input lacks {}; new rows get NULL there{}", name_.ToString(), Join(absent),
-         rule_.mode == Mode::kUpsert || rule_.mode == Mode::kHistory ? ", and updated rows keep their values" : "");
+         rule_.merges() ? ", and updated rows keep their values" : "");
   }
 }
 

@@ -1,11 +1,11 @@
 #include "model/types.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include <arrow/extension_type.h>
 
 #include "base/error.h"
+#include "base/number_text.h"
 #include "base/text.h"
 
 namespace lakeload {
@@ -44,9 +44,7 @@ TypePtr ParseDecimalName(std::string_view name) {
   int sizes[2] = {0, 0};
   if (parts.size() > 2) return nullptr;
   for (size_t index = 0; index < parts.size(); ++index) {
-    const std::string_view part = Trim(parts[index]);
-    const auto [end, error] = std::from_chars(part.begin(), part.end(), sizes[index]);
-    if (error != std::errc() || end != part.end()) return nullptr;
+    sizes[index] = IntegerOf<int>(Trim(parts[index])).value_or(-1);
   }
   const auto [precision, scale] = sizes;
   const bool valid = precision >= 1 && precision <= kMaxDecimalDigits && scale >= 0 && scale <= precision;

@@ -1,32 +1,21 @@
 #include "destination/lake/change_feed.h"
 
-#include <array>
-#include <map>
 #include <ranges>
-
-#include <xxhash.h>
 
 #include "columnar/arrays.h"
 #include "columnar/row_encoding.h"
 #include "delta/data_writer.h"
+#include "destination/lake/row_hash.h"
 
 namespace lakeload {
 namespace {
 
 constexpr int64_t kImagesPerGroup = 65'536;
 
-using Digest = std::array<uint64_t, 2>;
-
-Digest DigestRow(const arrow::ArrayVector& columns, int64_t row, std::string& bytes) {
-  bytes.clear();
-  EncodeRow(columns, row, bytes);
-  return std::bit_cast<Digest>(XXH3_128bits(bytes.data(), bytes.size()));
-}
-
 // A row before or after the commit.
 struct Image {
-  Digest identity;
-  Digest content;
+  RowHash identity;
+  RowHash content;
   RowRef ref;  // The files that go are numbered first.
 };
 
@@ -88,13 +77,12 @@ class ChangeFeed {
 
   void AddImages(size_t file, Buckets& groups) const {
     BucketWriter writer(groups);
-    std::string bytes;
     job_.ReadSome(
         *files_[file], job_.table_schema, changed_[file], [&](const arrow::RecordBatch& batch, int64_t first_row) {
           const arrow::ArrayVector identity = identity_.empty() ? batch.columns() : ColumnsOf(batch, identity_);
           for (int64_t row = 0; row < batch.num_rows(); ++row) {
             if (!changed_[file].Has(first_row + row)) continue;
-            const Image image{DigestRow(identity, row, bytes), DigestRow(batch.columns(), row, bytes),
+            const Image image{HashRow(identity, row), HashRow(batch.columns(), row),
                               RowRef{static_cast<uint32_t>(file), static_cast<uint32_t>(first_row + row)}};
             writer.Add(image.identity[0] % groups.size(), BytesOf(image));
           }

@@ -50,7 +50,7 @@ class Compaction {
 
   // False after a conflict.
   bool Rewrite(const std::vector<delta::Files>& groups, UpkeepReport& report) {
-    delta::CheckWritable(table(), name_, delta::Change::kMoveRows, arrow::Schema(arrow::FieldVector()));
+    delta::CheckWritable(table(), name_, delta::Change::kMoveRows);
     delta::Transaction transaction{.operation = "OPTIMIZE", .read_table = true, .changes_data = false};
     const delta::DataFiles data(log_, table().metadata);
     delta::Drafts drafts(log_);

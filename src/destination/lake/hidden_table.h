@@ -9,6 +9,8 @@
 
 namespace lakeload {
 
+inline std::string HiddenFolderIn(const LedgerPlace& ledger) { return ledger.folder + "/hidden"; }
+
 // A table's hidden changes: a Delta table of its own, in the folder of the table's ledger. Its columns have the
 // names that the table's are stored by.
 class HiddenTable {

@@ -2,8 +2,6 @@
 
 #include <map>
 
-#include <arrow/compute/api_vector.h>
-
 #include "base/error.h"
 #include "columnar/arrays.h"
 
@@ -39,18 +37,18 @@ Inheritance::Inheritance(const MergeJob& job, MergeVerdicts& verdicts)
 }
 
 void Inheritance::Collect(const arrow::RecordBatch& batch, int64_t first_row, std::span<const RowPair> pairs) {
-  std::map<uint32_t, std::pair<arrow::UInt32Builder, arrow::Int64Builder>> by_staged_file;
+  std::map<uint32_t, std::pair<std::vector<uint32_t>, std::vector<int32_t>>> by_staged_file;
   for (const RowPair& pair : pairs) {
     auto& [heirs, donors] = by_staged_file[pair.staged.file];
-    Check(heirs.Append(pair.staged.row));
-    Check(donors.Append(pair.stored.row - first_row));
+    heirs.push_back(pair.staged.row);
+    donors.push_back(static_cast<int32_t>(pair.stored.row - first_row));
   }
   for (auto& [file, rows] : by_staged_file) {
-    arrow::ArrayVector columns = {Unwrap(rows.first.Finish())};
-    const ArrayPtr donors = Unwrap(rows.second.Finish());
-    for (const ArrayPtr& column : batch.columns()) columns.push_back(Unwrap(arrow::compute::Take(*column, *donors)));
-    const BatchPtr parcel = arrow::RecordBatch::Make(parcel_schema_, donors->length(), std::move(columns));
-    parcels_.Add(file, SerializeBatch(*parcel));
+    auto& [heirs, donors] = rows;
+    arrow::ArrayVector columns = TakeRows(batch, donors)->columns();
+    columns.insert(columns.begin(), NumbersOf<arrow::UInt32Array>(std::move(heirs)));
+    parcels_.Add(file,
+                 SerializeBatch(*arrow::RecordBatch::Make(parcel_schema_, std::ssize(donors), std::move(columns))));
   }
 }
 

@@ -180,7 +180,7 @@ class LakeTable : public Table {
 
   Outcome Abandon(const Manifest& load) override {
     return Settle(load, [&]() -> std::optional<Outcome> {
-      delta::CheckWritable(snapshot(), name_, delta::Change::kNone, *load.columns);
+      delta::CheckWritable(snapshot(), name_, delta::Change::kNone);
       const std::optional<int64_t> version =
           delta::Commit(log_, snapshot().version,
                         {.operation = kAbandonOperation,
@@ -220,7 +220,7 @@ class LakeTable : public Table {
   // With the table's id in them, a clone's records are not taken for its own.
   std::string app_id() const { return "lakeload:" + snapshot().id(); }
   std::string abandoned_app_id() const { return app_id() + ":abandoned"; }
-  std::string hidden_folder() { return ledger_place().folder + "/hidden"; }
+  std::string hidden_folder() { return HiddenFolderIn(ledger_place()); }
 
   Json MetadataWith(const arrow::FieldVector& added) const {
     return added.empty() ? snapshot().metadata : delta::WithColumns(snapshot().metadata, added);

@@ -20,10 +20,9 @@ void RequireRecordColumns(const delta::Log& log, const Records& records) {
   const std::string name = records.table.ToString();
   delta::CheckWritable(log.latest().value(), name, delta::Change::kAppend, *records.rows->schema());
   const delta::DataFiles data(log, log.latest()->metadata);
-  const bool is_plain = !data.layout().maps_columns() && data.layout().partition_columns().empty();
   for (const FieldPtr& field : records.rows->schema()->fields()) {
     const FieldPtr stored = data.schema()->GetFieldByName(field->name());
-    if (is_plain && stored && stored->type()->Equals(*field->type())) continue;
+    if (data.layout().is_plain() && stored && stored->type()->Equals(*field->type())) continue;
     Fail(ErrorKind::kRefused,
          "{} is not as lakeload makes it, with a column {} {} and no partitions or mapping. Move it", name,
          field->name(), TypeName(*field->type()));

@@ -1,10 +1,8 @@
 #include "destination/lake/ties.h"
 
-#include <mutex>
+#include <map>
 
-#include <xxhash.h>
-
-#include "columnar/row_encoding.h"
+#include "destination/lake/row_hash.h"
 
 namespace lakeload {
 namespace {
@@ -17,7 +15,7 @@ constexpr int64_t kStoredRowsPerTie = 8;
 
 struct HashedPair {
   RowPair pair;
-  XXH128_hash_t stored_hash;
+  RowHash stored_hash;
 };
 
 uint32_t StoredRow(const RowPair& pair) { return pair.stored.row; }
@@ -38,13 +36,6 @@ void VisitRows(const MergeJob& job, const delta::AddFile& file, const Names& col
       [&](const delta::RowGroup& group) { return next != records.end() && row_of(*next) < group.end_row; });
 }
 
-XXH128_hash_t HashRow(std::span<const ArrayPtr> columns, int64_t row) {
-  thread_local std::string bytes;
-  bytes.clear();
-  EncodeRow(columns, row, bytes);
-  return XXH3_128bits(bytes.data(), bytes.size());
-}
-
 // Empties `ties`, and passes on those that are equal in the columns, some at a time and from any thread.
 void FindEqual(const MergeJob& job, const Names& columns, Buckets& ties,
                const std::function<void(std::span<const RowPair>)>& take) {
@@ -61,7 +52,7 @@ void FindEqual(const MergeJob& job, const Names& columns, Buckets& ties,
     std::vector<RowPair> equal;
     VisitRows(job, job.staged[file], columns, TakeSorted<HashedPair>(hashed, file, StagedRow), StagedRow,
               [&](const HashedPair& tie, std::span<const ArrayPtr> values, int64_t row) {
-                if (XXH128_isEqual(HashRow(values, row), tie.stored_hash) != 0) equal.push_back(tie.pair);
+                if (HashRow(values, row) == tie.stored_hash) equal.push_back(tie.pair);
               });
     take(equal);
   });
@@ -87,12 +78,12 @@ std::vector<RowPair> SampleTies(Buckets& ties) {
 
 // For each tie of the sample, which columns differ.
 std::vector<std::vector<bool>> CompareSample(const MergeJob& job, const Names& columns, std::vector<RowPair> sample) {
-  std::map<RowRef, std::vector<uint64_t>> stored;
+  std::map<RowRef, std::vector<RowHash>> stored;
   std::vector<std::vector<bool>> differences;
   if (sample.empty()) return differences;
   VisitRows(job, job.stored[sample[0].stored.file], columns, sample, StoredRow,
             [&](const RowPair& pair, std::span<const ArrayPtr> values, int64_t row) {
-              for (const ArrayPtr& column : values) stored[pair.stored].push_back(HashRow({&column, 1}, row).low64);
+              for (const ArrayPtr& column : values) stored[pair.stored].push_back(HashRow({&column, 1}, row));
             });
   const auto staged_row = [](const RowPair& pair) { return pair.staged.row; };
   std::ranges::sort(sample, {}, staged_row);
@@ -100,7 +91,7 @@ std::vector<std::vector<bool>> CompareSample(const MergeJob& job, const Names& c
             [&](const RowPair& pair, std::span<const ArrayPtr> values, int64_t row) {
               std::vector<bool>& differs = differences.emplace_back();
               for (const ArrayPtr& column : values)
-                differs.push_back(HashRow({&column, 1}, row).low64 != stored[pair.stored][differs.size()]);
+                differs.push_back(HashRow({&column, 1}, row) != stored[pair.stored][differs.size()]);
             });
   return differences;
 }

@@ -13,8 +13,6 @@
 namespace lakeload {
 namespace {
 
-constexpr const char* kFileRetentionProperty = "delta.deletedFileRetentionDuration";
-
 // How long each kind of file is kept.
 struct Retention {
   int64_t tombstones_ms = 0;  // The table's own setting.
@@ -32,14 +30,15 @@ int64_t DurationSetting(const delta::Snapshot& table, const std::string& name, c
 }
 
 Retention RetentionOf(const delta::Snapshot& table, const std::string& name, const Upkeep& upkeep) {
-  Retention kept{.tombstones_ms = DurationSetting(table, name, kFileRetentionProperty, kWeekMillis)};
+  Retention kept{.tombstones_ms =
+                     DurationSetting(table, name, delta::kFileRetentionProperty, delta::kUsualFileRetentionMillis)};
   // Kept changes are of use only with the version before them.
   kept.removed_ms = upkeep.retention_ms.value_or(std::max(kept.tombstones_ms, upkeep.changes_ms.value_or(0)));
   if (kept.removed_ms < kept.tombstones_ms && !upkeep.force) {
     Fail(ErrorKind::kRefused,
          "{}: --retain is shorter than the table's retention ({}), so it could delete files that a reader or a load "
          "is using. If none runs for that long, add --force",
-         name, table.Property(kFileRetentionProperty).value_or("7 days"));
+         name, table.Property(delta::kFileRetentionProperty).value_or("7 days"));
   }
   kept.abandoned_ms = upkeep.abandoned_ms.value_or(std::max(kWeekMillis, kept.removed_ms));
   // A running writer would take a deleted version for a free one, and a retained load needs the version before it.
@@ -72,12 +71,12 @@ void MaintainLog(delta::Log& log, const std::string& name, const CompactionRule&
 void MaintainLakeTable(delta::Log& log, const std::string& name, const LedgerPlace& ledger, const Upkeep& upkeep,
                        UpkeepReport& report) {
   const delta::Snapshot& table = log.latest().value();
-  delta::CheckWritable(table, name, delta::Change::kMoveRows, arrow::Schema(arrow::FieldVector()));
+  delta::CheckWritable(table, name, delta::Change::kMoveRows);
   const Retention kept = RetentionOf(table, name, upkeep);
   const auto read_ledger = [&] { return upkeep.read_ledger(ledger, NowMillis() - kept.abandoned_ms); };
   MaintainLog(log, name, {upkeep.key, delta::ClusteringColumns(table)}, kept, read_ledger, upkeep, report);
 
-  delta::Log hidden(log.store(), ledger.folder + "/hidden");
+  delta::Log hidden(log.store(), HiddenFolderIn(ledger));
   hidden.Refresh();
   if (!hidden.latest()) return;
   const CompactionRule rule = {
