@@ -79,7 +79,8 @@ void AddRecords(delta::Log& log, const Records& records, int64_t memory_bytes) {
   while (!TryToAddRecords(log, records)) {
     if (!backoff.Wait()) Fail(ErrorKind::kRetry, "{}: other writers kept changing the table", name);
   }
-  if (log.latest()->files.size() < kFilesBeforeCompaction) return;
+  // Writing a checkpoint has refreshed the log, and may have found the table dropped.
+  if (!log.latest() || log.latest()->files.size() < kFilesBeforeCompaction) return;
   try {
     UpkeepReport ignored;
     Compact(log, name, {}, {.memory_bytes = memory_bytes}, ignored);
