@@ -1,7 +1,6 @@
 #include "delta/deletion_vector.h"
 
 #include <bit>
-#include <cstring>
 #include <memory>
 
 #include <roaring/roaring64.h>

@@ -39,9 +39,11 @@ class TablePlan {
   // The names in --types and --rename that a declared column has answered to.
   const std::set<std::string>& matched_options() const { return matched_options_; }
 
-  // These three serve TableSink's methods of the same names.
+  // These two serve TableSink's methods of the same names.
   TypePtr SettledType(const std::string& column) const;
   Layout Declare(const std::vector<SourceColumn>& columns, const std::string& where, bool for_deletes);
+
+  // For a stream that is opened again. Throws if it has changed the key that the table goes by.
   void CheckStream(const StreamHeader& stream) const;
 
   // For a load that may change rows although it has declared no columns, as by a truncation.

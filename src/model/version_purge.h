@@ -5,8 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "base/text.h"
-
 namespace lakeload {
 
 // Takes away the rows whose version is older than the one that the source has activated, after a load's own changes.

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "columnar/statistics.h"
-#include "destination/lake/merge_job.h"
+#include "delta/data_files.h"
 
 namespace lakeload {
 

@@ -20,9 +20,9 @@ constexpr int64_t kMaxFolds = 16'384;
 constexpr int64_t kRowsWorthAFile = 100'000;
 constexpr int64_t kBytesPerStoredByte = 5;  // How much rows grow as they are read.
 
-class Folder {
+class LoadFold {
  public:
-  Folder(const MergeJob& job, const Manifest& load, size_t first_hidden, MergeVerdicts& verdicts)
+  LoadFold(const MergeJob& job, const Manifest& load, size_t first_hidden, MergeVerdicts& verdicts)
       : job_(job),
         load_(load),
         first_hidden_(first_hidden),
@@ -211,7 +211,7 @@ class Folder {
 
 void FoldChanges(const MergeJob& job, const Manifest& load, size_t first_hidden, MergeVerdicts& verdicts,
                  const std::function<delta::DataWriter&()>& new_series, Stager& hidden) {
-  Folder(job, load, first_hidden, verdicts).Run(new_series, hidden);
+  LoadFold(job, load, first_hidden, verdicts).Run(new_series, hidden);
 }
 
 }  // namespace lakeload

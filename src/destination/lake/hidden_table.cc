@@ -1,7 +1,5 @@
 #include "destination/lake/hidden_table.h"
 
-#include "base/error.h"
-#include "base/log.h"
 #include "columnar/arrays.h"
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
@@ -128,8 +126,8 @@ void HiddenTable::DropAdded() {
   written_.clear();
 }
 
-// Joins the small files of earlier loads.
-void HiddenTable::Tidy(bool joins_all) {
+// Joins the small ones once they are too many, or all of them.
+void HiddenTable::JoinEarlierFiles(bool joins_all) {
   const auto is_small = [&](const delta::AddFile& file) { return joins_all || file.bytes() < kSmallFileBytes; };
   if (!joins_all && std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
   delta::Files small;
@@ -154,7 +152,7 @@ bool HiddenTable::Commit() {
   const arrow::FieldVector known = KnownColumns();
   const auto type_of = [](const FieldPtr& field) { return TypeName(*field->type()); };
   const bool changes_types = std::ranges::mismatch(known, columns->fields(), {}, type_of, type_of).in1 != known.end();
-  Tidy(/*joins_all=*/changes_types);
+  JoinEarlierFiles(/*joins_all=*/changes_types);
   delta::Transaction transaction{.operation = "WRITE",
                                  .read_table = true,
                                  .app_versions = {{kHiddenAppId, load_.number}},

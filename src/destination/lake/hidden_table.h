@@ -33,7 +33,7 @@ class HiddenTable {
   bool Commit();
 
  private:
-  void Tidy(bool joins_all);
+  void JoinEarlierFiles(bool joins_all);
   arrow::FieldVector KnownColumns() const;
   SchemaPtr Columns() const;
 

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <span>
-#include <vector>
 
 #include "destination/lake/key_survey.h"
 #include "destination/lake/merge_job.h"

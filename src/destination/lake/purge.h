@@ -1,6 +1,9 @@
 #pragma once
 
-#include "destination/lake/merge_job.h"
+#include <atomic>
+
+#include "delta/data_files.h"
+#include "destination/lake/row_mask.h"
 #include "model/version_purge.h"
 
 namespace lakeload {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "delta/deletion_vector.h"
 #include "delta/file_layout.h"
 #include "destination/lake/hidden_table.h"

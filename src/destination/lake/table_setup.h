@@ -3,7 +3,7 @@
 #include <string>
 
 #include "delta/commit.h"
-#include "delta/data_files.h"
+#include "delta/file_layout.h"
 #include "model/manifest.h"
 
 // What a load's options ask of a table besides its rows: partitions, clustering and deletion vectors.
