@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/error.h"
 
 namespace lakeload {
@@ -26,8 +27,8 @@ PosixFile::PosixFile(std::string path, int open_flags)
 PosixFile::~PosixFile() { close(descriptor_); }
 
 std::unique_ptr<PosixFile> PosixFile::Temporary() {
-  const char* folder = std::getenv("TMPDIR");
-  std::string path = std::format("{}/lakeload-XXXXXX", folder != nullptr && *folder != 0 ? folder : "/tmp");
+  const std::string folder = EnvironmentValue({"TMPDIR"});
+  std::string path = std::format("{}/lakeload-XXXXXX", folder.empty() ? "/tmp" : folder);
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);
   if (descriptor < 0) FailFromErrno("create the scratch file", path);
   unlink(path.c_str());
@@ -40,6 +41,29 @@ void PosixFile::Write(std::string_view bytes) const {
     const ssize_t written = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
     if (written < 0) FailFromErrno("write", path_);
     bytes.remove_prefix(written);
+  }
+}
+
+void PosixFile::WriteAt(int64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(pwrite(descriptor_, bytes.data(), bytes.size(), offset));
+    if (written < 0) FailFromErrno("write", path_);
+    bytes.remove_prefix(written);
+    offset += written;
+  }
+}
+
+std::string PosixFile::ReadToEnd() const {
+  // One byte more than a plain file has, so that its end is seen without growing.
+  std::string bytes(Size() + 1, 0);
+  for (size_t filled = 0;;) {
+    if (filled == bytes.size()) bytes.resize(2 * filled + 4096);
+    const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, &bytes[filled], bytes.size() - filled));
+    if (count < 0) FailFromErrno("read", path_);
+    filled += count;
+    if (count > 0) continue;
+    bytes.resize(filled);
+    return bytes;
   }
 }
 

@@ -8,6 +8,7 @@
 #include <openssl/pem.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/http.h"
 #include "base/secrets.h"
@@ -31,13 +32,6 @@ struct AccessToken {
   Fail(ErrorKind::kUsage,
        "no Google credentials are found. Set GOOGLE_APPLICATION_CREDENTIALS, run `gcloud auth application-default "
        "login`, or give this machine a service account");
-}
-
-std::string WholeFile(const std::string& path) {
-  const PosixFile file(path, O_RDONLY);
-  std::string text(file.Size(), 0);
-  text.resize(file.ReadAt(0, text));
-  return text;
 }
 
 std::string TextAt(const Json& object, const char* name) { return object.at(name).get<std::string>(); }
@@ -125,7 +119,7 @@ AccessToken OfExternalAccount(const Json& account) {
   }
   std::string subject;
   if (source.contains("file")) {
-    subject = WholeFile(TextAt(source, "file"));
+    subject = PosixFile(TextAt(source, "file"), O_RDONLY).ReadToEnd();
   } else {
     HttpRequest request{.url = TextAt(source, "url")};
     request.is_for_metadata = request.url.starts_with("http://169.254.");
@@ -172,7 +166,7 @@ AccessToken OfCredentials(const Json& credentials) {
 }
 
 AccessToken OfMachine(bool has_answered) {
-  const std::string host = Setting({"GCE_METADATA_HOST"});
+  const std::string host = EnvironmentValue({"GCE_METADATA_HOST"});
   const HttpReply reply =
       SendHttp({.url = std::format("http://{}/computeMetadata/v1/instance/service-accounts/default/token",
                                    host.empty() ? "metadata.google.internal" : host),
@@ -184,13 +178,14 @@ AccessToken OfMachine(bool has_answered) {
 
 }  // namespace
 
-GoogleTokens::GoogleTokens() : file_(Setting({"GOOGLE_APPLICATION_CREDENTIALS"})) {
+GoogleTokens::GoogleTokens() : file_(EnvironmentValue({"GOOGLE_APPLICATION_CREDENTIALS"})) {
   std::error_code ignored;
   if (file_.empty()) {
-    const std::string folder = Setting({"CLOUDSDK_CONFIG"});
-    file_ = (folder.empty() ? Setting({"HOME"}) + "/.config/gcloud" : folder) + "/application_default_credentials.json";
+    const std::string folder = EnvironmentValue({"CLOUDSDK_CONFIG"});
+    file_ = (folder.empty() ? EnvironmentValue({"HOME"}) + "/.config/gcloud" : folder) +
+            "/application_default_credentials.json";
     if (!std::filesystem::exists(file_, ignored)) {
-      if (Lower(Setting({"NO_GCE_CHECK"})) == "true") FailForNoCredentials();
+      if (Lower(EnvironmentValue({"NO_GCE_CHECK"})) == "true") FailForNoCredentials();
       file_ = "the machine's service account";
       return;
     }
@@ -198,7 +193,7 @@ GoogleTokens::GoogleTokens() : file_(Setting({"GOOGLE_APPLICATION_CREDENTIALS"})
     // It is not quoted, as it is often set to the key itself.
     Fail(ErrorKind::kUsage, "GOOGLE_APPLICATION_CREDENTIALS names no file. Give it the path of a JSON key");
   }
-  credentials_ = Json::parse(WholeFile(file_), nullptr, /*allow_exceptions=*/false);
+  credentials_ = Json::parse(PosixFile(file_, O_RDONLY).ReadToEnd(), nullptr, /*allow_exceptions=*/false);
   if (!credentials_.is_object())
     Fail(ErrorKind::kUsage, "the Google credentials in {} are not JSON. Download them again", file_);
 }

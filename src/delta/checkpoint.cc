@@ -8,6 +8,7 @@
 #include "columnar/column_builder.h"
 #include "columnar/parquet_writer.h"
 #include "delta/features.h"
+#include "delta/last_checkpoint.h"
 #include "delta/typed_values.h"
 
 namespace lakeload::delta {
@@ -163,7 +164,7 @@ void WriteCheckpoint(Log& log) {
   const std::optional<Snapshot>& snapshot = log.latest();
   if (!snapshot) Fail(ErrorKind::kRetry, "{} was dropped", store.Locate(log.folder()));
   if (log.checkpoint_version() == snapshot->version) return;
-  CheckWritable(*snapshot, store.Locate(log.folder()), Change::kNone, arrow::Schema(arrow::FieldVector()));
+  CheckWritable(*snapshot, store.Locate(log.folder()), Change::kNone);
 
   std::string bytes;
   CheckpointEncoder encoder(CheckpointRowType(*snapshot), bytes);
@@ -175,7 +176,7 @@ void WriteCheckpoint(Log& log) {
   // No tombstone expires when the table's setting is not understood.
   const int64_t now = NowMillis();
   const int64_t cutoff_ms =
-      now - snapshot->DurationMillis("delta.deletedFileRetentionDuration", 7 * kDayMillis).value_or(now);
+      now - snapshot->DurationMillis(kFileRetentionProperty, kUsualFileRetentionMillis).value_or(now);
   for (const auto& [key, removal] : log.Tombstones()) {
     if (MemberOr<int64_t>(removal, "deletionTimestamp", 0) >= cutoff_ms) encoder.Add("remove", removal);
   }
@@ -184,9 +185,7 @@ void WriteCheckpoint(Log& log) {
   const std::string path = std::format("{}/{:020}.checkpoint.parquet", log.log_folder(), snapshot->version);
   if (store.PutIfAbsent(path, bytes) != PutOutcome::kCreated) return;
   if (log.WasDropped()) return store.Delete(path);
-  // Hadoop would hold the new pointer against the checksum that it keeps of the old one.
-  store.Delete(log.log_folder() + "/._last_checkpoint.crc");
-  store.Put(log.log_folder() + "/_last_checkpoint", Dump({{"version", snapshot->version}, {"size", actions}}));
+  WriteLastCheckpoint(store, log.log_folder(), snapshot->version, actions);
 }
 
 void CheckpointIfDue(Log& log, int64_t version) {

@@ -5,15 +5,18 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/json.h"
 #include "delta/add_file.h"
-#include "model/types.h"
+#include "delta/metadata.h"
 
 namespace lakeload::delta {
 
 inline constexpr int64_t kDayMillis = 86'400'000;
+
+// How long a file that has left the table is kept, with its tombstone.
+inline constexpr const char* kFileRetentionProperty = "delta.deletedFileRetentionDuration";
+inline constexpr int64_t kUsualFileRetentionMillis = 7 * kDayMillis;
 
 // A table at one version: what replaying its log leaves.
 struct Snapshot {
@@ -32,8 +35,8 @@ struct Snapshot {
   Files LiveFiles() const;
 
   std::string id() const { return metadata.at("id").get<std::string>(); }
-  Json SchemaJson() const;
-  std::optional<std::string> Property(const char* name) const;
+  Json SchemaJson() const { return SchemaJsonOf(metadata); }
+  std::optional<std::string> Property(const char* name) const { return PropertyOf(metadata, name); }
   bool IsEnabled(const char* property) const;
   // A property such as "interval 1 week", or `fallback_ms` when it is not set. Nothing when it is not understood.
   std::optional<int64_t> DurationMillis(const char* property, int64_t fallback_ms) const;

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "base/time_text.h"
 #include "columnar/value_text.h"
+#include "delta/add_file.h"
+#include "delta/metadata.h"
 
 namespace lakeload::delta {
 namespace {
@@ -15,8 +17,7 @@ namespace {
 constexpr int64_t kFirstPlainMicros = -25'567 * kMicrosPerDay;
 
 std::string NameInFiles(const Json& field, bool is_mapped) {
-  const auto name = field.at("name").get<std::string>();
-  return is_mapped ? MemberOr(MemberOr(field, "metadata", Json()), "delta.columnMapping.physicalName", name) : name;
+  return is_mapped ? PhysicalName(field) : field.at("name").get<std::string>();
 }
 
 TypePtr PlainTypeOf(const Json& field) {
@@ -130,10 +131,9 @@ std::string StatisticJson(const arrow::Array& values, int64_t row, const arrow::
 }  // namespace
 
 TypedValues::TypedValues(const Json& metadata) {
-  const Json properties = MemberOr(metadata, "configuration", Json());
-  const bool is_mapped = Lower(MemberOr<std::string>(properties, "delta.columnMapping.mode", "none")) != "none";
-  const Json schema = Json::parse(metadata.at("schemaString").get<std::string>());
-  const Names partition_names = MemberOr(metadata, "partitionColumns", Names());
+  const bool is_mapped = ColumnMappingMode(metadata) != "none";
+  const Json schema = SchemaJsonOf(metadata);
+  const Names partition_names = PartitionColumnsOf(metadata);
   Json stored = Json::array();
   for (const Json& field : schema.at("fields")) {
     const auto name = field.at("name").get<std::string>();
@@ -163,13 +163,8 @@ void TypedValues::AppendStatistics(const Json& add, ColumnBuilder& builder) {
 }
 
 void TypedValues::AppendPartition(const Json& add, ColumnBuilder& builder) {
-  const Json values = MemberOr(add, "partitionValues", Json::object());
   for (int index = 0; index < builder.type().num_fields(); ++index) {
-    std::string text;
-    for (const auto& value : values.items()) {
-      if (value.value().is_string() && EqualsIgnoringCase(value.key(), builder.type().field(index)->name()))
-        text = value.value().get<std::string>();
-    }
+    const std::string text = PartitionTextIn(add, builder.type().field(index)->name());
     ColumnBuilder& column = builder.child(index);
     if (text.empty()) {
       column.AppendNull();

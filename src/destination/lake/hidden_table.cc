@@ -1,11 +1,10 @@
 #include "destination/lake/hidden_table.h"
 
-#include "base/error.h"
-#include "base/log.h"
 #include "columnar/arrays.h"
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
 #include "delta/features.h"
+#include "delta/metadata.h"
 #include "destination/lake/table_edit.h"
 
 namespace lakeload {
@@ -49,8 +48,7 @@ std::optional<delta::Files> HiddenFilesBefore(const delta::Log& hidden, const Ma
     const std::optional<std::vector<Json>> actions = hidden.ReadCommit(version);
     if (!actions) return std::nullopt;
     // A compaction has no number.
-    bool is_earlier =
-        MemberOr(MemberOr(actions->front(), "commitInfo", Json()), "timestamp", INT64_MAX) < load.sealed_at_ms;
+    bool is_earlier = MemberOr(delta::CommitInfoOf(*actions), "timestamp", INT64_MAX) < load.sealed_at_ms;
     for (const Json& action : *actions) {
       if (action.contains("txn")) is_earlier = action.at("txn").at("version").get<int64_t>() < load.number;
     }
@@ -128,8 +126,8 @@ void HiddenTable::DropAdded() {
   written_.clear();
 }
 
-// Joins the small files of earlier loads.
-void HiddenTable::Tidy(bool joins_all) {
+// Joins the small ones once they are too many, or all of them.
+void HiddenTable::JoinEarlierFiles(bool joins_all) {
   const auto is_small = [&](const delta::AddFile& file) { return joins_all || file.bytes() < kSmallFileBytes; };
   if (!joins_all && std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
   delta::Files small;
@@ -154,7 +152,7 @@ bool HiddenTable::Commit() {
   const arrow::FieldVector known = KnownColumns();
   const auto type_of = [](const FieldPtr& field) { return TypeName(*field->type()); };
   const bool changes_types = std::ranges::mismatch(known, columns->fields(), {}, type_of, type_of).in1 != known.end();
-  Tidy(/*joins_all=*/changes_types);
+  JoinEarlierFiles(/*joins_all=*/changes_types);
   delta::Transaction transaction{.operation = "WRITE",
                                  .read_table = true,
                                  .app_versions = {{kHiddenAppId, load_.number}},

@@ -9,6 +9,7 @@
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
 #include "delta/features.h"
+#include "delta/metadata.h"
 #include "destination/lake/change_feed.h"
 #include "destination/lake/file_skipping.h"
 #include "destination/lake/load_edit.h"
@@ -136,8 +137,7 @@ class LakeTable : public Table {
   }
 
   std::unique_ptr<Stager> NewStager(const std::string& /*load_id*/, const WriteRule& rule) override {
-    const Names partitions =
-        log_.latest() ? MemberOr(snapshot().metadata, "partitionColumns", Names()) : rule.partition_by;
+    const Names partitions = log_.latest() ? delta::PartitionColumnsOf(snapshot().metadata) : rule.partition_by;
     const auto check = [=](const arrow::RecordBatch& changes) { CheckPartitionValues(changes, partitions, rule); };
     return NewDataFiles(log_, {.key = IndexedColumns(rule), .folds_here = true, .check = check});
   }
@@ -180,7 +180,7 @@ class LakeTable : public Table {
 
   Outcome Abandon(const Manifest& load) override {
     return Settle(load, [&]() -> std::optional<Outcome> {
-      delta::CheckWritable(snapshot(), name_, delta::Change::kNone, *load.columns);
+      delta::CheckWritable(snapshot(), name_, delta::Change::kNone);
       const std::optional<int64_t> version =
           delta::Commit(log_, snapshot().version,
                         {.operation = kAbandonOperation,
@@ -220,10 +220,10 @@ class LakeTable : public Table {
   // With the table's id in them, a clone's records are not taken for its own.
   std::string app_id() const { return "lakeload:" + snapshot().id(); }
   std::string abandoned_app_id() const { return app_id() + ":abandoned"; }
-  std::string hidden_folder() { return ledger_place().folder + "/hidden"; }
+  std::string hidden_folder() { return HiddenFolderIn(ledger_place()); }
 
   Json MetadataWith(const arrow::FieldVector& added) const {
-    return added.empty() ? snapshot().metadata : delta::WithColumns(snapshot(), added);
+    return added.empty() ? snapshot().metadata : delta::WithColumns(snapshot().metadata, added);
   }
 
   delta::DataFiles DataOf(const Json& metadata) const {
@@ -281,10 +281,11 @@ class LakeTable : public Table {
     for (int64_t version = snapshot().version; version > 0; --version) {
       const std::optional<std::vector<Json>> actions = log_.ReadCommit(version);
       if (!actions) break;
-      const Json note = MemberOr(MemberOr(actions->front(), "commitInfo", Json()), "lakeload", Json());
+      const Json info = delta::CommitInfoOf(*actions);
+      const Json note = MemberOr(info, "lakeload", Json());
       if (MemberOr<int64_t>(note, "load", 0) != load.number) continue;
       outcome.counts = Counts::FromJson(note.at("counts"));
-      outcome.abandoned = actions->front()["commitInfo"].value("operation", "") == kAbandonOperation;
+      outcome.abandoned = MemberOr<std::string>(info, "operation", "") == kAbandonOperation;
       outcome.version = version;
       return outcome;
     }
