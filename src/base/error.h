@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <format>
 #include <stdexcept>
@@ -38,6 +39,12 @@ class Error : public std::runtime_error {
  private:
   ErrorKind kind_;
 };
+
+// The exit code of a run that had `code` so far, zero for no failure, and has now met `error`. The lowest is the
+// gravest: a person is called for before a retry is.
+inline int GravestExitCode(int code, const Error& error) {
+  return code == 0 ? error.exit_code() : std::min(code, error.exit_code());
+}
 
 template <typename... Args>
 [[noreturn]] void Fail(ErrorKind kind, std::format_string<Args...> format, Args&&... args) {

@@ -90,6 +90,12 @@ Names Split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string Replaced(std::string_view text, char each, std::string_view with) { return Join(Split(text, each), with); }
+
+std::string Quoted(std::string_view text, char quote) {
+  return quote + Replaced(text, quote, std::string(2, quote)) + quote;
+}
+
 std::string Join(const Names& parts, std::string_view separator) {
   std::string joined;
   for (const std::string& part : parts) {
@@ -161,10 +167,10 @@ char* WriteJsonString(std::string_view utf8, char* out, JsonEscapes escapes) {
   return out;
 }
 
-void AppendJsonString(std::string_view utf8, std::string& out) {
+void AppendJsonString(std::string_view utf8, std::string& out, JsonEscapes escapes) {
   const size_t before = out.size();
   out.resize_and_overwrite(before + JsonStringRoom(utf8), [&](char* text, size_t /*room*/) {
-    return WriteJsonString(utf8, text + before, JsonEscapes::kMinimal) - text;
+    return WriteJsonString(utf8, text + before, escapes) - text;
   });
 }
 

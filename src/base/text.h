@@ -23,6 +23,9 @@ std::string_view FirstCodePoints(std::string_view utf8, size_t count);
 
 Names Split(std::string_view text, char separator);
 std::string Join(const Names& parts, std::string_view separator = ", ");
+std::string Replaced(std::string_view text, char each, std::string_view with);
+// Between two quotes, with any that it holds doubled.
+std::string Quoted(std::string_view text, char quote);
 
 // For messages: the start of a value, and numbers such as "1,234" and "1 row".
 std::string Excerpt(std::string_view text);
@@ -37,6 +40,6 @@ enum class JsonEscapes : uint8_t { kMinimal, kAllButAscii };
 // Writes the quoted string at `out`, which must have JsonStringRoom bytes free, and returns its end.
 char* WriteJsonString(std::string_view utf8, char* out, JsonEscapes escapes);
 inline size_t JsonStringRoom(std::string_view utf8) { return 6 * utf8.size() + 2; }
-void AppendJsonString(std::string_view utf8, std::string& out);
+void AppendJsonString(std::string_view utf8, std::string& out, JsonEscapes escapes = JsonEscapes::kMinimal);
 
 }  // namespace lakeload

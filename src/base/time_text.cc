@@ -161,7 +161,7 @@ std::optional<std::string> FullTimeOfDay(std::string_view text) {
   return full + (time.offset_micros < 0 ? "-" : "+") + offset.substr(0, offset.substr(5) == ":00" ? 5 : offset.size());
 }
 
-bool IsInCalendar(int64_t micros) { return micros >= -719'162 * kMicrosPerDay && micros < 2'932'897 * kMicrosPerDay; }
+bool IsInCalendar(int64_t micros) { return micros >= kFirstMicros && micros <= kLastMicros; }
 
 std::string FormatDate(int64_t days) {
   const chrono::year_month_day date{chrono::sys_days(chrono::days(days))};

@@ -9,6 +9,9 @@
 namespace lakeload {
 
 inline constexpr int64_t kMicrosPerDay = 86'400'000'000;
+// The ends of the calendar, which has the years 1 to 9999.
+inline constexpr int64_t kFirstMicros = -719'162 * kMicrosPerDay;
+inline constexpr int64_t kLastMicros = 2'932'897 * kMicrosPerDay - 1;
 
 struct ParsedTime {
   int64_t micros = 0;  // Since 1970: in UTC when there is a zone, else as the clock read.

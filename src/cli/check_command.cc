@@ -17,7 +17,7 @@ bool RunCheck(bool json, const Pipeline& pipeline, Destination& destination) {
   Names statements;
   for (const Finding& finding : findings) {
     const std::string& level = kLevelNames[std::to_underlying(finding.level)];
-    text += std::format("{:8} {}\n", level, Join(Split(finding.text, '\n'), " "));
+    text += std::format("{:8} {}\n", level, Replaced(finding.text, '\n', " "));
     listed.push_back({{"level", level}, {"text", finding.text}});
     for (const std::string& statement : finding.remedy) {
       if (!std::ranges::contains(statements, statement)) statements.push_back(statement);

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "cli/named_tables.h"
 #include "ops/maintain.h"
-#include "pipeline/exit_code.h"
 #include "pipeline/open.h"
 
 namespace lakeload {

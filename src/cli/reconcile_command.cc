@@ -119,7 +119,7 @@ class ReconcileRun {
   void RunTask(const Task& task) {
     if (task.failure) throw Error(*task.failure);
     if (task.job) {
-      const std::unique_ptr<capture::Database> database = OpenDatabase(task.job->url, task.options);
+      const std::unique_ptr<capture::Database> database = OpenDatabase(task.job->url);
       return reconciler_.ReconcileJob(*task.job, *database,
                                       [&](LoadRunner& runner) { RunJob(*task.job, *database, runner); });
     }

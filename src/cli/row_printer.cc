@@ -44,7 +44,7 @@ class CsvPrinter : public RowPrinter {
  private:
   static void AppendField(const std::string& value, std::string& text) {
     const bool needs_quotes = value.empty() || value.find_first_of(",\"\r\n") != std::string::npos;
-    text += needs_quotes ? '"' + Join(Split(value, '"'), "\"\"") + '"' : value;
+    text += needs_quotes ? Quoted(value, '"') : value;
   }
 
   bool has_header_ = false;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "base/time_text.h"
@@ -27,10 +28,9 @@ const SingerLogSettings& TheSingerLogSettings() {
     static const std::map<std::string, LogLevel> levels = {
         {"WARN", kWarning}, {"WARNING", kWarning}, {"ERROR", kError}, {"CRITICAL", kError}};
     SingerLogSettings found;
-    for (const char* variable : {"LOGLEVEL", "TARGET_DATABRICKS_LOGLEVEL"}) {
-      if (const char* name = std::getenv(variable); name != nullptr && *name != 0)
-        found.lowest_level = levels.contains(Upper(name)) ? levels.at(Upper(name)) : kInfo;
-    }
+    if (const auto level = levels.find(Upper(EnvironmentValue({"TARGET_DATABRICKS_LOGLEVEL", "LOGLEVEL"})));
+        level != levels.end())
+      found.lowest_level = level->second;
     // That is a configuration of Python's logging, of which only the formatter matters here.
     if (const char* path = std::getenv("SINGER_SDK_LOG_CONFIG"))
       found.is_structured = (std::ostringstream() << std::ifstream(path).rdbuf()).str().contains("StructuredFormatter");

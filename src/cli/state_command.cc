@@ -22,14 +22,9 @@ std::string MemberLines(const Json& object, const std::string& indent) {
 }
 
 Names DropState(const StateRequest& request, TrackedTable& table, const Options& options, Destination& destination) {
-  const auto open_database = [&](const std::string& url, Capture capture) {
-    Options removing = options;
-    removing.capture = {.kind = capture, .uninstalls = true};
-    return OpenDatabase(url, removing);
-  };
   Progress progress;
   Loader loader(destination, options, progress, [](const LoadReport&) {});
-  return ops::DropCheckpoints(table, {request.source, request.leaves_source, open_database}, loader);
+  return ops::DropCheckpoints(table, {request.source, request.leaves_source, OpenDatabase}, loader);
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 #include "cli/status_command.h"
 
+#include "base/error.h"
 #include "base/log.h"
 #include "base/threads.h"
 #include "cli/named_tables.h"
 #include "cli/status_formats.h"
-#include "pipeline/exit_code.h"
 #include "pipeline/open.h"
 
 namespace lakeload {

@@ -12,10 +12,7 @@ void Buckets::Add(size_t bucket, std::string piece) {
     buckets_[bucket].push_back({.held = std::move(piece)});
     return;
   }
-  if (!scratch_) scratch_ = PosixFile::Temporary();
-  scratch_->Write(piece);
-  buckets_[bucket].push_back({.spilled_at = scratch_bytes_, .spilled_bytes = piece.size()});
-  scratch_bytes_ += std::ssize(piece);
+  buckets_[bucket].push_back({.spilled = scratch_.Append(piece)});
 }
 
 std::vector<std::string> Buckets::Take(size_t bucket) {
@@ -23,13 +20,9 @@ std::vector<std::string> Buckets::Take(size_t bucket) {
   std::vector<Piece> pieces = std::exchange(buckets_[bucket], {});
   lock.unlock();
   std::vector<std::string> taken;
-  for (Piece& piece : pieces) {
-    if (piece.spilled_bytes > 0) {
-      piece.held.resize(piece.spilled_bytes);
-      scratch_->ReadAt(piece.spilled_at, piece.held);
-    }
-    taken.push_back(std::move(piece.held));
-  }
+  taken.reserve(pieces.size());
+  for (Piece& piece : pieces)
+    taken.push_back(piece.spilled.bytes > 0 ? scratch_.Read(piece.spilled) : std::move(piece.held));
   return taken;
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/posix_file.h"
+#include "base/scratch_file.h"
 
 namespace lakeload {
 
@@ -27,15 +26,13 @@ class Buckets {
  private:
   struct Piece {
     std::string held;
-    int64_t spilled_at = 0;
-    size_t spilled_bytes = 0;
+    ScratchFile::Extent spilled;
   };
 
   std::mutex mutex_;
   std::vector<std::vector<Piece>> buckets_;
   int64_t allowance_bytes_;
-  std::unique_ptr<PosixFile> scratch_;
-  int64_t scratch_bytes_ = 0;
+  ScratchFile scratch_;
 };
 
 // Gathers one thread's small records into pieces. A record never straddles two pieces.

@@ -199,7 +199,11 @@ const std::vector<OptionSpec>& OptionTable() {
       {"deletion-vectors", kTable, "", "Let merges mark old rows and not rewrite their files; the table remembers it",
        [](Options& to, Value value) { to.table.deletion_vectors = value == "true"; }},
       {"cluster-by", kTable, "A,B", "Clustering of a new table, or none (default: its key)",
-       [](Options& to, Value value) { AddNames(to.table.cluster_by, value); }, true},
+       [](Options& to, Value value) {
+         AddNames(to.table.cluster_by, value);
+         if (to.table.cluster_by == Names{"none"}) to.table.cluster_by->clear();
+       },
+       true},
       {"retain-dropped", kTable, "DAYS", "Databricks: how long a new schema keeps dropped tables, 0 or 7 to 30",
        [](Options& to, Value value) { to.databricks.retain_dropped_days = ParseRetentionDays(value); }},
 

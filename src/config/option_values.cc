@@ -24,7 +24,7 @@ std::optional<double> PlainNumber(std::string_view text) {
 
 std::string NotEmpty(std::string value) {
   if (value.empty()) Fail(ErrorKind::kUsage, "the value is empty");
-  if (Json::parse(Dump(value)) != value) Fail(ErrorKind::kUsage, "the value is not UTF-8 text");
+  if (WithValidUtf8(value) != value) Fail(ErrorKind::kUsage, "the value is not UTF-8 text");
   return value;
 }
 

@@ -55,7 +55,7 @@ Members MembersOf(const YamlValue& mapping, std::string_view what, const Names& 
   Members members;
   for (const YamlValue& member : mapping.items) {
     if (member.key.starts_with("x-")) continue;
-    const std::string name = Join(Split(member.key, '_'), "-");
+    const std::string name = Replaced(member.key, '_', "-");
     if (OptionNamed(name) == nullptr && !std::ranges::contains(others, name)) RefuseUnknownKey(member, others);
     if (!members.emplace(name, &member).second) member.Refuse("{} is given twice. Remove one", member.key);
   }

@@ -14,8 +14,6 @@ namespace lakeload::python {
 namespace {
 
 constexpr int64_t kOrdinalOf1970 = 719'163;
-constexpr int64_t kLastMicros = 2'932'897 * kMicrosPerDay - 1;
-constexpr int64_t kFirstMicros = (1 - kOrdinalOf1970) * kMicrosPerDay;
 
 const Value& ZoneArgument(const Call& call, size_t parameter) {
   if (call[parameter].is_given() && !call[parameter].Is(Kind::kTimeZone))

@@ -98,11 +98,8 @@ class Dumper {
   }
 
   void WriteString(std::string_view text) {
-    const size_t before = out_.size();
-    CheckSize(before + text.size());
-    out_.resize_and_overwrite(before + JsonStringRoom(text), [&](char* start, size_t /*room*/) {
-      return WriteJsonString(text, start + before, escapes_) - start;
-    });
+    CheckSize(out_.size() + text.size());
+    AppendJsonString(text, out_, escapes_);
   }
 
   void BreakLine(size_t depth) {

@@ -43,7 +43,7 @@ class AuditColumns {
     ColumnBuilder column(arrow::utf8());
     for (const AuditRow& row : rows_) {
       // A file's name, and so a message, need not be UTF-8.
-      const auto text = Json::parse(Dump(Redact(std::invoke(text_of, row)))).template get<std::string>();
+      const std::string text = WithValidUtf8(Redact(std::invoke(text_of, row)));
       text.empty() ? column.AppendNull() : column.AppendString(FirstCodePoints(text, kLongestAuditText));
     }
     Add(name, column);

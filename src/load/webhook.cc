@@ -18,7 +18,7 @@ std::string WebhookText(const RunOptions& run, const LoadReport& report) {
   for (const TableReport& table : report.tables) {
     for (const Alert& alert : table.alerts) lines.push_back(NamedAlert(table, alert));
   }
-  return Join(Split(Join(Split(Join(Split(Join(lines, "\n"), '&'), "&amp;"), '<'), "&lt;"), '>'), "&gt;");
+  return Replaced(Replaced(Replaced(Join(lines, "\n"), '&', "&amp;"), '<', "&lt;"), '>', "&gt;");
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ TableName TableOfStream(const StreamHeader& stream, const TableOptions& options,
 
 std::optional<TableName> LandingTableOf(const TableName& table, const TableOptions& options) {
   if (options.landing_table.empty()) return std::nullopt;
-  return TableName::Parse(Join(Split(options.landing_table, '*'), table.name), table.schema);
+  return TableName::Parse(Replaced(options.landing_table, '*', table.name), table.schema);
 }
 
 TablePlan::TablePlan(TableName name, const Options& options, const StreamHeader& stream,

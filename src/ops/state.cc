@@ -78,7 +78,7 @@ Checkpoint ReleaseSource(TrackedTable& table, const Checkpoint& checkpoint, cons
   const std::string& url = request.url.empty() ? bookmark.address : request.url;
   std::unique_ptr<capture::Database> database;
   try {
-    database = request.open_database(url, bookmark.capture);
+    database = request.open_database(url);
     if (!IsFrom(checkpoint, *database))
       Fail(ErrorKind::kRefused, "{} is not the database that the table was captured from", database->address());
   } catch (const Error& error) {

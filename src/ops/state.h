@@ -22,7 +22,7 @@ Names ResetCheckpoints(TrackedTable& table);
 struct DropRequest {
   std::string url;  // Of the source's database; empty for the address in the checkpoint.
   bool leaves_source = false;
-  std::function<std::unique_ptr<capture::Database>(const std::string& url, Capture)> open_database;
+  std::function<std::unique_ptr<capture::Database>(const std::string& url)> open_database;
 };
 
 // Forgets every checkpoint, removes what a database keeps for the table, and says what it has done. Harmless to

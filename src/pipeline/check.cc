@@ -91,7 +91,7 @@ class PipelineCheck {
 
   void CheckDatabase(const SourceEntries& source) {
     std::vector<Task> tasks = planner_.Plan(source);
-    const std::unique_ptr<capture::Database> database = OpenDatabase(source.sources[0], source.entries.front());
+    const std::unique_ptr<capture::Database> database = OpenDatabase(source.sources[0]);
     Add({{.text = "connected to " + database->address()}});
     for (Task& task : tasks) {
       task.Adjust(MakeDry);

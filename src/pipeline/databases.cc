@@ -11,7 +11,7 @@
 namespace lakeload {
 namespace {
 
-using Opener = std::unique_ptr<capture::Database> (*)(const std::string&, const Options&);
+using Opener = std::unique_ptr<capture::Database> (*)(const std::string&);
 
 Opener OpenerOf(std::string_view source) {
   static constexpr std::pair<std::string_view, Opener> kOpeners[] = {
@@ -27,9 +27,7 @@ Opener OpenerOf(std::string_view source) {
 
 bool IsDatabase(std::string_view source) { return OpenerOf(source) != nullptr; }
 
-std::unique_ptr<capture::Database> OpenDatabase(const std::string& url, const Options& options) {
-  return OpenerOf(url)(url, options);
-}
+std::unique_ptr<capture::Database> OpenDatabase(const std::string& url) { return OpenerOf(url)(url); }
 
 void RunJob(const capture::Job& job, capture::Database& database, LoadRunner& runner) {
   switch (job.capture) {

@@ -9,7 +9,7 @@
 namespace lakeload {
 
 bool IsDatabase(std::string_view source);
-std::unique_ptr<capture::Database> OpenDatabase(const std::string& url, const Options& options);
+std::unique_ptr<capture::Database> OpenDatabase(const std::string& url);
 
 // Brings a job's tables up to date. Only a log follows by itself.
 void RunJob(const capture::Job& job, capture::Database& database, LoadRunner& runner);

@@ -10,7 +10,7 @@ std::vector<Task> SetAsideNewcomers(const Task& task, const Error& error, Destin
   const capture::Job& job = *task.job;
   std::unique_ptr<capture::Database> database;
   try {
-    database = OpenDatabase(job.url, job.options);
+    database = OpenDatabase(job.url);
   } catch (const Error&) {
     return {};
   }

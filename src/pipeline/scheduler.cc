@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/log.h"
 #include "base/signals.h"
 #include "load/webhook.h"
 #include "pipeline/databases.h"
-#include "pipeline/exit_code.h"
 #include "pipeline/load_sources.h"
 #include "pipeline/newcomers.h"
 #include "pipeline/tasks.h"
@@ -199,7 +199,7 @@ class Scheduler {
       ReadLog(lane);
     } else if (task.job) {
       Loader loader(*destination_, task.job->options, lane.progress, report, &AccountantOf(lane));
-      RunJob(*task.job, *OpenDatabase(task.job->url, task.job->options), loader);
+      RunJob(*task.job, *OpenDatabase(task.job->url), loader);
     } else {
       LoadSources(task.sources, *destination_, task.options, lane.progress, AccountantOf(lane), report);
     }
@@ -215,7 +215,7 @@ class Scheduler {
         failed = load;
       };
       Loader loader(*destination_, job.options, lane.progress, report, &AccountantOf(lane));
-      RunJob(job, *OpenDatabase(job.url, job.options), loader);
+      RunJob(job, *OpenDatabase(job.url), loader);
     } catch (const Error& error) {
       lane.planned = SetAsideNewcomers(lane.task, error, *destination_);
       if (lane.planned.empty()) {

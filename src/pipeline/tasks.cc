@@ -59,8 +59,7 @@ Task TaskPlanner::Unreached(const SourceEntries& source) const {
 
 std::vector<Task> TaskPlanner::PlanDatabase(const SourceEntries& source) const {
   const std::string& url = source.sources[0];
-  capture::Plan plan = capture::PlanWhatCanBe(url, source.entries, *OpenDatabase(url, source.entries.front()),
-                                              destination_.default_schema());
+  capture::Plan plan = capture::PlanJobs(url, source.entries, *OpenDatabase(url), destination_.default_schema());
   std::vector<Task> tasks;
   tasks.reserve(plan.unplanned.size() + plan.jobs.size());
   for (const auto& [entry, table, error] : plan.unplanned)

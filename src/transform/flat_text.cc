@@ -42,13 +42,6 @@ void AppendCompactNumber(std::string_view number, std::string& out) {
   }
 }
 
-void AppendAsciiString(std::string_view text, std::string& out) {
-  const size_t before = out.size();
-  out.resize_and_overwrite(before + JsonStringRoom(text), [&](char* all, size_t /*room*/) {
-    return WriteJsonString(text, all + before, JsonEscapes::kAllButAscii) - all;
-  });
-}
-
 }  // namespace
 
 void Flattening::WriteName(std::span<const std::string_view> path, std::string& name) const {
@@ -80,7 +73,7 @@ void RefuseFlatTwins(std::string_view stream, std::string_view first, std::strin
 }
 
 void AppendCompactJson(const JsonToken& value, std::string& out) {
-  if (value.kind == JsonKind::kString) return AppendAsciiString(value.text, out);
+  if (value.kind == JsonKind::kString) return AppendJsonString(value.text, out, JsonEscapes::kAllButAscii);
   if (value.kind == JsonKind::kNumber) return AppendCompactNumber(value.text, out);
   if (!value.is_container()) return void(out += value.kind == JsonKind::kNull ? "null" : value.text);
   const bool is_object = value.kind == JsonKind::kObject;
@@ -88,7 +81,7 @@ void AppendCompactJson(const JsonToken& value, std::string& out) {
   for (const JsonToken& member : value) {
     if (&member != &value + 1) out += ',';
     if (is_object) {
-      AppendAsciiString(member.key, out);
+      AppendJsonString(member.key, out, JsonEscapes::kAllButAscii);
       out += ':';
     }
     AppendCompactJson(member, out);

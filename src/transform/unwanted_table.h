@@ -38,9 +38,10 @@ class UnwantedTable : public TableSink {
   void Attach(std::shared_ptr<const PosixFile> /*content*/) override {}
   std::shared_ptr<arrow::io::RandomAccessFile> OpenAttachment() override { return nullptr; }
 
- private:
+ protected:
   UnwantedTable() = default;
 
+ private:
   TableMemory settings_;
   WriteRule rule_;
 };

@@ -58,6 +58,13 @@ def test_the_cluster_key_outranks_the_merge_key(lake):
     assert column_in_files(lake, "v") == [["x", "y", "z"]]
 
 
+def test_a_table_clustered_by_none_is_sorted_by_its_key(lake):
+    feed_csv(lake, "id,v\n2,z\n3,x\n", "--key", "id", "--cluster-by", "none")
+    feed_csv(lake, "id,v\n1,y\n")
+    maintain(lake)
+    assert column_in_files(lake, "id") == [[1, 2, 3]]
+
+
 def test_partitions_stay_apart_and_deletion_vectors_are_folded_in(lake):
     rows = "".join(f"{n},{'abc'[n % 3]},0\n" for n in range(30))
     feed_csv(lake, f"id,p,v\n{rows}", "--key", "id", "--partition-by", "p", "--deletion-vectors")

@@ -1,6 +1,8 @@
 """A ledger is JSON, so it cannot hold every name that a file system can."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 LATIN_1 = [os.fsdecode(b"caf\xe8"), os.fsdecode(b"caf\xe9")]
 
@@ -11,9 +13,18 @@ def test_a_load_id_that_the_ledger_could_not_find_again_is_refused(lake, write):
     assert "t" not in lake.tables()
 
 
-def test_a_rerun_skips_both_of_two_files_whose_names_the_ledger_spells_alike(lake, write):
-    write(f"files/{LATIN_1[0]}.csv", "id,v\n1,old\n")
-    folder = write(f"files/{LATIN_1[1]}.csv", "id,v\n1,new\n").parent
-    lake.load(folder, "--table", "t", "--key", "id")
+def test_two_files_whose_names_differ_only_in_such_bytes_are_each_loaded_once(lake, write):
+    for name, value in zip(LATIN_1, ("old", "new"), strict=True):
+        folder = write(f"files/{name}.csv", f"id,v\n1,{value}\n").parent
+        assert lake.load(folder, "--table", "t", "--key", "id").counts["read"] == 1
     assert lake.load(folder, "--table", "t").table["status"] == "skipped"
     assert lake.rows("t", "id", "v") == [(1, "new")]
+
+
+def test_a_database_in_such_a_folder_goes_on_from_its_checkpoint(lake, write):
+    path = write(f"{LATIN_1[0]}/shop.db", "")
+    for key in (1, 2):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(f"CREATE TABLE IF NOT EXISTS t (id integer); INSERT INTO t VALUES ({key})")
+        lake.load(f"sqlite:{path}", "--source-table", "t", "--capture", "cursor", "--cursor", "id", "--mode", "append")
+    assert lake.rows("t") == [(1,), (2,)]

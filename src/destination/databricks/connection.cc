@@ -6,6 +6,7 @@
 
 #include <re2/re2.h>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/secrets.h"
 
@@ -14,11 +15,6 @@ namespace {
 
 // Under the names that a profile gives them. None is empty.
 using Settings = std::map<std::string, std::string>;
-
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::string SettingOf(const Settings& settings, const std::string& name) {
   const auto found = settings.find(name);
@@ -130,14 +126,15 @@ Settings FromStandardNames(const std::function<std::string(const std::string&)>&
 }
 
 Settings FromEnvironment() {
-  return FromStandardNames([](const std::string& name) { return Variable(("DATABRICKS_" + Upper(name)).c_str()); });
+  return FromStandardNames(
+      [](const std::string& name) { return EnvironmentValue({("DATABRICKS_" + Upper(name)).c_str()}); });
 }
 
 // The named profile, which must exist, or else the file's default one, which need not.
 Settings FromProfile(const std::string& name) {
-  std::string path = Variable("DATABRICKS_CONFIG_FILE");
+  std::string path = EnvironmentValue({"DATABRICKS_CONFIG_FILE"});
   if (path.empty()) path = "~/.databrickscfg";
-  if (path.starts_with("~/")) path.replace(0, 1, Variable("HOME"));
+  if (path.starts_with("~/")) path.replace(0, 1, EnvironmentValue({"HOME"}));
   std::map<std::string, Settings> sections;
   std::ifstream file(path);
   std::string section;
@@ -181,7 +178,7 @@ Settings Gather(const Options& options) {
   if (!options.databricks.profile.empty()) FillFrom(settings, FromProfile(options.databricks.profile));
   FillFrom(settings, FromEnvironment());
   if (!options.databricks.profile.empty()) return settings;
-  if (const std::string profile = Variable("DATABRICKS_CONFIG_PROFILE"); !profile.empty()) {
+  if (const std::string profile = EnvironmentValue({"DATABRICKS_CONFIG_PROFILE"}); !profile.empty()) {
     FillFrom(settings, FromProfile(profile));
   } else if (!HasCredentials(settings)) {
     // A profile that nobody named is never used for another host than its own.
@@ -192,7 +189,7 @@ Settings Gather(const Options& options) {
 }
 
 void ChooseCredentials(const Settings& settings, Connection& connection) {
-  std::string kind = Join(Split(Lower(SettingOf(settings, "auth_type")), '_'), "-");
+  std::string kind = Replaced(Lower(SettingOf(settings, "auth_type")), '_', "-");
   if (kind.empty() && settings.contains("token") && settings.contains("client_id")) {
     Fail(ErrorKind::kUsage,
          "both a token and an OAuth client are set. Choose with DATABRICKS_AUTH_TYPE=pat or oauth-m2m");

@@ -78,8 +78,7 @@ Names ExplainLoad(TableSite& site, const Manifest& draft, const std::optional<Re
                      : ExplainWrites(site, load, site.ChangesOf(load), rebuild ? &*rebuild : nullptr);
   if (UsesLanding(load)) writes.insert(writes.begin(), CopyToLanding(load, QuotePath(site.LandingPath(load))));
   if (needs_staging) {
-    writes = {"-- Once the rows are staged, lakeload sends:\n-- " + Join(Split(Join(writes, ";\n"), '\n'), "\n-- ") +
-              ";"};
+    writes = {"-- Once the rows are staged, lakeload sends:\n-- " + Replaced(Join(writes, ";\n"), '\n', "\n-- ") + ";"};
     const auto has_literals = [](const FieldPtr& field) { return HasLiterals(*field->type()); };
     if (rows != nullptr && !replacement && std::ranges::all_of(draft.columns->fields(), has_literals)) {
       writes[0] += "\n-- With the rows written out, this does the same to the table:";

@@ -148,8 +148,8 @@ std::string ReplayWrite::Explain() const {
   return std::format(
       "-- lakeload copies the table as it was before load {} to a scratch table, applies {} to that, and sends:\n"
       "-- INSERT OVERWRITE {} SELECT * FROM the scratch table;",
-      Join(Split(replacement_.landed.front().load_id, '\n'), " "), Counted(std::ssize(replacement_.loads), "load"),
-      Join(Split(QuotePath(path_), '\n'), " "));
+      Replaced(replacement_.landed.front().load_id, '\n', " "), Counted(std::ssize(replacement_.loads), "load"),
+      Replaced(QuotePath(path_), '\n', " "));
 }
 
 void CheckReplayable(Catalog& catalog, const Names& path, const TableInfo& table, const std::string& ledger_folder,

@@ -19,7 +19,7 @@ std::string QuoteName(std::string_view name) {
     Fail(ErrorKind::kRefused,
          "the name \"{}\" holds \"${{\", which a warehouse would take for a variable. Use another name", Excerpt(name));
   }
-  return '`' + Join(Split(name, '`'), "``") + '`';
+  return Quoted(name, '`');
 }
 
 std::string QuotePath(const Names& parts) { return Listed(parts, QuoteName, "."); }

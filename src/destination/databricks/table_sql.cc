@@ -28,7 +28,6 @@ Names ClusterColumns(const Names& path, const arrow::Schema& schema, const Names
     });
     return columns;
   }
-  if (*asked == Names{"none"}) return columns;
   for (const std::string& name : *asked) {
     const FieldPtr field = FindField(schema.fields(), Conform(name));
     if (!field || !CanCluster(*field->type()) || columns.size() == kMaxClusterColumns) {

@@ -87,8 +87,8 @@ std::vector<SourceName> FindTables(const std::string& pattern, const std::vector
 TableName TableOf(const TableOptions& asked, const SourceName& own, const std::string& default_schema) {
   const std::string& schema = asked.schema == "*" ? own.schema : asked.schema;
   TableName table = TableName::Parse(asked.table.empty() ? "*" : asked.table, schema.empty() ? default_schema : schema);
-  table.schema = Join(Split(table.schema, '*'), own.schema.empty() ? default_schema : own.schema);
-  table.name = Join(Split(table.name, '*'), own.name);
+  table.schema = Replaced(table.schema, '*', own.schema.empty() ? default_schema : own.schema);
+  table.name = Replaced(table.name, '*', own.name);
   return table;
 }
 
@@ -267,8 +267,8 @@ std::vector<TableName> TablesNamedBy(const Options& entry, const std::string& de
   return tables;
 }
 
-Plan PlanWhatCanBe(const std::string& url, const std::vector<Options>& entries, Database& database,
-                   const std::string& default_schema) {
+Plan PlanJobs(const std::string& url, const std::vector<Options>& entries, Database& database,
+              const std::string& default_schema) {
   return Planner(url, entries, database, default_schema).Run();
 }
 

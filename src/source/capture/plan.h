@@ -21,8 +21,8 @@ struct Plan {
 
 // Finds the tables that each entry names, and groups them. Sets aside options that do not go together, a name that
 // matches nothing, and a table that would be fed twice. Throws only if the database does.
-Plan PlanWhatCanBe(const std::string& url, const std::vector<Options>& entries, Database& database,
-                   const std::string& default_schema);
+Plan PlanJobs(const std::string& url, const std::vector<Options>& entries, Database& database,
+              const std::string& default_schema);
 
 // For reports: where an entry's tables would land, as far as can be told without the database.
 std::vector<TableName> TablesNamedBy(const Options& entry, const std::string& default_schema);

@@ -9,9 +9,6 @@
 namespace lakeload::driver {
 namespace {
 
-constexpr int64_t kFirstMoment = -719'162 * kMicrosPerDay;
-constexpr int64_t kLastMoment = 2'932'897 * kMicrosPerDay - 1;
-
 // Nothing for NULL, and for a time that is no moment, such as an infinite one.
 std::optional<int64_t> CursorValue(const Relation& relation, size_t cursor, CursorKind kind, const TextRows& result,
                                    bool rounds_up) {
@@ -28,12 +25,8 @@ std::optional<int64_t> CursorValue(const Relation& relation, size_t cursor, Curs
 
 }  // namespace
 
-std::string Quoted(const std::string& text, char quote) {
-  return quote + Join(Split(text, quote), std::string(2, quote)) + quote;
-}
-
 std::string SqlDateTime(int64_t micros) {
-  return FormatDateTime(std::clamp(micros, kFirstMoment, kLastMoment), 6).replace(10, 1, " ");
+  return FormatDateTime(std::clamp(micros, kFirstMicros, kLastMicros), 6).replace(10, 1, " ");
 }
 
 std::string Dialect::QuoteTable(const SourceName& table) const {

@@ -21,9 +21,6 @@ using capture::TextRows;
 
 using RunSql = std::function<TextRows(const std::string&)>;
 
-// The text between two quotes, with any that it holds doubled.
-std::string Quoted(const std::string& text, char quote);
-
 // "2026-01-02 03:04:05.000000". A moment outside the calendar becomes its first or last.
 std::string SqlDateTime(int64_t micros);
 

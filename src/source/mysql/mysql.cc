@@ -20,7 +20,7 @@ constexpr const char* kBeginView = "START TRANSACTION WITH CONSISTENT SNAPSHOT, 
 
 class Dialect final : public driver::Dialect {
  public:
-  std::string QuoteName(const std::string& name) const override { return driver::Quoted(name, '`'); }
+  std::string QuoteName(const std::string& name) const override { return Quoted(name, '`'); }
 
  protected:
   // BIT comes as bytes from a table but as digits from some expressions. The library cannot read a VECTOR at all.
@@ -208,8 +208,6 @@ class Database final : public capture::Database {
 
 }  // namespace
 
-std::unique_ptr<capture::Database> Open(const std::string& url, const Options& /*options*/) {
-  return std::make_unique<Database>(Url::Parse(url));
-}
+std::unique_ptr<capture::Database> Open(const std::string& url) { return std::make_unique<Database>(Url::Parse(url)); }
 
 }  // namespace lakeload::mysql

@@ -3,11 +3,10 @@
 #include <memory>
 #include <string>
 
-#include "model/options.h"
 #include "source/capture/database.h"
 
 namespace lakeload::mysql {
 
-std::unique_ptr<capture::Database> Open(const std::string& url, const Options& options);
+std::unique_ptr<capture::Database> Open(const std::string& url);
 
 }  // namespace lakeload::mysql

@@ -18,7 +18,7 @@ namespace {
 }
 
 // MySQL's client takes both.
-std::string WithDashes(std::string_view name) { return Join(Split(Lower(name), '_'), "-"); }
+std::string WithDashes(std::string_view name) { return Replaced(Lower(name), '_', "-"); }
 
 TlsMode TlsModeOf(const std::string& name) {
   if (name == "disabled") return TlsMode::kDisabled;

@@ -63,7 +63,7 @@ void Handle::FailFromLastCall() const {
       break;
     }
     if (!kind) kind = KindOfState(state.ToString(), number, message.ToString());
-    messages.push_back(std::format("{} ({})", Join(Split(Trim(message.ToString()), '\n'), " "), state.ToString()));
+    messages.push_back(std::format("{} ({})", Replaced(Trim(message.ToString()), '\n', " "), state.ToString()));
   }
   Fail(kind.value_or(ErrorKind::kRefused), "ODBC: {}",
        messages.empty() ? "the driver failed, and did not say why" : Join(messages, "; "));

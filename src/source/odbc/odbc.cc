@@ -231,7 +231,7 @@ class Database final : public capture::Database {
 
 }  // namespace
 
-std::unique_ptr<capture::Database> Open(const std::string& url, const Options& /*options*/) {
+std::unique_ptr<capture::Database> Open(const std::string& url) {
   return std::make_unique<Database>(ConnectionString::Parse(url));
 }
 

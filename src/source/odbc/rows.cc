@@ -123,7 +123,7 @@ class RowReader {
       case SQL_C_CHAR:
         if (!lane.transfer.is_decimal || !bytes.contains(',')) return filler_.AddText(lane.column, bytes);
         // Some drivers write the decimal mark of the locale.
-        return filler_.AddText(lane.column, Join(Split(bytes, ','), "."));
+        return filler_.AddText(lane.column, Replaced(bytes, ',', "."));
       default:
         if (const auto text = Utf8Of(bytes, utf8_)) return filler_.AddText(lane.column, *text);
         filler_.relation().FailValue(lane.column, driver::HexOf(bytes.substr(0, kExcerptBytes)),

@@ -32,7 +32,7 @@ class SqlServer final : public Vendor {
                                    "FROM sys.databases WHERE database_id = DB_ID() AND snapshot_isolation_state <> 1",
                 .before_snapshot = "SET TRANSACTION ISOLATION LEVEL SNAPSHOT"}) {}
 
-  std::string QuoteName(const std::string& name) const override { return "[" + Join(Split(name, ']'), "]]") + "]"; }
+  std::string QuoteName(const std::string& name) const override { return "[" + Replaced(name, ']', "]]") + "]"; }
   std::string QuoteText(const std::string& text) const override { return "N" + Vendor::QuoteText(text); }
 
   // "timestamp" is rowversion's older name.
@@ -192,7 +192,7 @@ std::unique_ptr<Vendor> Vendor::Of(const Connection& connection) {
   return std::make_unique<Vendor>(Phrases(), quote == "`" ? '`' : '"');
 }
 
-std::string Vendor::QuoteName(const std::string& name) const { return driver::Quoted(name, quote_); }
+std::string Vendor::QuoteName(const std::string& name) const { return Quoted(name, quote_); }
 
 std::string Vendor::Bound(const Column& column, CursorKind kind, int64_t value) const {
   if (column.is_row_version) return std::format("0x{:016X}", std::max<int64_t>(value, 0));

@@ -39,7 +39,7 @@ class Vendor : public driver::Dialect {
 
   const Phrases& phrases() const { return phrases_; }
   std::string QuoteName(const std::string& name) const override;
-  virtual std::string QuoteText(const std::string& text) const { return driver::Quoted(text, '\''); }
+  virtual std::string QuoteText(const std::string& text) const { return Quoted(text, '\''); }
 
   // Corrects what the driver made of a column. For a table, Phrases::column_types has had its say in `field`.
   virtual void Refine(const Field& /*field*/, driver::Column& /*column*/) const {}

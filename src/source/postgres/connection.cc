@@ -1,7 +1,7 @@
 #include "source/postgres/connection.h"
 
 #include "base/secrets.h"
-#include "source/driver/dialect.h"
+#include "base/text.h"
 
 namespace lakeload::postgres {
 namespace {
@@ -134,12 +134,12 @@ void Connection::FailFrom(const PGresult* result) const {
   Fail(kind, "{}: {}", where, Join(parts, ". "));
 }
 
-std::string Connection::QuoteName(const std::string& name) { return driver::Quoted(name, '"'); }
+std::string Connection::QuoteName(const std::string& name) { return Quoted(name, '"'); }
 
 std::string Connection::QuoteName(const capture::SourceName& table) {
   return QuoteName(table.schema) + "." + QuoteName(table.name);
 }
 
-std::string Connection::QuoteText(const std::string& text) { return driver::Quoted(text, '\''); }
+std::string Connection::QuoteText(const std::string& text) { return Quoted(text, '\''); }
 
 }  // namespace lakeload::postgres

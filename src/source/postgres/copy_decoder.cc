@@ -10,8 +10,8 @@ namespace {
 constexpr std::string_view kSignature{"PGCOPY\n\377\r\n\0", 11};
 constexpr int64_t kDaysTo2000 = 10'957;
 // The years 1 to 9999, in days since 2000.
-constexpr int64_t kFirstDay = -730'119;
-constexpr int64_t kEndDay = 2'921'940;
+constexpr int64_t kFirstDay = kFirstMicros / kMicrosPerDay - kDaysTo2000;
+constexpr int64_t kEndDay = kLastMicros / kMicrosPerDay + 1 - kDaysTo2000;
 
 constexpr std::array<Int128, kMaxDecimalDigits + 1> kTenTo = [] {
   std::array<Int128, kMaxDecimalDigits + 1> powers = {1};

@@ -124,8 +124,6 @@ class PostgresDatabase final : public capture::Database {
 
 }  // namespace
 
-std::unique_ptr<capture::Database> Open(const std::string& url, const Options& /*options*/) {
-  return std::make_unique<PostgresDatabase>(url);
-}
+std::unique_ptr<capture::Database> Open(const std::string& url) { return std::make_unique<PostgresDatabase>(url); }
 
 }  // namespace lakeload::postgres

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "source/driver/dialect.h"
 #include "source/sqlite/connection.h"
 #include "source/sqlite/values.h"
@@ -20,7 +21,7 @@ using driver::TextRows;
 class Dialect final : public driver::Dialect {
  public:
   // SQLite would take a name in double quotes for a string, if its column had been dropped.
-  std::string QuoteName(const std::string& name) const override { return driver::Quoted(name, '`'); }
+  std::string QuoteName(const std::string& name) const override { return Quoted(name, '`'); }
 
   // Times are text, which does not sort as they do once it has two spellings or two zones.
   std::string Cursor(const Column& column, CursorKind kind) const override {
@@ -125,7 +126,7 @@ class Database final : public capture::Database {
   explicit Database(std::string path) : path_(std::move(path)), connection_(path_) {}
 
   capture::Engine engine() const override { return capture::Engine::kSqlite; }
-  std::string identity() const override { return address(); }
+  std::string identity() const override { return "sqlite:" + StorablePath(path_); }
   std::string address() const override { return "sqlite:" + path_; }
   Names default_schemas() const override { return {}; }
 
@@ -167,8 +168,8 @@ class Database final : public capture::Database {
   }
 
   TextRows Run(const std::string& sql) override { return connection_.Run(sql); }
-  std::string QuoteName(const std::string& name) const override { return driver::Quoted(name, '"'); }
-  std::string QuoteText(const std::string& text) const override { return driver::Quoted(text, '\''); }
+  std::string QuoteName(const std::string& name) const override { return Quoted(name, '"'); }
+  std::string QuoteText(const std::string& text) const override { return Quoted(text, '\''); }
 
  private:
   Names KeyOf(const std::string& quoted_table) {
@@ -189,7 +190,7 @@ class Database final : public capture::Database {
 
 }  // namespace
 
-std::unique_ptr<capture::Database> Open(const std::string& url, const Options& /*options*/) {
+std::unique_ptr<capture::Database> Open(const std::string& url) {
   const std::string path = url.substr(url.starts_with("sqlite:///") ? 9 : 7);
   std::error_code error;
   const std::filesystem::path file = std::filesystem::canonical(path, error);

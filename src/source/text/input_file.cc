@@ -90,8 +90,7 @@ InputFile::InputFile(std::string path, arrow::Compression::type compression)
     : path_(std::move(path)), compression_(compression), name_(path_) {
   std::error_code ignored;
   const std::filesystem::path real = std::filesystem::canonical(path_, ignored);
-  // The ledger is JSON, and must give back the same text.
-  identity_ = Json::parse(Dump(real.empty() ? path_ : real.native())).get<std::string>();
+  identity_ = StorablePath(real.empty() ? path_ : real.native());
 }
 
 InputFile::InputFile(std::string path, FileTree& remote, const FileEntry& entry,
