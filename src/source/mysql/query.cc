@@ -98,7 +98,7 @@ class Slot {
     if (field_->type == MYSQL_TYPE_DATE) return day;
     std::string clock =
         std::format("{:02}:{:02}:{:02}.{:06}", time_.hour, time_.minute, time_.second, time_.second_part);
-    clock.resize(clock.size() - (field_->decimals == 0 ? 7 : 6 - std::min(field_->decimals, 6U)));
+    clock.erase(clock.size() - (field_->decimals == 0 ? 7 : 6 - std::min(field_->decimals, 6U)));
     if (field_->type == MYSQL_TYPE_TIME) return (time_.neg != 0 ? "-" : "") + clock;
     return day + " " + clock;
   }
