@@ -199,8 +199,9 @@ void TablePlan::DeclareIdentity() {
   if (!supplied_.empty() || !table_ || !rule_.fold) return;
   std::vector<SourceColumn> columns;
   for (const FieldPtr& field : table_->schema->fields()) {
-    if (rule_.Identifies(field->name()) && field->name() != rule_.fold->meta.position)
-      columns.push_back({field->name()});
+    const std::string& name = field->name();
+    if (rule_.Identifies(name) && name != rule_.fold->meta.position && name != rule_.load_id_column)
+      columns.push_back({name});
   }
   Declare(columns, name_.ToString(), /*for_deletes=*/true);
 }

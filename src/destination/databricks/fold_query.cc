@@ -261,7 +261,8 @@ void FoldQuery::Judge() {
       {"order", Order()},
       {"values", Listed(values_, [&](const FieldPtr& field) { return Alias(field->name()); })},
       {"image", StructOf([&](const std::string& name) {
-         return name != load_.rule.load_id_column && !std::ranges::contains(load_.rule.key, name);
+         if (std::ranges::contains(load_.rule.key, name)) return false;
+         return name != load_.rule.load_id_column || load_.rule.Identifies(name);
        })},
       {"tracked", StructOf([&](const std::string& name) { return load_.rule.Tracks(name); })},
       {"is_truncated", truncations.empty() ? "false" : "pos < " + PositionOf(truncations.back())},

@@ -60,7 +60,7 @@ class Clauses {
     Names same = {"true"};
     for (const FieldPtr& field : changes_.columns) {
       const std::string& name = field->name();
-      if (std::ranges::contains(rule_.key, name) || name == rule_.load_id_column) continue;
+      if (std::ranges::contains(rule_.key, name) || (name == rule_.load_id_column && !rule_.Identifies(name))) continue;
       same.push_back(Comparable(UpdatedValue(name), *field->type()) + " <=> " +
                      Comparable(OfTarget(name), *field->type()));
     }

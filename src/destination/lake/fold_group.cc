@@ -44,9 +44,9 @@ FoldGroup::FoldGroup(const Manifest& load, BatchPtr batch)
       unchanged_(batch_->GetColumnByName(kUnchangedColumn)->data()) {
   for (const FieldPtr& field : ValueFields(load)) {
     const std::string& name = field->name();
-    Value& value =
-        values_.emplace_back(name, UnchangedTag(name), batch_->GetColumnByName(name), load.rule.Identifies(name),
-                             name != load.rule.load_id_column, load.rule.Tracks(name));
+    const bool identifies = load.rule.Identifies(name);
+    Value& value = values_.emplace_back(name, UnchangedTag(name), batch_->GetColumnByName(name), identifies,
+                                        identifies || name != load.rule.load_id_column, load.rule.Tracks(name));
     for (const StagedFile& file : load.files) value.in_staged_file.push_back(std::ranges::contains(file.columns, name));
   }
   shown_.cells.resize(values_.size());

@@ -58,7 +58,7 @@ class FoldGroup {
   std::string PositionAt(int32_t time, const Event& neighbour) const;
   std::strong_ordering CompareTimes(int32_t a, int32_t b) const;
 
-  // The load id is left out of both.
+  // The load id is left out of both, except that it tells events apart where it orders them.
   bool AreAlike(const Event& a, const Event& b) const;
   bool TrackAlike(const Event& a, const Event& b) const;
   // Whether the event's values are more than what a bare delete brought.
