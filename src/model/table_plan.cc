@@ -244,6 +244,12 @@ arrow::FieldVector TablePlan::MetaFields(const arrow::FieldVector& declared, con
            "--meta-columns {}=NEW_NAME",
            where, name, name_.ToString(), name, role_name);
     }
+    if (role != &MetaColumns::position && std::ranges::contains(rule_.key, name)) {
+      Fail(ErrorKind::kUsage,
+           "{}: {} is a bookkeeping column, which cannot be part of the key. Give --key the columns that identify a "
+           "row in the source",
+           name_.ToString(), name);
+    }
     FieldPtr& field = fields_[Lower(name)];
     if (!field) field = arrow::field(name, MetaType(role, order_type));
     CheckMetaField(*field, role, order_type, name_.ToString());

@@ -28,6 +28,9 @@ CHANGES = "--key id --op-column op --order-by seq"
         (f"{CHANGES} --meta-columns deleted=none,deleted_at=none", "deleted_at"),
         (f"{CHANGES} --meta-columns deleted=flag,deleted_at=flag", "flag"),
         (f"{CHANGES} --mode history --meta-columns valid_to=none", "valid_to"),
+        ("--key id,_is_deleted --op-column op", "_is_deleted"),
+        ("--key id,_valid_from --op-column op --order-by seq --mode history", "_valid_from"),
+        ("--key id,since --op-column op --mode history --meta-columns valid_from=since", "since"),
     ],
 )
 def test_options_that_make_no_sense_are_bad_usage(lake, flags, named):
