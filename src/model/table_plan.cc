@@ -187,6 +187,18 @@ Layout TablePlan::Declare(const std::vector<SourceColumn>& columns, const std::s
     Fail(ErrorKind::kBadInput, "{}: the column {} of {} is missing. The input has: {}", where, name, flag,
          Join(layout.schema->field_names()));
   }
+  // These columns are stored, so one that even the table lacks now has another name, where its changes would go unseen.
+  const auto check_remembered = [&](std::string_view flag, const std::string& name) {
+    if (for_deletes || name.empty() || fields_.contains(Lower(name))) return;
+    Fail(ErrorKind::kRefused,
+         "{0}: {1} remembers {2} {3}, but neither it nor the input has that column. Give {2} again, with the name that "
+         "the column has now",
+         where, name_.ToString(), flag, name);
+  };
+  check_remembered("--deleted-when", DeletedWhenColumn());
+  if (rule_.fold && options_.table.changes.tracked.empty()) {
+    for (const std::string& name : rule_.fold->tracked) check_remembered("--track", name);
+  }
   std::erase_if(fields, [op = OpColumn()](const FieldPtr& field) { return field->name() == op; });
   if (!rule_.load_id_column.empty()) fields.push_back(LoadIdField(fields, where));
   if (rule_.fold) std::ranges::copy(MetaFields(fields, where), std::back_inserter(fields));

@@ -48,6 +48,18 @@ def test_a_column_that_the_input_lacks_is_named(lake, flags):
     assert lake.tables() == []
 
 
+@pytest.mark.parametrize(
+    ("flag", "mode", "after"),
+    [("--deleted-when", "hard", []), ("--track", "history", [(1, 0), (1, 1)])],
+)
+def test_a_remembered_column_that_has_another_name_now_is_refused(lake, flag, mode, after):
+    feed_csv(lake, "id,old\n1,0\n", "--key", "id", "--rename", "old=new", flag, "old", *MODES[mode])
+    assert f"remembers {flag} old" in feed_csv(lake, "id,new\n1,1\n", code=1).stderr
+    assert lake.rows("t", "id", "new") == [(1, 0)]
+    feed_csv(lake, "id,new\n1,1\n", flag, "new")
+    assert lake.rows("t", "id", "new") == after
+
+
 @pytest.mark.parametrize(("mode", "column"), [("soft", "_is_deleted"), ("history", "_valid_to")])
 def test_an_input_column_with_the_name_of_a_bookkeeping_column_is_refused(lake, mode, column):
     run = feed_ops(lake, "I,1,1,a", *MODES[mode], header=f"op,id,seq,{column}", code=None)
