@@ -187,6 +187,18 @@ Layout TablePlan::Declare(const std::vector<SourceColumn>& columns, const std::s
     Fail(ErrorKind::kBadInput, "{}: the column {} of {} is missing. The input has: {}", where, name, flag,
          Join(layout.schema->field_names()));
   }
+  // These columns are stored, so one that even the table lacks now has another name, where its changes would go unseen.
+  const auto check_remembered = [&](std::string_view flag, const std::string& name) {
+    if (for_deletes || name.empty() || fields_.contains(Lower(name))) return;
+    Fail(ErrorKind::kRefused,
+         "{0}: {1} remembers {2} {3}, but neither it nor the input has that column. Give {2} again, with the name that "
+         "the column has now",
+         where, name_.ToString(), flag, name);
+  };
+  check_remembered("--deleted-when", DeletedWhenColumn());
+  if (rule_.fold && options_.table.changes.tracked.empty()) {
+    for (const std::string& name : rule_.fold->tracked) check_remembered("--track", name);
+  }
   std::erase_if(fields, [op = OpColumn()](const FieldPtr& field) { return field->name() == op; });
   if (!rule_.load_id_column.empty()) fields.push_back(LoadIdField(fields, where));
   if (rule_.fold) std::ranges::copy(MetaFields(fields, where), std::back_inserter(fields));
@@ -199,8 +211,9 @@ void TablePlan::DeclareIdentity() {
   if (!supplied_.empty() || !table_ || !rule_.fold) return;
   std::vector<SourceColumn> columns;
   for (const FieldPtr& field : table_->schema->fields()) {
-    if (rule_.Identifies(field->name()) && field->name() != rule_.fold->meta.position)
-      columns.push_back({field->name()});
+    const std::string& name = field->name();
+    if (rule_.Identifies(name) && name != rule_.fold->meta.position && name != rule_.load_id_column)
+      columns.push_back({name});
   }
   Declare(columns, name_.ToString(), /*for_deletes=*/true);
 }
@@ -242,6 +255,12 @@ arrow::FieldVector TablePlan::MetaFields(const arrow::FieldVector& declared, con
            "{}: the column {} is in use, but {} needs it for bookkeeping. Keep them apart with --rename {}=NEW_NAME or "
            "--meta-columns {}=NEW_NAME",
            where, name, name_.ToString(), name, role_name);
+    }
+    if (role != &MetaColumns::position && std::ranges::contains(rule_.key, name)) {
+      Fail(ErrorKind::kUsage,
+           "{}: {} is a bookkeeping column, which cannot be part of the key. Give --key the columns that identify a "
+           "row in the source",
+           name_.ToString(), name);
     }
     FieldPtr& field = fields_[Lower(name)];
     if (!field) field = arrow::field(name, MetaType(role, order_type));

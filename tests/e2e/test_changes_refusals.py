@@ -28,6 +28,9 @@ CHANGES = "--key id --op-column op --order-by seq"
         (f"{CHANGES} --meta-columns deleted=none,deleted_at=none", "deleted_at"),
         (f"{CHANGES} --meta-columns deleted=flag,deleted_at=flag", "flag"),
         (f"{CHANGES} --mode history --meta-columns valid_to=none", "valid_to"),
+        ("--key id,_is_deleted --op-column op", "_is_deleted"),
+        ("--key id,_valid_from --op-column op --order-by seq --mode history", "_valid_from"),
+        ("--key id,since --op-column op --mode history --meta-columns valid_from=since", "since"),
     ],
 )
 def test_options_that_make_no_sense_are_bad_usage(lake, flags, named):
@@ -43,6 +46,18 @@ def test_a_column_that_the_input_lacks_is_named(lake, flags):
     assert run.code in (1, 2)
     assert "misspelt" in run.loads[0]["error"]
     assert lake.tables() == []
+
+
+@pytest.mark.parametrize(
+    ("flag", "mode", "after"),
+    [("--deleted-when", "hard", []), ("--track", "history", [(1, 0), (1, 1)])],
+)
+def test_a_remembered_column_that_has_another_name_now_is_refused(lake, flag, mode, after):
+    feed_csv(lake, "id,old\n1,0\n", "--key", "id", "--rename", "old=new", flag, "old", *MODES[mode])
+    assert f"remembers {flag} old" in feed_csv(lake, "id,new\n1,1\n", code=1).stderr
+    assert lake.rows("t", "id", "new") == [(1, 0)]
+    feed_csv(lake, "id,new\n1,1\n", flag, "new")
+    assert lake.rows("t", "id", "new") == after
 
 
 @pytest.mark.parametrize(("mode", "column"), [("soft", "_is_deleted"), ("history", "_valid_to")])
