@@ -123,15 +123,34 @@ const Manifest* RerunJudge::LastKeptFrom(const std::string& identity, const Mani
   const Manifest* load = &before;
   do {
     load = table_.ledger()->LandedBefore(load->number);
-  } while (load != nullptr &&
-           (IsLeftOut(load) || !std::ranges::contains(load->inputs, identity, &InputRecord::identity)));
-  return load != nullptr && !WasReplaced(*load) ? load : nullptr;
+  } while (load != nullptr && (!std::ranges::contains(load->inputs, identity, &InputRecord::identity) ||
+                               IsLeftOut(load) || WasReplaced(*load)));
+  return load;
 }
 
+// The last load that appended this content and has not been replaced.
+const Manifest* RerunJudge::LastAppending(const std::string& digest) const {
+  Ledger* ledger = table_.ledger();
+  const auto counts = [&](const Manifest& load) {
+    return load.rule.key.empty() && std::ranges::contains(load.inputs, digest, &InputRecord::digest) &&
+           !WasReplaced(load);
+  };
+  const Manifest* load = ledger != nullptr ? ledger->Appending(digest) : nullptr;
+  while (load != nullptr && !counts(*load)) load = ledger->LandedBefore(load->number);
+  return load;
+}
+
+// Several loads may have had one id, and a replacement swaps only the last of those before it.
 bool RerunJudge::WasReplaced(const Manifest& load) const {
   if (!load.load_id_is_explicit) return false;
-  const Manifest* last = table_.WithLoadId(load.load_id);
-  return last != &load && last->replaces != 0;
+  Ledger& ledger = *table_.ledger();
+  const Manifest* later = ledger.WithLoadId(load.load_id);
+  while (later != nullptr && later->number > load.number) {
+    if (later->replaces == load.number) return true;
+    const bool leads_back = later->replaces != 0 && later->load_id == load.load_id;
+    later = leads_back ? &ledger.Read(later->replaces) : ledger.LandedBefore(later->number);
+  }
+  return false;
 }
 
 bool RerunJudge::HadUnchanged(const Manifest& load, Input& input) {
@@ -146,7 +165,7 @@ std::string RerunJudge::FileSkipReason(Input& input) {
   if (!judges_files_) return skip_reason_;
   Ledger* ledger = table_.ledger();
   const Manifest* last = table_.FromPath(input.identity());
-  if (last != nullptr && WasReplaced(*last)) last = nullptr;
+  if (last != nullptr && WasReplaced(*last)) last = appends_ ? LastKeptFrom(input.identity(), *last) : nullptr;
   if (IsLeftOut(last)) {
     if (HadUnchanged(*last, input)) return StaysOut(*last, input.identity());
     last = appends_ ? LastKeptFrom(input.identity(), *last) : nullptr;
@@ -158,8 +177,7 @@ std::string RerunJudge::FileSkipReason(Input& input) {
   if (!appends_ || (inputs_.size() == 1 && (ledger == nullptr || ledger->head() == 0))) return "";
 
   std::string twin;
-  if (const Manifest* load = ledger != nullptr ? ledger->Appending(input.Digest()) : nullptr;
-      load != nullptr && !WasReplaced(*load)) {
+  if (const Manifest* load = LastAppending(input.Digest())) {
     if (IsLeftOut(load)) return StaysOut(*load, input.identity());
     twin = std::ranges::find(load->inputs, input.Digest(), &InputRecord::digest)->identity;
   } else if (const auto [first, is_first] = accepted_.emplace(input.Digest(), input.identity()); !is_first) {

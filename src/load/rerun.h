@@ -49,6 +49,7 @@ class RerunJudge {
   std::string StaysOut(const Manifest& load, const std::string& what) const;
   bool IsLeftOut(const Manifest* load) const;
   const Manifest* LastKeptFrom(const std::string& identity, const Manifest& before) const;
+  const Manifest* LastAppending(const std::string& digest) const;
   bool WasReplaced(const Manifest& load) const;
   // Whether the load had this file, with the content that it has now.
   bool HadUnchanged(const Manifest& load, Input& input);

@@ -1,5 +1,7 @@
 """What it means to run a load again: files, pipes and load ids."""
 
+import pytest
+
 from harness import singer
 from harness.feeding import feed_csv
 
@@ -129,6 +131,25 @@ def test_replacing_an_upserted_load_undoes_it_and_keeps_what_later_loads_did(des
     dest.load(write("t.csv", "id,v\n4,n3\n"), "--load-id", "n3")
     dest.load(write("t.csv", "id,v\n2,right\n4,right\n"), "--load-id", "n2", "--replace-load")
     assert dest.rows("t") == [(1, "n1"), (2, "right"), (4, "n3")]
+
+
+@pytest.mark.parametrize("again", ["t.csv", "moved/t.csv"])
+def test_a_file_is_still_known_after_the_load_that_doubled_it_is_replaced(lake, write, again):
+    lake.load(write("t.csv", "id\n1\n"))
+    lake.load(write("t.csv", "id\n1\n"), "--load-id", "n2")
+    lake.load(write("right/t.csv", "id\n2\n"), "--load-id", "n2", "--replace-load")
+    assert lake.load(write(again, "id\n1\n")).table["status"] == "skipped"
+    assert lake.rows("t") == [(1,), (2,)]
+
+
+def test_of_the_loads_with_one_id_only_the_files_of_the_replaced_one_are_forgotten(lake, write):
+    paths = [write(f"{number}/t.csv", f"id\n{number}\n") for number in (1, 2, 3, 4)]
+    for path, flag in zip(paths, ("--force", "--force", "--replace-load", "--force"), strict=True):
+        lake.load(path, "--load-id", "n1", flag)
+        if flag == "--replace-load":
+            assert lake.load(paths[0]).table["status"] == "skipped"
+    assert [lake.load(path).table["status"] for path in paths] == ["skipped", "loaded", "skipped", "skipped"]
+    assert lake.rows("t") == [(1,), (2,), (3,), (4,)]
 
 
 def test_a_dropped_table_forgets_its_loads_and_its_key(dest, write):
