@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "load/lineage.h"
 
 namespace lakeload {
 namespace {
@@ -74,6 +75,8 @@ void RerunJudge::JudgeLoadId(const RunOptions& options, const std::string& id) {
 void RerunJudge::JudgeOverwrite() {
   const Manifest* latest = table_.Latest();
   if (latest == nullptr || latest->rule.mode != Mode::kOverwrite || latest->inputs != RecordsOf(inputs_)) return;
+  // A replacement stands in an earlier load's place, so the rows of others may lie on top of its own.
+  if (latest->replaces != 0 && PlaceOf(*table_.ledger(), *latest) != latest->number - 1) return;
   const std::optional<Outcome> outcome = table_.ledger()->OutcomeOf(latest->number);
   if (outcome && outcome->version && outcome->version != table_.state()->version) return;
   skip_reason_ = std::format("the same files were the table's latest load, {}", latest->load_id);
@@ -82,10 +85,23 @@ void RerunJudge::JudgeOverwrite() {
 void RerunJudge::JudgeAsOne() {
   const Manifest* last = table_.FromPath(inputs_.front()->identity());
   const auto is_last = [&](const Input* input) { return table_.FromPath(input->identity()) == last; };
-  // A diff has only what differed from the load before it, which a replay may have taken away.
-  if (last != nullptr && !table_.Latest()->replay && std::ranges::all_of(inputs_, is_last) &&
-      last->inputs == RecordsOf(inputs_))
+  if (last != nullptr && std::ranges::all_of(inputs_, is_last) && last->inputs == RecordsOf(inputs_) &&
+      !MayBeUndone(*last))
     skip_reason_ = std::format("already loaded, by load {}", last->load_id);
+}
+
+// A diff has only what differed from the loads before it, which a rebuild may have changed since. That no longer
+// matters once a later copy has been compared.
+bool RerunJudge::MayBeUndone(const Manifest& diff) const {
+  bool was_rebuilt = false;
+  for (const Manifest* later = table_.Latest(); later != nullptr && later->number > diff.number;
+       later = table_.ledger()->LandedBefore(later->number)) {
+    const bool is_diff =
+        !later->inputs.empty() && later->checkpoint && later->checkpoint->source.starts_with(kCapturePrefix);
+    if (is_diff && !IsLeftOut(later) && !WasReplaced(*later)) return false;
+    was_rebuilt |= later->rebuilds();
+  }
+  return was_rebuilt && !appends_;
 }
 
 // For files that are loaded all together or not at all.

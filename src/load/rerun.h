@@ -44,6 +44,7 @@ class RerunJudge {
   void JudgeLoadId(const RunOptions& options, const std::string& id);
   void JudgeOverwrite();
   void JudgeAsOne();
+  bool MayBeUndone(const Manifest& diff) const;
   void JudgeLeftOut();
   // Warns that `what` is skipped, and gives the reason.
   std::string StaysOut(const Manifest& load, const std::string& what) const;

@@ -75,6 +75,16 @@ def test_an_overwrite_is_repeated_once_it_is_not_the_latest_load(dest, write):
     assert dest.rows("t") == [(1,)]
 
 
+def test_an_overwrite_is_repeated_if_it_only_replaced_an_earlier_load(lake, write):
+    feed_csv(lake, "id\n1\n", "--load-id", "n1", "--mode", "overwrite")
+    feed_csv(lake, "id\n2\n", "--mode", "append")
+    overwrite = (write("t.csv", "id\n3\n"), "--mode", "overwrite")
+    lake.load(*overwrite, "--load-id", "n1", "--replace-load")
+    assert lake.rows("t") == [(2,), (3,)]
+    lake.load(*overwrite)
+    assert lake.rows("t") == [(3,)]
+
+
 def test_a_known_load_id_is_skipped_with_the_same_content_and_refused_with_other(dest, write):
     dest.load(write("t.csv", "id\n1\n"), "--load-id", "n1")
     assert statuses(dest.load(write("moved/t.csv", "id\n1\n"), "--load-id", "n1")) == [("n1", "skipped")]

@@ -228,3 +228,33 @@ def test_digests_that_outgrow_the_memory_give_the_same_changes(lake, tmp_path):
     assert load().counts["inserted"] == 3002
     events = lake.delta("stock").to_pyarrow_dataset().to_table(filter=(field("count") == 1) | (field("_op") == "D"))
     assert {event["sku"]: event["count"] for event in events.to_pylist()} == changed | dict.fromkeys(touched[:1000])
+
+
+def test_the_latest_copy_is_compared_again_after_a_replay_and_another_load(lake, write):
+    lake.load(write("1.csv", "sku,count\na,1\n"), *DIFF)
+    lake.load(write("2.csv", "sku,count\na,1\nb,2\n"), *DIFF, "--load-id", "n2")
+    latest = write("3.csv", MONDAY)
+    lake.load(latest, *DIFF)
+    lake.run("replay", "stock", "--from", "n2", "--skip", "n2")
+    lake.load(write("other.csv", "sku,count\na,1\n"), "--table", "stock")
+    lake.load(latest, *DIFF)
+    assert live(lake) == [("a", 1), ("b", 2), ("c", 3)]
+    assert lake.load(latest, *DIFF).table["status"] == "skipped"
+
+
+def test_the_latest_copy_is_compared_again_after_an_earlier_one_is_replaced(lake, write):
+    lake.load(write("1.csv", MONDAY), *DIFF, "--load-id", "n1")
+    latest = write("2.csv", TUESDAY)
+    lake.load(latest, *DIFF)
+    lake.load(write("other.csv", "sku,count\nz,9\n"), "--table", "stock", "--load-id", "n1", "--replace-load")
+    lake.load(latest, *DIFF)
+    assert live(lake) == [("a", 1), ("b", 20), ("d", 4)]
+
+
+def test_a_replay_does_not_let_an_older_copy_turn_the_table_back(lake, write):
+    older = write("1.csv", MONDAY)
+    lake.load(older, *DIFF, "--load-id", "n1")
+    lake.load(write("2.csv", TUESDAY), *DIFF)
+    lake.run("replay", "stock", "--from", "n1")
+    assert lake.load(older, *DIFF).table["status"] == "skipped"
+    assert live(lake) == [("a", 1), ("b", 20), ("d", 4)]
