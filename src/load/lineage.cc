@@ -168,10 +168,15 @@ void Lineage::HandOn() {
 
 // A load goes on from rows that were made with its own key, order and deletes, unless a replay has said otherwise.
 void Lineage::CheckContinuity(const Replacement& replacement, const std::string& table) const {
+  const auto overwrites = [](const Manifest& load) { return load.rule.mode == Mode::kOverwrite; };
+  // Without a replay, only the replacement has other settings than its place had: those that the table has now.
+  const bool has_replay =
+      load_.replay || std::ranges::any_of(landed_, [](const Manifest* load) { return load->replay.has_value(); });
   for (const Manifest* earlier = before_; const auto& [place, step] : steps_) {
+    if (!has_replay && step.memory.key.empty() && !overwrites(step)) continue;
     const Manifest* const before = std::exchange(earlier, &step);
-    const auto overwrites = [](const Manifest& later) { return later.rule.mode == Mode::kOverwrite; };
     if (before == nullptr || before->memory.key.empty()) continue;
+    if (!has_replay && step.number != load_.number && before->number != load_.number) continue;
     const TableMemory& was = before->memory;
     const TableMemory& is = step.memory;
     const bool same_order = std::ranges::is_permutation(was.key, is.key) && was.order_by == is.order_by &&
@@ -209,8 +214,7 @@ Replacement Lineage::Plan(const std::string& table) const {
     if (load_.replay && step.rule.mode == Mode::kOverwrite) replacement.loads.clear();
     replacement.loads.push_back(step);
   }
-  if (load_.replay || std::ranges::any_of(landed_, [](const Manifest* load) { return load->replay.has_value(); }))
-    CheckContinuity(replacement, table);
+  CheckContinuity(replacement, table);
   return replacement;
 }
 

@@ -204,6 +204,13 @@ void TableLoad::Prepare() {
     for (const BatchPtr& rows : moved_.Release(MakeManifest(std::nullopt), table_.table(), table_.state())) Stage(rows);
     files_ = stager_->Finish();
   }
+  if (judge_->replaces() != 0 && !plan_.rule().replaces_table() &&
+      table_.ledger()->Read(judge_->replaces()).rule.replaces_table()) {
+    Warn(
+        "{}: load {} was an overwrite or a full refresh and its replacement is not, so the rows that it removed come "
+        "back. If they should not, replace it with --force and --mode overwrite or --full-refresh",
+        table_.name().ToString(), id_.text);
+  }
   CheckAgainstTable();
 }
 
