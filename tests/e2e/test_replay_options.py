@@ -140,3 +140,12 @@ def test_what_cannot_be_applied_to_plain_rows_is_refused_by_name(lake):
     assert "--order-by needs a key" in refusal(lake, "n1", "--order-by", "id", code=2)
     assert "load n2: they lack the column v" in refusal(lake, "n1", "--key", "v")
     assert "these loads took no deletes" in refusal(lake, "n1", "--deletes", "soft", code=2)
+
+
+def test_replacing_an_append_that_was_replayed_as_an_overwrite_brings_back_what_that_removed(lake):
+    feed(lake, "n1", "1,a")
+    feed(lake, "n2", "2,b")
+    replay(lake, "n2", "--mode", "overwrite")
+    assert lake.rows("t", "id") == [(2,)]
+    feed(lake, "n2", "3,c", "--replace-load")
+    assert lake.rows("t", "id") == [(1,), (3,)]

@@ -49,7 +49,12 @@ bool ChangesRows(const Json& action) {
 }  // namespace
 
 bool CanSwapFiles(const delta::Snapshot& snapshot, const Replacement& replacement) {
-  return !replacement.is_replay && replacement.old_load.rule.mode == Mode::kAppend &&
+  // With another mode or key, a replay may have made the old load remove rows that only a rebuild brings back.
+  const auto changes_rule = [](const Manifest& load) {
+    return load.replay && (load.replay->corrections.mode || load.replay->corrections.key);
+  };
+  return !replacement.is_replay && std::ranges::none_of(replacement.landed, changes_rule) &&
+         replacement.old_load.rule.mode == Mode::kAppend &&
          std::ranges::all_of(replacement.loads, [](const Manifest& load) { return load.rule.mode == Mode::kAppend; }) &&
          std::ranges::all_of(replacement.old_load.files,
                              [&](const StagedFile& file) { return snapshot.files.contains(file.path); });
