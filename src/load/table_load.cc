@@ -204,12 +204,13 @@ void TableLoad::Prepare() {
     for (const BatchPtr& rows : moved_.Release(MakeManifest(std::nullopt), table_.table(), table_.state())) Stage(rows);
     files_ = stager_->Finish();
   }
-  if (judge_->replaces() != 0 && !plan_.rule().replaces_table() &&
-      table_.ledger()->Read(judge_->replaces()).rule.replaces_table()) {
-    Warn(
-        "{}: load {} was an overwrite or a full refresh and its replacement is not, so the rows that it removed come "
-        "back. If they should not, replace it with --force and --mode overwrite or --full-refresh",
-        table_.name().ToString(), id_.text);
+  if (judge_->replaces() != 0 && !plan_.rule().replaces_table()) {
+    if (const WriteRule& old = table_.ledger()->Read(judge_->replaces()).rule; old.replaces_table()) {
+      Warn(
+          "{}: load {} replaced all of the table's rows and this one does not, so the rows that it removed come back. "
+          "If they should not, replace it with --force {}",
+          table_.name().ToString(), id_.text, old.purges_absent_keys ? "--full-refresh" : "--mode overwrite");
+    }
   }
   CheckAgainstTable();
 }

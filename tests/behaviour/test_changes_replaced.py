@@ -28,7 +28,7 @@ def test_a_second_replacement_keeps_the_first(dest, write, flags):
 
 
 @pytest.mark.parametrize("change", [("--key", "id,v"), ("--order-by", "seq"), ("--deletes", "hard")], ids=str)
-def test_a_full_refresh_that_changed_the_rule_is_replaced_only_by_another(lake, write, change):
+def test_a_full_refresh_that_changed_the_rule_is_replaced_only_by_an_overwrite(lake, write, change):
     def load(load_id, lines, *flags, **options):
         return lake.load(write("t.csv", f"op,id,seq,v\n{lines}\n"), "--load-id", load_id, *flags, **options)
 
@@ -37,7 +37,7 @@ def test_a_full_refresh_that_changed_the_rule_is_replaced_only_by_another(lake, 
     refused = load("n2", "I,2,2,c", "--replace-load", code=1)
     assert "the rows before it have" in refused.table["error"]
     assert "the rows that it removed come back" in refused.stderr
-    load("n2", "I,2,2,c", "--replace-load", "--full-refresh")
+    load("n2", "I,2,2,c", "--replace-load", "--mode", "overwrite")
     assert lake.rows("t", "id", "v") == [(2, "c")]
 
 
