@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "load/lineage.h"
 
 namespace lakeload {
 namespace {
@@ -74,6 +75,8 @@ void RerunJudge::JudgeLoadId(const RunOptions& options, const std::string& id) {
 void RerunJudge::JudgeOverwrite() {
   const Manifest* latest = table_.Latest();
   if (latest == nullptr || latest->rule.mode != Mode::kOverwrite || latest->inputs != RecordsOf(inputs_)) return;
+  // A replacement stands in an earlier load's place, so the rows of others may lie on top of its own.
+  if (latest->replaces != 0 && PlaceOf(*table_.ledger(), *latest) != latest->number - 1) return;
   const std::optional<Outcome> outcome = table_.ledger()->OutcomeOf(latest->number);
   if (outcome && outcome->version && outcome->version != table_.state()->version) return;
   skip_reason_ = std::format("the same files were the table's latest load, {}", latest->load_id);
@@ -82,10 +85,23 @@ void RerunJudge::JudgeOverwrite() {
 void RerunJudge::JudgeAsOne() {
   const Manifest* last = table_.FromPath(inputs_.front()->identity());
   const auto is_last = [&](const Input* input) { return table_.FromPath(input->identity()) == last; };
-  // A diff has only what differed from the load before it, which a replay may have taken away.
-  if (last != nullptr && !table_.Latest()->replay && std::ranges::all_of(inputs_, is_last) &&
-      last->inputs == RecordsOf(inputs_))
+  if (last != nullptr && std::ranges::all_of(inputs_, is_last) && last->inputs == RecordsOf(inputs_) &&
+      !MayBeUndone(*last))
     skip_reason_ = std::format("already loaded, by load {}", last->load_id);
+}
+
+// A diff has only what differed from the loads before it, which a rebuild may have changed since. That no longer
+// matters once a later copy has been compared.
+bool RerunJudge::MayBeUndone(const Manifest& diff) const {
+  bool was_rebuilt = false;
+  for (const Manifest* later = table_.Latest(); later != nullptr && later->number > diff.number;
+       later = table_.ledger()->LandedBefore(later->number)) {
+    const bool is_diff =
+        !later->inputs.empty() && later->checkpoint && later->checkpoint->source.starts_with(kCapturePrefix);
+    if (is_diff && !IsLeftOut(later) && !WasReplaced(*later)) return false;
+    was_rebuilt |= later->rebuilds();
+  }
+  return was_rebuilt && !appends_;
 }
 
 // For files that are loaded all together or not at all.
@@ -123,15 +139,34 @@ const Manifest* RerunJudge::LastKeptFrom(const std::string& identity, const Mani
   const Manifest* load = &before;
   do {
     load = table_.ledger()->LandedBefore(load->number);
-  } while (load != nullptr &&
-           (IsLeftOut(load) || !std::ranges::contains(load->inputs, identity, &InputRecord::identity)));
-  return load != nullptr && !WasReplaced(*load) ? load : nullptr;
+  } while (load != nullptr && (!std::ranges::contains(load->inputs, identity, &InputRecord::identity) ||
+                               IsLeftOut(load) || WasReplaced(*load)));
+  return load;
 }
 
+// The last load that appended this content and has not been replaced.
+const Manifest* RerunJudge::LastAppending(const std::string& digest) const {
+  Ledger* ledger = table_.ledger();
+  const auto counts = [&](const Manifest& load) {
+    return load.rule.key.empty() && std::ranges::contains(load.inputs, digest, &InputRecord::digest) &&
+           !WasReplaced(load);
+  };
+  const Manifest* load = ledger != nullptr ? ledger->Appending(digest) : nullptr;
+  while (load != nullptr && !counts(*load)) load = ledger->LandedBefore(load->number);
+  return load;
+}
+
+// Several loads may have had one id, and a replacement swaps only the last of those before it.
 bool RerunJudge::WasReplaced(const Manifest& load) const {
   if (!load.load_id_is_explicit) return false;
-  const Manifest* last = table_.WithLoadId(load.load_id);
-  return last != &load && last->replaces != 0;
+  Ledger& ledger = *table_.ledger();
+  const Manifest* later = ledger.WithLoadId(load.load_id);
+  while (later != nullptr && later->number > load.number) {
+    if (later->replaces == load.number) return true;
+    const bool leads_back = later->replaces != 0 && later->load_id == load.load_id;
+    later = leads_back ? &ledger.Read(later->replaces) : ledger.LandedBefore(later->number);
+  }
+  return false;
 }
 
 bool RerunJudge::HadUnchanged(const Manifest& load, Input& input) {
@@ -146,7 +181,7 @@ std::string RerunJudge::FileSkipReason(Input& input) {
   if (!judges_files_) return skip_reason_;
   Ledger* ledger = table_.ledger();
   const Manifest* last = table_.FromPath(input.identity());
-  if (last != nullptr && WasReplaced(*last)) last = nullptr;
+  if (last != nullptr && WasReplaced(*last)) last = appends_ ? LastKeptFrom(input.identity(), *last) : nullptr;
   if (IsLeftOut(last)) {
     if (HadUnchanged(*last, input)) return StaysOut(*last, input.identity());
     last = appends_ ? LastKeptFrom(input.identity(), *last) : nullptr;
@@ -158,8 +193,7 @@ std::string RerunJudge::FileSkipReason(Input& input) {
   if (!appends_ || (inputs_.size() == 1 && (ledger == nullptr || ledger->head() == 0))) return "";
 
   std::string twin;
-  if (const Manifest* load = ledger != nullptr ? ledger->Appending(input.Digest()) : nullptr;
-      load != nullptr && !WasReplaced(*load)) {
+  if (const Manifest* load = LastAppending(input.Digest())) {
     if (IsLeftOut(load)) return StaysOut(*load, input.identity());
     twin = std::ranges::find(load->inputs, input.Digest(), &InputRecord::digest)->identity;
   } else if (const auto [first, is_first] = accepted_.emplace(input.Digest(), input.identity()); !is_first) {

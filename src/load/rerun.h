@@ -44,11 +44,13 @@ class RerunJudge {
   void JudgeLoadId(const RunOptions& options, const std::string& id);
   void JudgeOverwrite();
   void JudgeAsOne();
+  bool MayBeUndone(const Manifest& diff) const;
   void JudgeLeftOut();
   // Warns that `what` is skipped, and gives the reason.
   std::string StaysOut(const Manifest& load, const std::string& what) const;
   bool IsLeftOut(const Manifest* load) const;
   const Manifest* LastKeptFrom(const std::string& identity, const Manifest& before) const;
+  const Manifest* LastAppending(const std::string& digest) const;
   bool WasReplaced(const Manifest& load) const;
   // Whether the load had this file, with the content that it has now.
   bool HadUnchanged(const Manifest& load, Input& input);
