@@ -117,11 +117,11 @@ void RecordDecoder::Keep() {
   ++rows_;
 }
 
-void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker) {
+void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker, std::span<const Omission> omissions) {
   filled_ = 0;
   barred_nulls_.clear();
   if (marker != nullptr && !shape_.conventions_.delete_marker.empty()) NoteMarker(*marker);
-  if (shape_.whole_record_check_ != nullptr && !is_delete()) {
+  if (shape_.whole_record_check_ != nullptr && !is_delete() && omissions.empty()) {
     checked_.clear();
     CopyWithout(record, shape_.conventions_.set_aside, checked_);
     Validate(checked_.front(), *shape_.whole_record_check_);
@@ -129,6 +129,13 @@ void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker) {
   for (size_t column = 0; const JsonToken& member : record) {
     if (column >= builders_.size() || shape_.properties_[column].name != member.key) column = ColumnNamed(member.key);
     Put(member, column++);
+  }
+  for (const Omission& omission : omissions) {
+    const size_t column = ColumnNamed(omission.property);
+    if (column == builders_.size() || builders_[column].length() > rows_) continue;
+    if (omission.is_unchanged) unchanged_.Mark(column, rows_);
+    builders_[column].AppendNull();
+    ++filled_;
   }
   Keep();
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -74,9 +75,15 @@ class RecordDecoder {
   using Markers = std::vector<std::pair<int64_t, std::string>>;
   const Markers& markers() const { return markers_; }
 
+  // A property that a record may lack, whatever its schema says.
+  struct Omission {
+    std::string_view property;
+    bool is_unchanged = false;  // Otherwise it is NULL.
+  };
+
   // After an exception, nothing but TakeBack or Finish may be called.
   // `marker`, which may be null, stands for the record's own delete marker.
-  void Add(const JsonToken& record, const JsonToken* marker);
+  void Add(const JsonToken& record, const JsonToken* marker, std::span<const Omission> omissions = {});
   // The short way, straight from the text. False, with nothing added, leaves the record and its faults to Add. After
   // true comes Keep, which may throw as Add does, or TakeBack.
   bool TryToScan(JsonScanner& text);

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "columnar/arrays.h"
 #include "columnar/bad_rows.h"
 #include "columnar/cast.h"
@@ -210,17 +209,9 @@ bool BatchMapper::Passes(const JsonToken& record, Pass& pass, int32_t row) {
       pass.unchanged, [row](const std::vector<bool>& cells) { return !cells.empty() && cells[row]; });
   if (use == Use::kUpsert && has_unchanged && !filters_by_key_) {
     for (const size_t input : plan_.filter->inputs) {
-      if (!pass.IsUnchanged(input, row)) continue;
-      throw BadValue(
-          std::format("the stream map's filter `{}` needs this value, which the source left out as unchanged. "
-                      "Have the source send whole rows",
-                      rule.text),
-          plan_.sources[input].name);
+      if (pass.IsUnchanged(input, row)) throw rule.ExplainUnchanged(plan_.sources[input].name);
     }
-    Warn(
-        "stream {} has a filter, and values that are left out as unchanged. A row that the filter once dropped can "
-        "come back with those missing or old. Have the source send whole rows",
-        table_.target.source);
+    table_.target.WarnOfFilteringUnchanged();
   }
   // The values of a delete cannot show that its row never landed, so it is dropped only for its key.
   const bool must_land = is_delete && !filters_by_key_;
@@ -256,10 +247,7 @@ bool BatchMapper::StaysUnchanged(const ColumnPlan::Derivation& derivation, const
   const auto unchanged = std::ranges::find_if(derivation.inputs, is_unchanged);
   if (unchanged == derivation.inputs.end()) return false;
   if (std::ranges::all_of(derivation.inputs, is_unchanged) || pass.uses[row] != Use::kUpsert) return true;
-  throw derivation.rule->Explain(
-      BadValue(std::format("it needs {}, which the source left out as unchanged, beside values that may have changed. "
-                           "Have the source send whole rows",
-                           plan_.sources[*unchanged].name)));
+  throw derivation.rule->ExplainUnchanged(plan_.sources[*unchanged].name);
 }
 
 void BatchMapper::Derive(const ColumnPlan::Derivation& derivation, const JsonToken& record, Pass& pass, int32_t row) {

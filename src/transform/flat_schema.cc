@@ -51,6 +51,11 @@ const JsonToken* DeclaredMembers(const JsonToken& schema) {
   return is_object && members != nullptr && members->kind == JsonKind::kObject && members->span > 1 ? members : nullptr;
 }
 
+void AppendColumns(const FlatSchema::Node& node, Names& columns) {
+  if (node.is_column) columns.push_back(node.name);
+  for (const FlatSchema::Node& member : node.members) AppendColumns(member, columns);
+}
+
 }  // namespace
 
 FlatSchema::FlatSchema(const JsonToken& schema, Flattening flattening, std::string stream)
@@ -120,6 +125,12 @@ std::string FlatSchema::KeyColumn(const std::string& property) const {
          stream_, property);
   }
   return node->name;
+}
+
+Names FlatSchema::ColumnsOf(std::string_view property) const {
+  Names columns;
+  if (const Node* node = TopNode(property)) AppendColumns(*node, columns);
+  return columns;
 }
 
 void RecordFlattener::StartRecord(bool is_partial) {

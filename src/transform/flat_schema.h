@@ -38,6 +38,8 @@ class FlatSchema {
 
   // The column of a key property. Throws a usage error for one that is replaced by its members.
   std::string KeyColumn(const std::string& property) const;
+  // The columns that a property becomes. None if the schema lacks it.
+  Names ColumnsOf(std::string_view property) const;
 
  private:
   void AddMembers(const JsonToken& properties, Node& parent);

@@ -93,6 +93,20 @@ BadValue PropertyRule::Explain(const std::exception& problem) const {
                   property);
 }
 
+BadValue PropertyRule::ExplainUnchanged(const std::string& input) const {
+  if (property.empty()) {
+    return BadValue(
+        std::format("the stream map's filter `{}` needs this value, which the source left out as unchanged. "
+                    "Have the source send whole rows",
+                    text),
+        input);
+  }
+  return Explain(
+      BadValue(std::format("it needs {}, which the source left out as unchanged, beside values that may have changed. "
+                           "Have the source send whole rows",
+                           input)));
+}
+
 const PropertyRule* StreamRule::Find(std::string_view property) const {
   const auto found = std::ranges::find(properties, property, &PropertyRule::property);
   return found == properties.end() ? nullptr : &*found;
@@ -109,6 +123,13 @@ Names MapTarget::KeyAmong(const Names& properties, const Names& source_key) cons
          name, part, part, part);
   }
   return key;
+}
+
+void MapTarget::WarnOfFilteringUnchanged() const {
+  Warn(
+      "stream {} has a filter, and values that are left out as unchanged. A row that the filter once dropped can "
+      "come back with those missing or old. Have the source send whole rows",
+      source);
 }
 
 void MapRules::Entry::Read(const Json& map) {

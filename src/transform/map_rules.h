@@ -33,6 +33,8 @@ struct PropertyRule {
   bool IsCopyOf(const std::string& column) const;
   // A problem of this rule's, with the rule in it.
   BadValue Explain(const std::exception& problem) const;
+  // The problem that it cannot do without an input that is unchanged.
+  BadValue ExplainUnchanged(const std::string& input) const;
 };
 
 // What one entry of stream_maps does to a stream's records.
@@ -59,6 +61,8 @@ struct MapTarget {
 
   // The key after the map. Throws a usage error unless it is among `properties`, the names after the map.
   Names KeyAmong(const Names& properties, const Names& source_key) const;
+  // For an upsert that has unchanged values, and meets a filter that reads more than the key.
+  void WarnOfFilteringUnchanged() const;
 };
 
 // The setting stream_maps, checked and compiled. Threads can share it.

@@ -1,15 +1,27 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/text.h"
+#include "json/record_decoder.h"
 #include "json/tokens.h"
 #include "model/options.h"
 
 namespace lakeload {
+
+// How a table reads a mapped stream's records as changes. The names are those of the mapped stream's properties.
+struct ChangeProperties {
+  ChangeOptions options;
+  Names key;
+  Names order;
+  std::string operations;  // Of --op-column. Empty if there is none, like the next.
+  std::string deleted_when;
+  TypePtr deleted_when_type;
+};
 
 // A stream as it is after its map and the flattening. Immutable, so threads can share it.
 class MappedStream {
@@ -23,6 +35,8 @@ class MappedStream {
     // BadValue. A delete may have only its key: where a record `is_partial`, an expression that needs a property that
     // it lacks gives no property, and such a filter passes.
     virtual const JsonToken* Map(const JsonToken& record, bool is_partial) = 0;
+    // What the last result lacks because it is unchanged, or because a delete or a truncation does without it.
+    virtual std::span<const RecordDecoder::Omission> omissions() const = 0;
   };
 
   virtual ~MappedStream() = default;
@@ -33,8 +47,9 @@ class MappedStream {
   virtual const JsonToken& schema() const = 0;
   // Whether the map sets or removes this property by name.
   virtual bool Mentions(std::string_view property) const = 0;
-  // Null when records stay as they are. The stream must outlive it.
-  virtual std::unique_ptr<Mapper> NewMapper() const = 0;
+  virtual bool changes_records() const = 0;
+  // Null when records stay as they are. The stream and `changes` must outlive it.
+  virtual std::unique_ptr<Mapper> NewMapper(const ChangeProperties& changes) const = 0;
 };
 
 using MappedStreams = std::vector<std::shared_ptr<const MappedStream>>;

@@ -148,7 +148,7 @@ class BatchFile {
   // Whether casting the columns gives what decoding the rows as records would.
   static bool IsPlain(const arrow::RecordBatch& rows, const StreamTable& table) {
     const ArrayPtr markers = rows.GetColumnByName(kDeletedAtProperty);
-    if (table.stream().NewMapper() || (markers && markers->null_count() < markers->length())) return false;
+    if (table.stream().changes_records() || (markers && markers->null_count() < markers->length())) return false;
     return std::ranges::all_of(
         std::views::zip(table.properties(), table.columns().fields()), [&](const auto& property_and_field) {
           const auto& [property, field] = property_and_field;

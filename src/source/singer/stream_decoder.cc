@@ -15,8 +15,9 @@ void AppendFromEnvelope(const JsonToken& value, std::string_view name, ColumnBui
 
 StreamDecoder::StreamDecoder(std::span<const std::unique_ptr<StreamTable>> tables, RecordOrigin origin) {
   for (const std::unique_ptr<StreamTable>& table : tables) {
-    Output& output = outputs_.emplace_back(table->stream().NewMapper(), table->stream().Mentions(kDeletedAtProperty),
-                                           RecordDecoder(table->shape(origin)));
+    Output& output =
+        outputs_.emplace_back(table->stream().NewMapper(table->changes()), table->stream().Mentions(kDeletedAtProperty),
+                              RecordDecoder(table->shape(origin)));
     if (!table->adds_metadata()) continue;
     output.extracted_at.emplace(TimestampType(), TextRules{.cuts_nanoseconds = true});
     output.versions.emplace(arrow::int64());
@@ -47,7 +48,9 @@ void StreamDecoder::Add(const JsonToken& record) {
   const bool is_delete = marker != nullptr && marker->kind != JsonKind::kNull && !marker->text.empty();
   for (Output& output : outputs_) {
     const JsonToken* mapped = output.mapper ? output.mapper->Map(record, is_delete) : &record;
-    if (mapped != nullptr) output.decoder.Add(*mapped, output.maps_marker ? mapped->Find(kDeletedAtProperty) : marker);
+    if (mapped == nullptr) continue;
+    output.decoder.Add(*mapped, output.maps_marker ? mapped->Find(kDeletedAtProperty) : marker,
+                       output.mapper ? output.mapper->omissions() : std::span<const RecordDecoder::Omission>());
   }
 }
 

@@ -8,6 +8,7 @@
 #include "columnar/bad_rows.h"
 #include "columnar/cast.h"
 #include "json/property_type.h"
+#include "model/bookkeeping.h"
 #include "source/singer/naming.h"
 
 namespace lakeload {
@@ -66,6 +67,7 @@ StreamTable::StreamTable(std::shared_ptr<const MappedStream> stream, const std::
   FindColumns([&] { return AdviseOnColumnNames(source_name, source_properties, *stream_); });
   layout_ = sink_.Declare(columns_, context.where);
   MakeShapes(context.options);
+  FindChangeProperties();
 }
 
 void StreamTable::FindColumns(const std::function<std::string()>& naming_advice) {
@@ -126,6 +128,26 @@ void StreamTable::MakeShapes(const Options& options) {
   shapes_.emplace_back(properties_, decoded_, nullptr, conventions);
   conventions.quotes_fractions = false;
   shapes_.emplace_back(properties_, decoded_, nullptr, conventions);
+}
+
+void StreamTable::FindChangeProperties() {
+  const WriteRule& rule = sink_.rule();
+  if (!rule.fold) return;
+  const ChangeOptions& options = changes_.options = sink_.settings().changes;
+  const std::string deleted_when = options.deleted_when.empty() ? "" : ParseDeletedWhen(options.deleted_when).first;
+  for (size_t index = 0; index < properties_.size(); ++index) {
+    const std::string& property = properties_[index].name;
+    const arrow::Field& field = *decoded_.schema->fields()[index];
+    const auto lands_as = [&](const std::string& name) {
+      return !name.empty() && (Conform(property) == Conform(name) || Conform(field.name()) == Conform(name));
+    };
+    if (decoded_.roles[index].is_key) changes_.key.push_back(property);
+    if (std::ranges::contains(rule.order_by, field.name())) changes_.order.push_back(property);
+    if (lands_as(options.op_column)) changes_.operations = property;
+    if (!lands_as(deleted_when)) continue;
+    changes_.deleted_when = property;
+    changes_.deleted_when_type = field.type();
+  }
 }
 
 const SchemaNode& StreamTable::CompileChecks() {
@@ -246,7 +268,11 @@ void StreamTable::Write(const DecodedRecords& records, int64_t first, int64_t en
                            : rows->column(decoded++));
   }
   changes.rows = arrow::RecordBatch::Make(layout_.schema, count, std::move(columns));
-  if (has_deletes) MarkDeletes(records, begin, changes, faults);
+  if (has_deletes) {
+    MarkDeletes(records, begin, changes, faults);
+  } else if (records.unchanged && !changes_.options.unchanged_marker.empty()) {
+    changes.unchanged = records.unchanged->Slice(begin, count);
+  }
   for (const auto& [row, reason] : found)
     Reject({changes.origin(row), RawOf(changes, row), reason, VersionAt(records, begin + row)});
   sink_.Write(found.empty() ? changes : TakeChanges(changes, RowsWithout(found, count)));

@@ -65,6 +65,7 @@ class StreamTable {
   // The properties that the shape has, and their columns.
   const std::vector<RecordShape::Property>& properties() const { return properties_; }
   const arrow::Schema& columns() const { return *decoded_.schema; }
+  const ChangeProperties& changes() const { return changes_; }
   bool SetsAside(std::string_view property) const { return std::ranges::contains(set_aside_, property); }
 
   // Writes the records that are numbered from `first` up to `end`.
@@ -76,6 +77,7 @@ class StreamTable {
   void FindColumns(const std::function<std::string()>& naming_advice);
   void AddMetadataColumn(Metadata column, TypePtr type);
   void MakeShapes(const Options& options);
+  void FindChangeProperties();
   const SchemaNode& CompileChecks();
   // Whether the table has the marker's column, and no property of the stream lands there.
   bool TableHasMarker() const;
@@ -99,6 +101,7 @@ class StreamTable {
   Layout layout_;
   std::vector<RecordShape::Property> properties_;
   Layout decoded_;
+  ChangeProperties changes_;
   JsonTokens checked_schema_;
   std::optional<CompiledSchema> checks_;
   std::deque<RecordShape> shapes_;  // By RecordOrigin.
