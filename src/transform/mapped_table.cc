@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "model/bookkeeping.h"
 
 namespace lakeload {
@@ -32,6 +33,30 @@ bool MappedTable::HoldsOperations(const std::string& column) const {
 bool MappedTable::MarksDeletedRows(const std::string& column) const {
   const std::string& deleted_when = sink.settings().changes.deleted_when;
   return !deleted_when.empty() && LandsAs(column, ParseDeletedWhen(deleted_when).first);
+}
+
+void CheckMarksAreKept(const std::string& stream, const Names& sources, const Names& mapped, const Layout& landing,
+                       const Flattening& flattening, const TableSink& sink) {
+  if (!sink.rule().fold) return;
+  const auto is_made_from = [&](const std::string& column, const std::string& source) {
+    return Conform(column) == Conform(source) ||
+           (flattening.is_on() && Conform(column).starts_with(Conform(source + flattening.separator)));
+  };
+  const ChangeOptions& changes = sink.settings().changes;
+  for (const auto& [flag, mark] : {std::pair("--op-column", changes.op_column),
+                                   std::pair("--deleted-when", ParseDeletedWhen(changes.deleted_when).first)}) {
+    if (mark.empty() || std::ranges::contains(mapped, Conform(mark), Conform) ||
+        std::ranges::contains(landing.schema->field_names(), Conform(mark), Conform))
+      continue;
+    for (const std::string& source : sources) {
+      const auto keeps_it = [&](const std::string& column) { return is_made_from(column, source); };
+      if (!is_made_from(mark, source) || std::ranges::any_of(mapped, keeps_it)) continue;
+      Fail(
+          ErrorKind::kUsage,
+          "stream {}: its map drops {}, but the table has {} {}, so deletes would pass for upserts. Keep it in the map",
+          stream, source, flag, mark);
+    }
+  }
 }
 
 }  // namespace lakeload

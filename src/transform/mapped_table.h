@@ -27,4 +27,9 @@ struct MappedTable {
   bool MarksDeletedRows(const std::string& column) const;
 };
 
+// Throws a usage error if a map has dropped the column that marks the table's deletes, as they would pass for upserts.
+// `mapped` has the names after the map and the flattening, and `landing` those in the table.
+void CheckMarksAreKept(const std::string& stream, const Names& sources, const Names& mapped, const Layout& landing,
+                       const Flattening& flattening, const TableSink& sink);
+
 }  // namespace lakeload

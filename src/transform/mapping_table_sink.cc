@@ -17,6 +17,13 @@ TypePtr MappingTableSink::SettledType(const std::string& column) {
 Layout MappingTableSink::Declare(const std::vector<SourceColumn>& columns, const std::string& where, bool for_deletes) {
   ColumnPlan plan(table_, columns, for_deletes);
   Layout landing = table_.sink.Declare(plan.outputs, where, for_deletes);
+  const auto names_of = [](const std::vector<SourceColumn>& list) {
+    return list | std::views::transform(&SourceColumn::name) | std::ranges::to<Names>();
+  };
+  if (!for_deletes) {
+    CheckMarksAreKept(table_.target.source, names_of(plan.sources), names_of(plan.outputs), landing, table_.flattening,
+                      table_.sink);
+  }
   const bool changes_nothing = plan.changes_nothing() && !(for_deletes && table_.target.rule->changes_records());
   Layout layout = changes_nothing ? landing : plan.SourceLayout(landing);
   // A source that has let go of a schema sends no more batches of it.

@@ -178,6 +178,21 @@ def test_a_marked_delete_passes_a_filter_however_it_is_marked(lake, write, flags
     assert lake.rows("t", "id") == [(3,)]
 
 
+@pytest.mark.parametrize(
+    ("column", "rules"),
+    [("op", {"op": None}), ("m__op", {"m": None}), ("m__op", {"id": "id", "v": "v", "__else__": None})],
+    ids=["removed", "its object removed", "its object not listed"],
+)
+def test_a_map_cannot_drop_the_operations_that_the_table_remembers(lake, write, column, rules):
+    def file(op, value):
+        values = {"id": 1, "v": value} | ({"op": op} if column == "op" else {"m": {"op": op}})
+        return write(f"{op}/t.jsonl", json.dumps(values) + "\n"), "--flattening-max-depth", 1
+
+    lake.load(*file("I", "a"), "--key", "id", "--op-column", column)
+    assert "deletes would pass for upserts" in lake.load(*file("D", ""), *maps(t=rules), code=2).stderr
+    assert lake.rows("t", "id", "v") == [(1, "a")]
+
+
 def test_a_files_marker_keeps_hashed_and_flattened_values(lake, write):
     flags = ("--key", "id", "--unchanged-marker", "?", "--flattening-max-depth", 1, *maps(t={"v": "md5(v)"}))
     rows = [{"id": 1, "v": "a", "u": {"x": 5}, "n": 1}, {"id": 1, "v": "?", "u": "?", "n": 2}]

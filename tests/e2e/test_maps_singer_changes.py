@@ -94,3 +94,11 @@ def test_what_is_made_from_an_unchanged_value_stays(lake, split):
 )
 def test_what_cannot_do_without_an_unchanged_value_is_refused(lake, rules, part):
     assert part in load(lake, [upsert(1, "long"), upsert(1, "?")], *MARKER, *maps(t=rules), code=1).stderr
+
+
+@pytest.mark.parametrize("flags", [OPERATIONS, ("--deleted-when", "op=D")], ids=["operation", "value"])
+@pytest.mark.parametrize("rules", [{"op": None}, {"id": "id", "__else__": None}], ids=["removed", "not listed"])
+def test_a_map_cannot_drop_the_mark_that_the_table_remembers(lake, flags, rules):
+    load(lake, [upsert(1, "a")], *flags)
+    assert "deletes would pass for upserts" in load(lake, [delete(1)], *maps(t=rules), code=2).stderr
+    assert lake.rows("t", "id", "v") == [(1, "a")]

@@ -10,6 +10,7 @@
 #include "json/property_type.h"
 #include "model/bookkeeping.h"
 #include "source/singer/naming.h"
+#include "transform/mapped_table.h"
 
 namespace lakeload {
 namespace {
@@ -26,6 +27,14 @@ StreamHeader HeaderOf(const MappedStream& stream, const std::string& source_name
           .is_mapped = true,
           .naming_advice = AdviseOnTableName(source_name, stream.name()),
           .version_column = may_purge ? kVersionProperty : ""};
+}
+
+Names NamesOfMembers(const JsonToken& object, const Names& left_out) {
+  Names names;
+  for (const JsonToken& member : object) {
+    if (!std::ranges::contains(left_out, member.key)) names.emplace_back(member.key);
+  }
+  return names;
 }
 
 std::optional<int64_t> VersionAt(const DecodedRecords& records, int64_t row) {
@@ -66,6 +75,11 @@ StreamTable::StreamTable(std::shared_ptr<const MappedStream> stream, const std::
   if (!sink_.Wants(context.input)) return;
   FindColumns([&] { return AdviseOnColumnNames(source_name, source_properties, *stream_); });
   layout_ = sink_.Declare(columns_, context.where);
+  if (stream_->changes_records()) {
+    CheckMarksAreKept(source_name, NamesOfMembers(source_properties, set_aside_),
+                      NamesOfMembers(*stream_->schema().Find("properties"), {}), layout_,
+                      Flattening(context.options.transform), sink_);
+  }
   MakeShapes(context.options);
   FindChangeProperties();
 }
