@@ -18,6 +18,7 @@ from harness.debezium import (
     lines,
     live,
     millis,
+    pipe,
     row,
     snapshot,
     struct,
@@ -146,6 +147,15 @@ def test_a_flattened_row_with_such_columns_is_still_a_row(lake):
     values = {"id": 1, "op": "d", "status": "END", "source": "web", "payload": "e", "ddl": "f", "ts_ms": 5}
     feed(lake, [flattened(create(1, values), *METADATA)])
     assert live(lake, *values) == [tuple(values.values())]
+
+
+@pytest.mark.parametrize("others", [{}, {"schema": None}], ids=["alone", "beside schema"])
+def test_a_flattened_row_whose_column_is_named_payload_is_unwrapped_once(lake, others):
+    types = {"payload": struct({"x": "int32"})} | dict.fromkeys(others, "string")
+    values = [{"x": 1}, {"x": 2}, None]
+    events = [{"schema": struct(types), "payload": others | {"payload": value}} for value in values]
+    pipe(lake, events, "--table", "t", "--mode", "append")
+    assert sorted((each["payload"] for each in lake.records("t")), key=str) == sorted(values, key=str)
 
 
 @pytest.mark.parametrize("mark", [{"__deleted": "true"}, {"__deleted": True}, {"__op": "d"}], ids=str)

@@ -59,6 +59,13 @@ bool IsWrapper(const JsonToken& root) {
 
 }  // namespace
 
+void EventReader::Parsed::Read(std::string_view text) {
+  tokens.clear();
+  if (!text.starts_with('{')) return;
+  Tokenize(parser.Start(text), {}, tokens);
+  parser.CheckEnd();
+}
+
 // Narrows `text` to its payload if it is wrapped, and leaves that one's tokens; none if it is no object. Returns the
 // schema, which is not parsed.
 std::string_view EventReader::TakePayload(std::string_view& text, Parsed& parsed) {
@@ -84,10 +91,7 @@ std::string_view EventReader::TakePayload(std::string_view& text, Parsed& parsed
       schema = {};
     }
   }
-  parsed.tokens.clear();
-  if (!text.starts_with('{')) return schema;
-  Tokenize(parsed.parser.Start(text), {}, parsed.tokens);
-  parsed.parser.CheckEnd();
+  parsed.Read(text);
   return schema;
 }
 
@@ -172,7 +176,13 @@ const EventReader::Anatomy* EventReader::Dissect(std::string_view text) {
     value_.parser.Start(text);
   }
   std::string_view payload = text;
-  const std::string_view schema = TakePayload(payload, value_);
+  std::string_view schema;
+  // What follows a known opening is the payload itself, even if its columns are named as a wrapper's members are.
+  if (opening != openings_.end()) {
+    value_.Read(text);
+  } else {
+    schema = TakePayload(payload, value_);
+  }
   if (payload == "null") return nullptr;
   if (value_.tokens.empty()) {
     throw BadValue(std::format("the event's payload is {}, which is no object. Correct the event", Excerpt(payload)));
@@ -181,7 +191,7 @@ const EventReader::Anatomy* EventReader::Dissect(std::string_view text) {
   if (!schema.empty() && payload.end() + 1 == text.end())
     openings_.emplace_front(std::string(text.begin(), payload.begin()), schema.begin() - text.begin(), schema.size());
   anatomy_ = Locate(value_.tokens.front());
-  if (payload.size() == text.size()) LearnPattern(text);
+  if (payload.size() == text.size() && !IsWrapper(value_.tokens.front())) LearnPattern(text);
   return &anatomy_;
 }
 

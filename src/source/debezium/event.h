@@ -65,6 +65,9 @@ class EventReader {
   struct Parsed {
     LineParser parser;
     JsonTokens tokens;
+
+    // Leaves no tokens if the text is no object.
+    void Read(std::string_view text);
   };
 
   // Where the parts of an event are among its tokens.
