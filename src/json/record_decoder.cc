@@ -32,6 +32,10 @@ uint8_t FreeTypes(const SchemaNode& schema, const arrow::DataType& column) {
   return free_types & schema.types;
 }
 
+bool IsAtom(std::string_view text) {
+  return !text.empty() && (text == "null" || text == "true" || text == "false" || IsJsonNumber(text));
+}
+
 inline void Validate(const JsonToken& value, const SchemaNode& schema) {
   if (!Satisfies(value, schema)) RejectInvalid(value, schema);
 }
@@ -63,7 +67,10 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
 }
 
 RecordDecoder::RecordDecoder(const RecordShape& shape, std::string_view unchanged_marker)
-    : shape_(shape), unchanged_marker_(unchanged_marker), transcriber_(shape.conventions_.quotes_fractions) {
+    : shape_(shape),
+      unchanged_marker_(unchanged_marker),
+      marker_is_atom_(IsAtom(unchanged_marker)),
+      transcriber_(shape.conventions_.quotes_fractions) {
   builders_.reserve(shape.properties_.size());
   for (const RecordShape::Property& property : shape.properties_) {
     builders_.emplace_back(shape.schema_->field(static_cast<int>(builders_.size()))->type(), property.rules);

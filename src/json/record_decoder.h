@@ -89,7 +89,7 @@ class RecordDecoder {
   bool TryToScan(JsonScanner& text);
   void Keep();
   // Whether records are best given as text. Otherwise TryToScan gives false.
-  bool scans() const { return shape_.whole_record_check_ == nullptr; }
+  bool scans() const { return shape_.whole_record_check_ == nullptr && !marker_is_atom_; }
   // Forgets the record in hand.
   void TakeBack();
 
@@ -116,6 +116,7 @@ class RecordDecoder {
 
   const RecordShape& shape_;
   std::string_view unchanged_marker_;
+  bool marker_is_atom_;  // The short way looks for the marker only in strings.
   Transcriber transcriber_;
   UnchangedCells unchanged_;
   std::vector<ColumnBuilder> builders_;

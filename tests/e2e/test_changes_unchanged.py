@@ -33,6 +33,15 @@ def test_in_csv_it_may_stand_in_any_type_and_does_not_sway_the_inference(lake):
     assert lake.rows("t") == [(1, 8, Decimal("1.5"), date(2024, 1, 2), True)]
 
 
+@pytest.mark.parametrize("marker", ["-1", "null", "false"])
+def test_in_json_lines_it_needs_no_quotes_however_the_line_is_spaced(lake, write, marker):
+    first = True if marker == "false" else 5
+    lines = [f'{{"id": {key}, "n": {str(first).lower()}}}' for key in (1, 2)]
+    lines += [f'{{"id": 1, "n": {marker}}}', f'{{"id": 2,\t"n": {marker}}}']
+    lake.load(write("t.jsonl", "\n".join(lines) + "\n"), "--key", "id", f"--unchanged-marker={marker}")
+    assert lake.rows("t") == [(1, first), (2, first)]
+
+
 def test_in_json_lines_it_may_stand_in_any_type(lake, write):
     text = '{"id": 1, "n": 7, "ok": true, "o": {"a": 1}}\n{"id": 1, "n": "?", "ok": false, "o": "?"}\n'
     lake.load(write("t.jsonl", text), "--key", "id", *MARKED)
