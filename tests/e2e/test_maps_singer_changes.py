@@ -78,11 +78,11 @@ def test_a_computed_time_of_deletion_passes_a_filter(lake):
 def test_what_is_made_from_an_unchanged_value_stays(lake, split):
     nested = {"type": ["object", "null"], "properties": {"x": {"type": "integer"}}}
     header = schema("t", {"id": "integer", "v": "string", "u": nested, "n": "integer"}, ["id"])
-    flags = (*MARKER, "--flattening-max-depth", 1, *maps(t={"v": "md5(v)", "size": "int(len(v))"}))
+    flags = (*MARKER, "--flattening-max-depth", 1, *maps(t={"v": "md5(v)", "os": "int(v.count('o'))"}))
     rows = [{"id": 1, "v": "long", "u": {"x": 5}, "n": 1}, {"id": 1, "v": "?", "u": "?", "n": 2}]
     for some in [[each] for each in rows] if split else [rows]:
         load(lake, some, *flags, header=header)
-    assert lake.rows("t", "v", "size", "u__x", "n") == [(md5("long"), 4, 5, 2)]
+    assert lake.rows("t", "v", "os", "u__x", "n") == [(md5("long"), 1, 5, 2)]
 
 
 @pytest.mark.parametrize(
