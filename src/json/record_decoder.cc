@@ -32,6 +32,10 @@ uint8_t FreeTypes(const SchemaNode& schema, const arrow::DataType& column) {
   return free_types & schema.types;
 }
 
+bool IsAtom(std::string_view text) {
+  return !text.empty() && (text == "null" || text == "true" || text == "false" || IsJsonNumber(text));
+}
+
 inline void Validate(const JsonToken& value, const SchemaNode& schema) {
   if (!Satisfies(value, schema)) RejectInvalid(value, schema);
 }
@@ -63,7 +67,10 @@ RecordShape::RecordShape(std::vector<Property> properties, const Layout& layout,
 }
 
 RecordDecoder::RecordDecoder(const RecordShape& shape, std::string_view unchanged_marker)
-    : shape_(shape), unchanged_marker_(unchanged_marker), transcriber_(shape.conventions_.quotes_fractions) {
+    : shape_(shape),
+      unchanged_marker_(unchanged_marker),
+      marker_is_atom_(IsAtom(unchanged_marker)),
+      transcriber_(shape.conventions_.quotes_fractions) {
   builders_.reserve(shape.properties_.size());
   for (const RecordShape::Property& property : shape.properties_) {
     builders_.emplace_back(shape.schema_->field(static_cast<int>(builders_.size()))->type(), property.rules);
@@ -117,11 +124,11 @@ void RecordDecoder::Keep() {
   ++rows_;
 }
 
-void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker) {
+void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker, std::span<const Omission> omissions) {
   filled_ = 0;
   barred_nulls_.clear();
   if (marker != nullptr && !shape_.conventions_.delete_marker.empty()) NoteMarker(*marker);
-  if (shape_.whole_record_check_ != nullptr && !is_delete()) {
+  if (shape_.whole_record_check_ != nullptr && !is_delete() && omissions.empty()) {
     checked_.clear();
     CopyWithout(record, shape_.conventions_.set_aside, checked_);
     Validate(checked_.front(), *shape_.whole_record_check_);
@@ -129,6 +136,13 @@ void RecordDecoder::Add(const JsonToken& record, const JsonToken* marker) {
   for (size_t column = 0; const JsonToken& member : record) {
     if (column >= builders_.size() || shape_.properties_[column].name != member.key) column = ColumnNamed(member.key);
     Put(member, column++);
+  }
+  for (const Omission& omission : omissions) {
+    const size_t column = ColumnNamed(omission.property);
+    if (column == builders_.size() || builders_[column].length() > rows_) continue;
+    if (omission.is_unchanged) unchanged_.Mark(column, rows_);
+    builders_[column].AppendNull();
+    ++filled_;
   }
   Keep();
 }
