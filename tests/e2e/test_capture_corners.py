@@ -1,9 +1,24 @@
-"""Captures from PostgreSQL under a time zone of the database's own, and with a long backlog of table shapes."""
+"""Captures under a database's own settings, with odd keys, and with a backlog of table shapes."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
 
 from harness.logged import from_log, live, make_t
 
 DAY = "tstzrange('2026-01-01Z', '2026-01-02Z')"
 DAY_TEXT = '["2026-01-01 00:00:00+00","2026-01-02 00:00:00+00")'
+
+
+def by_triggers(url, *options):
+    return url, "--source-table", "t", "--capture", "trigger", "--install", *options
+
+
+def run_in_sqlite(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+    return f"sqlite:{path}"
 
 
 def test_triggers_spell_a_time_as_the_snapshot_does_whatever_the_databases_zone(database, lake):
@@ -27,3 +42,35 @@ def test_the_log_reads_a_backlog_of_shapes_that_the_catalog_no_longer_shows(data
         database.sql(f"ALTER TABLE t ALTER v TYPE varchar({length}); UPDATE t SET v = '{length}' WHERE id = 1")
     lake.load(*from_log(database))
     assert live(lake) == [(1, "29"), (2, "a")]
+
+
+def test_triggers_follow_a_key_with_a_null_from_one_row_to_another(database, lake):
+    database.sql("CREATE TABLE t (id int PRIMARY KEY, a int, b text)")
+    database.sql("INSERT INTO t VALUES (1, 1, NULL), (2, 2, NULL), (3, 1, ''), (4, 2, '')")
+    lake.load(*by_triggers(database.url, "--key", "a,b"))
+    database.sql("UPDATE t SET a = a + 1")
+    lake.load(*by_triggers(database.url))
+    assert live(lake, "t", "id", "a", "b") == [(1, 2, None), (2, 3, None), (3, 2, ""), (4, 3, "")]
+
+
+def test_triggers_delete_a_replaced_row_whose_key_has_a_null(lake, tmp_path):
+    path = tmp_path / "shop.db"
+    run_in_sqlite(path, "CREATE TABLE t (a int, b int, v text UNIQUE, PRIMARY KEY (a, b))")
+    arguments = by_triggers(run_in_sqlite(path, "INSERT INTO t VALUES (1, NULL, 'x'), (2, NULL, 'y')"))
+    lake.load(*arguments)
+    run_in_sqlite(path, "REPLACE INTO t VALUES (3, 3, 'x'); INSERT OR IGNORE INTO t VALUES (4, 4, 'y')")
+    lake.load(*arguments)
+    assert live(lake, "t", "a", "b", "v") == [(2, None, "y"), (3, 3, "x")]
+
+
+@pytest.mark.parametrize(("options", "key"), [((), "1.00"), (("--types", "id=bigint"), 1)])
+def test_a_key_that_the_applications_trigger_respells_lands_once(database, lake, options, key):
+    database.sql("""
+        CREATE TABLE t (id numeric PRIMARY KEY, v text);
+        CREATE FUNCTION respell() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN UPDATE t SET id = round(id, 2) WHERE id = NEW.id; RETURN NULL; END';
+        CREATE TRIGGER a AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION respell()""")
+    lake.load(*by_triggers(database.url, *options))
+    database.sql("INSERT INTO t VALUES (1, 'a')")
+    lake.load(*by_triggers(database.url, *options))
+    assert live(lake) == [(key, "a")]

@@ -96,6 +96,10 @@ class ChangeTable {
   virtual bool may_misreport() const = 0;
   // If so, a condition that holds where two lists of values are not exactly alike.
   virtual std::string Differ(const Names& /*recorded*/, const Names& /*present*/) const { return "FALSE"; }
+  // A condition on two values that an index can serve.
+  virtual std::string EqualOrBothNull(const std::string& a, const std::string& b) const = 0;
+  // A text that tells apart values which are equal but spelled differently. Empty where none is needed.
+  virtual std::string Spelling(const std::string& /*value*/) const { return ""; }
   // Deletes the changes that every claim's mark covers.
   virtual void Purge() = 0;
 

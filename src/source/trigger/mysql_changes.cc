@@ -175,6 +175,10 @@ class MysqlChanges final : public ChangeTable {
   // No trigger may write to the table that set it off.
   bool may_misreport() const override { return false; }
 
+  std::string EqualOrBothNull(const std::string& a, const std::string& b) const override {
+    return std::format("{} <=> {}", a, b);
+  }
+
   void Purge() override {
     InTurn([&] {
       for (const std::string& batch :

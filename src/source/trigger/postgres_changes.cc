@@ -162,6 +162,13 @@ class PostgresChanges final : public ChangeTable {
     return std::format("concat(ROW({})) <> concat(ROW({}))", Join(recorded), Join(present));
   }
 
+  // IS NOT DISTINCT FROM can neither be looked up nor hashed. The first half can be the one, and the second the other.
+  std::string EqualOrBothNull(const std::string& a, const std::string& b) const override {
+    return std::format("({0} = {1} OR ({0} IS NULL AND {1} IS NULL)) AND ARRAY[{0}] = ARRAY[{1}]", a, b);
+  }
+
+  std::string Spelling(const std::string& value) const override { return std::format("concat(ROW({}))", value); }
+
   void Purge() override { database().Run(std::format(kPostgresPurge, changes(), subscribers())); }
 
  private:

@@ -20,11 +20,11 @@ WITH lakeload_last AS (
 
 constexpr const char* kRowsThatDiffer = R"(
 SELECT lakeload_top AS lakeload_minor, 'U' AS lakeload_op, lakeload_latest AS lakeload_micros, {0}
-FROM lakeload_last l JOIN {1} t ON {2} WHERE lakeload_op IN ('D', 'O') OR {3})";
+FROM lakeload_last l JOIN {1} t ON {2} WHERE {3} AND (lakeload_op IN ('D', 'O') OR {4}))";
 
 constexpr const char* kRowsThatAreGone = R"(
 UNION ALL SELECT lakeload_top, 'D', lakeload_latest, {0} FROM lakeload_last l
-WHERE lakeload_op NOT IN ('D', 'O') AND {3} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM {1} t WHERE {2}))";
+WHERE lakeload_op NOT IN ('D', 'O') AND {3} AND NOT EXISTS (SELECT 1 FROM {1} t WHERE {2}))";
 
 // After every change of the reading, and before a repair.
 constexpr uint64_t kRereadMinor = UINT64_MAX - 1;
@@ -58,19 +58,52 @@ class Replayer {
   // after the insert of the other.
   std::string Corrections() const {
     const bool compares = changes_.may_misreport();
+    Names identity = changes_.Quoted(key_);
+    Names equal;
+    Names alike;
+    for (const std::string& name : key_) {
+      const std::string column = changes_.database().QuoteName(name);
+      // Each way round, as the left side gives the collation: one finds the index, and the other tells case apart.
+      equal.push_back(std::format("t.{0} = l.{0} AND l.{0} = t.{0}", column));
+      alike.push_back(changes_.EqualOrBothNull("t." + column, "l." + column));
+      const std::string spelling = changes_.Spelling(column);
+      if (spelling.empty() || !LandsAsSpelled(name)) continue;
+      identity.push_back(spelling);
+      equal.push_back(std::format("{} = {}", changes_.Spelling("t." + column), changes_.Spelling("l." + column)));
+      alike.push_back(equal.back());
+    }
+    const Names key = changes_.Quoted(key_, "l.");
+    const std::string is_whole = Join(key, " IS NOT NULL AND ") + " IS NOT NULL";
+    std::string sql =
+        std::format(kDoubtfulKeys, Join(identity), changes_.Events(compares ? columns_ : key_, range_), truncated_at_);
+    sql += CorrectionsWhere(is_whole, Join(equal, " AND "));
+    // Only SQLite lets a primary key hold NULL. A key that is all NULL is a bad row.
+    const bool may_hold_null =
+        changes_.database().engine() == capture::Engine::kSqlite || !std::ranges::is_permutation(key_, relation_.key);
+    if (key_.size() == 1 || !may_hold_null) return sql;
+    const std::string is_partly_null =
+        std::format("NOT ({}) AND ({} IS NOT NULL)", is_whole, Join(key, " IS NOT NULL OR "));
+    return sql + "\nUNION ALL" + CorrectionsWhere(is_partly_null, Join(alike, " AND "));
+  }
+
+  // For the doubtful keys that meet `condition`. `match` finds their rows in the table.
+  std::string CorrectionsWhere(const std::string& condition, const std::string& match) const {
     const Names recorded = changes_.Quoted(columns_, "l.");
     const Names present = changes_.Quoted(columns_, "t.");
-    // Each way round, as the left side gives the collation: one finds the index, and the other tells case apart.
-    Names same;
-    for (const std::string& column : changes_.Quoted(key_))
-      same.push_back(std::format("t.{0} = l.{0} AND l.{0} = t.{0}", column));
     const std::string table = changes_.source_table();
-    std::string sql = std::format(kDoubtfulKeys, Join(changes_.Quoted(key_)),
-                                  changes_.Events(compares ? columns_ : key_, range_), truncated_at_);
-    sql += std::format(kRowsThatDiffer, Join(present), table, Join(same, " AND "), changes_.Differ(recorded, present));
-    if (!compares) return sql;
-    return sql + std::format(kRowsThatAreGone, Join(recorded), table, Join(same, " AND "),
-                             Join(changes_.Quoted(key_, "l."), " IS NOT NULL AND "));
+    std::string sql =
+        std::format(kRowsThatDiffer, Join(present), table, match, condition, changes_.Differ(recorded, present));
+    if (changes_.may_misreport()) sql += std::format(kRowsThatAreGone, Join(recorded), table, match, condition);
+    return sql;
+  }
+
+  // Then values that the database takes for equal, such as 1.0 and 1.00, are different keys. A map may join them again.
+  bool LandsAsSpelled(const std::string& column) const {
+    const auto is_text = [](const TypePtr& type) { return !type || type->id() == arrow::Type::STRING; };
+    return is_text(relation_.columns[relation_.IndexOf(column, "the key")].type_read()) &&
+           std::ranges::all_of(cohort_.feeds, [&](const capture::Feed* feed) {
+             return !feed->target().options().transform.is_set() && is_text(feed->table().SettledType(column));
+           });
   }
 
   void ReadEvents(const std::string& query, bool are_corrections) {

@@ -114,6 +114,10 @@ class SqliteChanges final : public ChangeTable {
     return std::format("({}) IS NOT ({})", Join(recorded), Join(present));
   }
 
+  std::string EqualOrBothNull(const std::string& a, const std::string& b) const override {
+    return std::format("{0} IS {1} AND {1} IS {0}", a, b);
+  }
+
   void Purge() override {
     do {
       database().Run(std::format(kSqlitePurge, changes(), subscribers(), kSqlitePurgeRows));
