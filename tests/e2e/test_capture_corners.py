@@ -74,3 +74,12 @@ def test_a_key_that_the_applications_trigger_respells_lands_once(database, lake,
     database.sql("INSERT INTO t VALUES (1, 'a')")
     lake.load(*by_triggers(database.url, *options))
     assert live(lake) == [(key, "a")]
+
+
+def test_triggers_read_a_fragment_of_xml_whatever_the_databases_xmloption(database, lake):
+    database.sql(f"ALTER DATABASE {database.name} SET xmloption = document")
+    database.sql("CREATE TABLE t (id int PRIMARY KEY, v xml)")
+    lake.load(*by_triggers(database.url))
+    database.sql("INSERT INTO t VALUES (1, xmlparse(content 'a<b/>'))")
+    lake.load(*by_triggers(database.url))
+    assert live(lake) == [(1, "a<b/>")]

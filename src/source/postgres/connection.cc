@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kSessionSettings =
     "SET DateStyle = 'ISO, YMD'; SET IntervalStyle = iso_8601; SET TimeZone = 'UTC'; SET extra_float_digits = 3; "
     "SET bytea_output = hex; SET standard_conforming_strings = on; SET statement_timeout = 0; "
-    "SET idle_in_transaction_session_timeout = 0; SET array_nulls = on";
+    "SET idle_in_transaction_session_timeout = 0; SET array_nulls = on; SET xmloption = content";
 
 // An unescaped / or @ in a password moves the rest of it into the host, the port or the database, which messages quote.
 bool HasStrayAtSign(std::string_view url) {
