@@ -83,3 +83,12 @@ def test_triggers_read_a_fragment_of_xml_whatever_the_databases_xmloption(databa
     database.sql("INSERT INTO t VALUES (1, xmlparse(content 'a<b/>'))")
     lake.load(*by_triggers(database.url))
     assert live(lake) == [(1, "a<b/>")]
+
+
+def test_the_log_stops_at_rows_that_came_while_a_chosen_column_had_another_name(database, lake):
+    arguments = from_log(make_t(database), "--columns", "id,v")
+    lake.load(*arguments)
+    database.sql("ALTER TABLE t RENAME v TO w; UPDATE t SET w = 'b'; ALTER TABLE t RENAME w TO v")
+    assert "had no column named v" in lake.load(*arguments, code=1).stderr
+    lake.load(*arguments, "--full-refresh")
+    assert live(lake) == [(1, "b"), (2, "b")]

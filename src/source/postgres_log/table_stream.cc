@@ -70,6 +70,14 @@ void TableStream::TakeShape() {
     plan.relation.columns.push_back(table_.Describe(column));
     plan.cell_of.push_back(cell);
   }
+  // The chosen columns have all been there since the snapshot, so this one's values came under another name.
+  for (const capture::Column& column : selected.columns) {
+    if (selected.selection.columns.empty() ||
+        std::ranges::contains(plan.relation.columns, column.name, &capture::Column::name))
+      continue;
+    table_.FailBroken(
+        std::format("for a while, the log of {} had no column named {}", shape_.name.ToString(), column.name));
+  }
   plan.relation = DeclareTo(feeds_, std::move(plan.relation));
   plan.key = feed().key();
   for (const size_t column : plan.key) plan.identity.push_back(plan.cell_of[column]);
