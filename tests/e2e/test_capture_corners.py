@@ -92,3 +92,12 @@ def test_the_log_stops_at_rows_that_came_while_a_chosen_column_had_another_name(
     assert "had no column named v" in lake.load(*arguments, code=1).stderr
     lake.load(*arguments, "--full-refresh")
     assert live(lake) == [(1, "b"), (2, "b")]
+
+
+def test_a_cursor_with_no_type_goes_on_from_and_through_an_empty_table(lake, tmp_path):
+    path = tmp_path / "shop.db"
+    url = run_in_sqlite(path, "CREATE TABLE t (id int PRIMARY KEY, v)")
+    for script in ("", "INSERT INTO t VALUES (1, 1)", "DELETE FROM t", "INSERT INTO t VALUES (2, 2)"):
+        run_in_sqlite(path, script)
+        lake.load(url, "--source-table", "t", "--capture", "cursor", "--cursor", "v")
+    assert lake.rows("t", "id") == [(1,), (2,)]

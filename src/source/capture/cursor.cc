@@ -42,14 +42,17 @@ std::optional<int64_t> CursorAt(const arrow::Array& values, int64_t row, CursorK
 // One table's part in a read.
 class CursorFeed {
  public:
-  CursorFeed(Feed& feed, const Relation& relation, const CursorView& view, int64_t memory_bytes)
+  CursorFeed(Feed& feed, const Relation& relation, CursorView view, int64_t memory_bytes)
       : feed_(feed),
         columns_(relation.ColumnNames()),
         sieve_(feed.table(), SieveSettings(feed.target(), memory_bytes)) {
     const Target& target = feed.target();
     const CaptureOptions& options = target.options().capture;
-    const CursorMark before =
+    CursorMark before =
         target.starts_afresh() ? CursorMark{view.survey.kind} : CursorMark::FromJson(target.stored()->detail);
+    // In SQLite only the values may tell the kind, so there is nothing to compare if either reading had none.
+    if (!before.mark && !before.unsettled) before.kind = view.survey.kind;
+    if (!view.survey.highest && !view.survey.highest_past) view.survey.kind = before.kind;
     if (before.kind != view.survey.kind) {
       Fail(ErrorKind::kRefused, "{}: the cursor {} has changed its type since the last load. Add --full-refresh",
            target.table().ToString(), options.cursor);
