@@ -72,3 +72,14 @@ def test_a_dry_run_counts_the_changes_and_keeps_the_digests(lake, database, load
     database.sql("DELETE FROM stock WHERE sku = 'a'")
     assert "would apply 1 change" in load(*DIFF, "--dry-run").table["note"]
     assert load(*DIFF).counts == {"read": 2, "deleted": 1, "skipped": 1}
+
+
+def test_a_column_that_comes_back_brings_its_nulls(lake, database, load):
+    load(*DIFF)
+    load(*DIFF, "--columns", "sku", "--schema-policy", "evolve")
+    database.sql("UPDATE stock SET count = NULL WHERE sku = 'a'")
+    load(*DIFF)
+    assert lake.rows("stock") == [("a", None), ("b", 2)]
+    before = set(contents(lake.folder))
+    assert load(*DIFF).counts == {"read": 2, "skipped": 2}
+    assert set(contents(lake.folder)) == before

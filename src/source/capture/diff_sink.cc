@@ -31,9 +31,23 @@ void DiffTable::StartSieve() {
                                     // Another load may have changed any row. It cannot have changed appended ones.
                                     .passes_all = !basis_.is_latest && rule().mode != Mode::kAppend,
                                     .memory_bytes = basis_.memory_bytes});
+  if (starts_afresh || rule().mode == Mode::kAppend) return;
+  const Json& detail = basis_.stored->detail;
+  if (detail.contains("columns")) earlier_columns_ = detail.at("columns").get<std::set<std::string>>();
+  returned_ = MemberOr(detail, "returned", std::set<std::string>());
+  for (const std::string& name : returned_) sieve_->CountNullsOf(name);
+}
+
+// The table keeps its values in a column that a reading lacks. Once that is back, a NULL there is a change too.
+void DiffTable::NoteColumn(const std::string& name, bool was_in_table) {
+  if (!columns_.insert(name).second || !was_in_table || !earlier_columns_ || earlier_columns_->contains(name)) return;
+  if (returned_.insert(name).second) sieve_->CountNullsOf(name);
 }
 
 Layout DiffTable::Declare(const std::vector<SourceColumn>& columns, const std::string& where, bool for_deletes) {
+  std::vector<bool> were_in_table;
+  were_in_table.reserve(columns.size());
+  for (const SourceColumn& column : columns) were_in_table.push_back(next().SettledType(column.name) != nullptr);
   Layout layout = next().Declare(columns, where, for_deletes);
   schema_ = layout.schema;
   // An append has no key of its own to check.
@@ -44,6 +58,9 @@ Layout DiffTable::Declare(const std::vector<SourceColumn>& columns, const std::s
          field ? "nested" : "missing", Join(schema_->field_names()));
   }
   StartSieve();
+  if (!sieve_) return layout;
+  for (const auto& [field, was_in_table] : std::views::zip(schema_->fields(), were_in_table))
+    NoteColumn(field->name(), was_in_table);
   return layout;
 }
 
@@ -100,7 +117,10 @@ void DiffTable::Finish(LoadSink& sink) {
     write(RowsOfKeys(*keys), /*deletes=*/true);
   };
   sieve_->Finish([&](const BatchPtr& rows) { write(rows, /*deletes=*/false); }, delete_keys);
-  sieve_->Advance(basis_.blank);
+  Bookmark bookmark = basis_.blank;
+  bookmark.detail["columns"] = columns_;
+  if (!returned_.empty()) bookmark.detail["returned"] = returned_;
+  sieve_->Advance(std::move(bookmark));
   sieve_.reset();
   has_work_ = false;
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <list>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "model/forwarding_sinks.h"
@@ -36,6 +37,7 @@ class DiffTable : public ForwardingTableSink {
 
  private:
   void StartSieve();
+  void NoteColumn(const std::string& name, bool was_in_table);
   void WriteAs(const BatchPtr& rows, bool deletes, Origin origin);
   Origin OriginByKey(const BatchPtr& rows) const;
   BatchPtr RowsOfKeys(const arrow::RecordBatch& keys);
@@ -44,6 +46,9 @@ class DiffTable : public ForwardingTableSink {
   bool has_work_ = false;
   std::optional<RowSieve> sieve_;  // From when the columns are known until the work is done.
   SchemaPtr schema_;
+  std::optional<std::set<std::string>> earlier_columns_;  // Those of the last reading, if they count and are known.
+  std::set<std::string> columns_;
+  std::set<std::string> returned_;  // The table had them while a reading did not.
 };
 
 // Puts a DiffTable before each table.

@@ -24,11 +24,14 @@ class ScratchWriter : public ObjectWriter {
 
 }  // namespace
 
-BatchPtr DigestsOf(const arrow::RecordBatch& rows, const Names& key) {
+BatchPtr DigestsOf(const arrow::RecordBatch& rows, const Names& key, const Names& nulls_count) {
   std::vector<std::pair<uint64_t, ArrayPtr>> tagged;
+  uint64_t presence = 0;  // Of those columns, as a seed. Zero is the same as none.
   for (int column = 0; column < rows.num_columns(); ++column) {
     const std::string& name = rows.column_name(column);
-    tagged.emplace_back(XXH3_64bits(name.data(), name.size()), rows.column(column));
+    const uint64_t tag = XXH3_64bits(name.data(), name.size());
+    tagged.emplace_back(tag, rows.column(column));
+    if (std::ranges::contains(nulls_count, name)) presence += tag;
   }
   std::ranges::stable_sort(tagged, {}, [](const auto& column) { return column.first; });
 
@@ -42,7 +45,7 @@ BatchPtr DigestsOf(const arrow::RecordBatch& rows, const Names& key) {
       bytes.append(reinterpret_cast<const char*>(&tag), sizeof(tag));
       EncodeValue(*values, row, bytes);
     }
-    const XXH128_hash_t digest = XXH3_128bits(bytes.data(), bytes.size());
+    const XXH128_hash_t digest = XXH3_128bits_withSeed(bytes.data(), bytes.size(), presence);
     highs[row] = digest.high64;
     lows[row] = digest.low64;
   }

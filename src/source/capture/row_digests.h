@@ -12,8 +12,9 @@
 namespace lakeload::capture {
 
 // A row for each of `rows`: the `key` columns and then 64 bits of its digest or, with no key, the two halves of all
-// 128. The digest is the same whatever the order of the columns, and whatever NULL columns are added.
-BatchPtr DigestsOf(const arrow::RecordBatch& rows, const Names& key);
+// 128. The digest is the same whatever the order of the columns, and whatever NULL columns are added, except for
+// those in `nulls_count`.
+BatchPtr DigestsOf(const arrow::RecordBatch& rows, const Names& key, const Names& nulls_count = {});
 
 // Gathers digests in a scratch file.
 class DigestWriter {

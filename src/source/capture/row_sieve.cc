@@ -100,7 +100,7 @@ std::vector<int32_t> RowSieve::Sift(const arrow::RecordBatch& rows, const std::v
     digests_.Write(*DigestsOf(*TakeRows(rows, *remembered), {}));
     passed = std::views::iota(0, static_cast<int32_t>(rows.num_rows())) | std::ranges::to<std::vector>();
   } else {
-    const BatchPtr digests = DigestsOf(rows, settings_.key);
+    const BatchPtr digests = DigestsOf(rows, settings_.key, nulls_count_);
     digests_.Write(*(remembered != nullptr ? TakeRows(*digests, *remembered) : digests));
     std::vector<int32_t> waiting;
     Enter(*digests, rows_, [&](int32_t row, uint64_t print) {

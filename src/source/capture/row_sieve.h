@@ -30,6 +30,8 @@ class RowSieve {
   // Reads the digests that are attached to the checkpoint that `table` has resumed from.
   RowSieve(TableSink& table, Settings settings);
 
+  // From now on, a row with NULL in this column differs from one that lacks the column.
+  void CountNullsOf(const std::string& column) { nulls_count_.push_back(column); }
   // Gives the rows that are known by now to be new. The next reading will know those that are `remembered`, or all.
   std::vector<int32_t> Sift(const arrow::RecordBatch& rows, const std::vector<int32_t>* remembered = nullptr);
   // For the end of a complete reading. Passes on the other new rows, and then the keys that only the earlier one had.
@@ -58,6 +60,7 @@ class RowSieve {
   TableSink& table_;
   Settings settings_;
   uint64_t seed_;
+  Names nulls_count_;
   std::shared_ptr<arrow::io::RandomAccessFile> earlier_;
   std::optional<KnownPrints> prints_;
   Buckets entries_;
