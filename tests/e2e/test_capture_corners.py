@@ -1,11 +1,13 @@
 """Captures under a database's own settings, with odd keys, and with a backlog of table shapes."""
 
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 from harness.logged import from_log, live, make_t
+from harness.program import run
 
 DAY = "tstzrange('2026-01-01Z', '2026-01-02Z')"
 DAY_TEXT = '["2026-01-01 00:00:00+00","2026-01-02 00:00:00+00")'
@@ -101,3 +103,27 @@ def test_a_cursor_with_no_type_goes_on_from_and_through_an_empty_table(lake, tmp
         run_in_sqlite(path, script)
         lake.load(url, "--source-table", "t", "--capture", "cursor", "--cursor", "v")
     assert lake.rows("t", "id") == [(1,), (2,)]
+
+
+@pytest.mark.parametrize(
+    "capture",
+    [
+        {"capture": "full"},
+        {"capture": "cursor", "cursor": "id"},
+        {"capture": "diff"},
+        {"capture": "trigger", "install": True},
+        {"capture": "log"},
+    ],
+    ids=lambda options: options["capture"],
+)
+def test_a_column_that_one_table_takes_as_text_keeps_its_type_in_another(database, lake, tmp_path, capture):
+    database.sql(r"CREATE TABLE t (id int PRIMARY KEY, b bytea DEFAULT '\x00ff', a int[] DEFAULT '{1,2}')")
+    tables = [{"table": "as_text", "types": {"b": "string", "a": "string"}}, {"table": "typed"}]
+    entries = [{"source_table": "t", **capture, **table} for table in tables]
+    pipeline = tmp_path / "pipeline.yml"
+    pipeline.write_text(json.dumps({"source": database.url, "dest": str(lake.folder), "tables": entries}))
+    for key in (1, 2):
+        database.sql(f"INSERT INTO t VALUES ({key})")
+        run("run", str(pipeline))
+    assert lake.rows("as_text", "id", "b", "a") == [(key, r"\x00ff", "{1,2}") for key in (1, 2)]
+    assert lake.rows("typed", "id", "b", "a") == [(key, b"\x00\xff", [1, 2]) for key in (1, 2)]

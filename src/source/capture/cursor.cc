@@ -130,18 +130,22 @@ class CursorRead {
     Look();
     CheckView();
     if (view_.survey.kind == CursorKind::kNumber && view_.survey.highest) LookAgainOnceSettled();
+    for (const FeedGroup& group : GroupByRead(feeds, relation_))
+      Read(group, options_.run.memory_bytes / std::ssize(feeds), sink);
+  }
+
+ private:
+  void Read(const FeedGroup& group, int64_t memory_bytes_each, LoadSink& sink) {
     // A table that is added later reads from the start without holding the others back.
     std::map<std::optional<int64_t>, std::list<CursorFeed>> by_lowest;
-    for (Feed& feed : feeds) {
-      if (!feed.is_wanted()) continue;
+    for (Feed* feed : group.feeds) {
       std::list<CursorFeed> made;
-      const auto lowest =
-          made.emplace_back(feed, relation_, view_, options_.run.memory_bytes / std::ssize(feeds)).lowest();
+      const auto lowest = made.emplace_back(*feed, group.relation, view_, memory_bytes_each).lowest();
       by_lowest[lowest].splice(by_lowest[lowest].end(), made);
     }
     for (auto& [lowest, takers] : by_lowest) {
       const CursorRange range{cursor_, view_.survey.kind, lowest, view_.survey.highest};
-      snapshot_->Read(relation_, range, [&](const BatchPtr& rows) {
+      snapshot_->Read(group.relation, range, [&](const BatchPtr& rows) {
         const ArrayPtr values = rows->column(static_cast<int>(cursor_));
         for (CursorFeed& taker : takers) taker.Write(rows, *values, relation_.columns[cursor_].is_row_version);
         sink.Pause(/*may_commit=*/false);
@@ -150,7 +154,6 @@ class CursorRead {
     }
   }
 
- private:
   void Begin() {
     snapshot_.reset();
     snapshot_ = database_.Begin();

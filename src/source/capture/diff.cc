@@ -22,10 +22,14 @@ void CaptureByDiff(const Job& job, Database& database, LoadRunner& runner) {
     Feeds feeds = OpenFeeds(changes, targets);
     const Relation relation = DeclareTo(feeds, described);
     if (!AnyIsWanted(feeds)) return;
-    database.Begin()->Read(relation, std::nullopt, [&](const BatchPtr& rows) {
-      for (Feed& feed : feeds) feed.Write({.rows = rows});
-      sink.Pause(/*may_commit=*/false);
-    });
+    std::unique_ptr<Snapshot> snapshot = database.Begin();
+    for (const FeedGroup& group : GroupByRead(feeds, relation)) {
+      snapshot->Read(group.relation, std::nullopt, [&](const BatchPtr& rows) {
+        for (Feed* feed : group.feeds) feed->Write({.rows = rows});
+        sink.Pause(/*may_commit=*/false);
+      });
+    }
+    snapshot.reset();
     changes.Finish();
   };
   LoadSubject(job, database, runner, read);

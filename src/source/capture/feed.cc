@@ -74,7 +74,9 @@ void Feed::Declare(const Relation& relation) {
   if (!is_wanted_) return;
   relation_name_ = relation.Name();
   std::vector<SourceColumn> columns;
+  as_text_.clear();
   for (const Column& column : relation.columns) {
+    as_text_.push_back(column.as_text);
     // Text converts to whatever the table has chosen for it, value by value.
     const bool has_no_opinion = column.as_text || column.is_spelled_out;
     columns.push_back({.name = column.name, .type = has_no_opinion ? nullptr : column.type});
@@ -84,6 +86,11 @@ void Feed::Declare(const Relation& relation) {
   for (size_t column = 0; column < columns.size(); ++column) {
     if (layout_.roles[column].is_key) key_.push_back(column);
   }
+}
+
+Relation Feed::AsRead(Relation relation) const {
+  for (size_t column = 0; column < as_text_.size(); ++column) relation.columns[column].as_text = as_text_[column];
+  return relation;
 }
 
 Origin Feed::OriginOf(const BatchPtr& rows) const {
@@ -189,39 +196,52 @@ Feeds OpenFeeds(LoadSink& sink, const std::vector<Target>& targets) {
 bool AnyIsWanted(const Feeds& feeds) { return std::ranges::any_of(feeds, &Feed::is_wanted); }
 
 Relation DeclareTo(Feeds& feeds, Relation relation) {
-  for (Column& column : relation.columns) {
-    const auto wants_text = [&](const Feed& feed) {
-      const TypePtr settled = feed.is_wanted() ? feed.table().SettledType(column.name) : nullptr;
-      return settled && settled->id() == arrow::Type::STRING;
-    };
-    const bool is_text = column.type && column.type->id() == arrow::Type::STRING;
-    column.as_text = !is_text && std::ranges::any_of(feeds, wants_text);
-    if (column.type_read() || !AnyIsWanted(feeds)) continue;
-    Fail(ErrorKind::kRefused,
-         "{}, column {}: no Delta type holds every {} exactly. Load it as text with --types {}=string, or leave it out "
-         "with --columns",
-         relation.Name(), column.name, column.declared, column.name);
-  }
   relation.notes_bad_values =
       std::ranges::any_of(feeds, [](const Feed& feed) { return feed.table().rejects_bad_rows(); });
-  for (Feed& feed : feeds) feed.Declare(relation);
+  for (Feed& feed : feeds) {
+    if (!feed.is_wanted()) continue;
+    for (Column& column : relation.columns) {
+      const TypePtr settled = feed.table().SettledType(column.name);
+      const bool is_text = column.type && column.type->id() == arrow::Type::STRING;
+      column.as_text = !is_text && settled && settled->id() == arrow::Type::STRING;
+      if (column.type_read()) continue;
+      Fail(ErrorKind::kRefused,
+           "{}, column {}: no Delta type holds every {} exactly. Load it as text with --types {}=string, or leave it "
+           "out with --columns",
+           relation.Name(), column.name, column.declared, column.name);
+    }
+    feed.Declare(relation);
+  }
   return relation;
+}
+
+std::vector<FeedGroup> GroupByRead(Feeds& feeds, const Relation& relation) {
+  std::vector<FeedGroup> groups;
+  for (Feed& feed : feeds) {
+    if (!feed.is_wanted()) continue;
+    const auto group = std::ranges::find_if(
+        groups, [&](const FeedGroup& other) { return other.feeds.front()->as_text() == feed.as_text(); });
+    (group != groups.end() ? *group : groups.emplace_back(feed.AsRead(relation))).feeds.push_back(&feed);
+  }
+  return groups;
 }
 
 void CopySnapshot(Snapshot& snapshot, const Relation& relation, Feeds& feeds, const Bookmark& bookmark,
                   LoadSink& sink) {
   if (!AnyIsWanted(feeds)) return;
   const bool has_positions = !feeds.front().target().header().ordering.empty();
-  snapshot.Read(relation, std::nullopt, [&](const BatchPtr& rows) {
-    Captured changes{.rows = rows};
-    if (has_positions) {
-      changes.positions = {bookmark.SnapshotPosition()};
-      changes.commit_times =
-          Repeated(arrow::TimestampScalar(snapshot.taken_micros(), TimestampType()), rows->num_rows());
-    }
-    for (Feed& feed : feeds) feed.Write(changes);
-    sink.Pause(/*may_commit=*/false);
-  });
+  for (const FeedGroup& group : GroupByRead(feeds, relation)) {
+    snapshot.Read(group.relation, std::nullopt, [&](const BatchPtr& rows) {
+      Captured changes{.rows = rows};
+      if (has_positions) {
+        changes.positions = {bookmark.SnapshotPosition()};
+        changes.commit_times =
+            Repeated(arrow::TimestampScalar(snapshot.taken_micros(), TimestampType()), rows->num_rows());
+      }
+      for (Feed* feed : group.feeds) feed->Write(changes);
+      sink.Pause(/*may_commit=*/false);
+    });
+  }
   for (Feed& feed : feeds) {
     Bookmark own = feed.target().NewBookmark();
     own.floor = bookmark.floor;

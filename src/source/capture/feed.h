@@ -38,6 +38,10 @@ class Feed {
 
   // Takes columns that are ready to be read. See DeclareTo.
   void Declare(const Relation& relation);
+  // Which of the declared columns it takes as text.
+  const std::vector<bool>& as_text() const { return as_text_; }
+  // The declared relation, or one with the same columns, as it must be read for this table.
+  Relation AsRead(Relation relation) const;
   // Of the declared columns, those that the table's key is made from. None for an append.
   const std::vector<size_t>& key() const { return key_; }
 
@@ -62,6 +66,7 @@ class Feed {
   bool is_wanted_ = false;
   std::string relation_name_;
   Layout layout_;
+  std::vector<bool> as_text_;
   std::vector<size_t> key_;
 };
 
@@ -70,9 +75,18 @@ using Feeds = std::deque<Feed>;
 Feeds OpenFeeds(LoadSink& sink, const std::vector<Target>& targets);
 bool AnyIsWanted(const Feeds& feeds);
 
-// Settles which columns are read as text, because a table has them so, refuses those that have no table type, and
-// declares the result to each feed. To be called again when the source's columns change.
+// Settles for each feed which columns are read as text, because its table has them so, refuses those that have no table
+// type, and declares the result. Gives that of the last wanted feed. To be called again when the columns change.
 Relation DeclareTo(Feeds& feeds, Relation relation);
+
+// Feeds that take the same columns as text. Text cannot be turned back into every type, so others need their own read.
+struct FeedGroup {
+  Relation relation;
+  std::vector<Feed*> feeds;
+};
+
+// Groups the wanted feeds, to which `relation` has been declared.
+std::vector<FeedGroup> GroupByRead(Feeds& feeds, const Relation& relation);
 
 // Reads all of a relation, which has been declared, into feeds that start afresh, and leaves them with the floor and
 // the detail of `bookmark`.

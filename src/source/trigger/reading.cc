@@ -154,13 +154,16 @@ class Reading {
       has_lost_partition |= HasLostPartition(*reader.from, installation_);
       const Cohort own{reader.from->mark, KeyOf(*reader.feed, replayed_), AddedColumns(*reader.from, installation_)};
       const auto cohort = std::ranges::find_if(cohorts, [&](const Cohort& other) {
-        return other.mark == own.mark && other.key == own.key && other.added_columns == own.added_columns;
+        return other.mark == own.mark && other.key == own.key && other.added_columns == own.added_columns &&
+               other.feeds.front()->as_text() == reader.feed->as_text();
       });
       (cohort == cohorts.end() ? cohorts.emplace_back(own) : *cohort).feeds.push_back(reader.feed);
     }
     bool was_truncated = false;
-    for (const Cohort& cohort : cohorts)
-      was_truncated |= Replay(changes_, *view.snapshot, replayed_, cohort, number_, sink_);
+    for (const Cohort& cohort : cohorts) {
+      const capture::Relation relation = cohort.feeds.front()->AsRead(replayed_);
+      was_truncated |= Replay(changes_, *view.snapshot, relation, cohort, number_, sink_);
+    }
     if (has_lost_partition && !was_truncated) {
       Warn(
           "a partition of {} was detached, dropped, truncated or rewritten, which fires no trigger. `lakeload "
