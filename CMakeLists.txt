@@ -37,6 +37,8 @@ add_library(lakeload_settings INTERFACE)
 target_include_directories(lakeload_settings INTERFACE src tests)
 target_compile_definitions(lakeload_settings INTERFACE LAKELOAD_VERSION="${PROJECT_VERSION}" JSON_USE_IMPLICIT_CONVERSIONS=0)
 target_compile_options(lakeload_settings INTERFACE -Wall -Wextra -Werror -Wno-missing-field-initializers)
+# GCC would clear and copy small objects with "rep" instructions, which take long to start.
+target_compile_options(lakeload_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
 # The loader seeks every symbol in the libraries in turn, so those that only other libraries use must come last.
 target_link_options(lakeload_settings INTERFACE LINKER:--as-needed)
 target_link_libraries(lakeload_settings INTERFACE

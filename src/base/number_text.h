@@ -53,7 +53,7 @@ class NumberText {
 // The commonest kind of number: JSON's grammar, no exponent, and at most 18 digits. Its value is digits / 10^places.
 struct ShortNumber {
   int64_t digits = 0;
-  int places = 0;
+  int64_t places = 0;  // As wide as its neighbour, or copying the two just after they are set stalls the processor.
 
   // Nothing for any other text, and for a negative zero.
   [[gnu::always_inline]] static std::optional<ShortNumber> Parse(std::string_view text) {
@@ -65,7 +65,7 @@ struct ShortNumber {
       if (const unsigned digit = static_cast<unsigned char>(text[at]) - '0'; digit <= 9) {
         number.digits = number.digits * 10 + digit;
       } else if (text[at] == '.' && number.places == 0 && at > 0 && at + 1 < text.size()) {
-        number.places = static_cast<int>(text.size() - at - 1);
+        number.places = static_cast<int64_t>(text.size() - at - 1);
       } else {
         return std::nullopt;
       }

@@ -114,8 +114,8 @@ bool ColumnBuilder::TryToAppend(ShortNumber number) {
     values_.Push(static_cast<double>(number.digits) / static_cast<double>(kPowersOfTen[number.places]));
   } else if (id_ == arrow::Type::DECIMAL128) {
     const auto& decimal = static_cast<const arrow::DecimalType&>(*type_);
-    const int shift = decimal.scale() - number.places;
-    const int room = decimal.precision() - shift;
+    const int64_t shift = decimal.scale() - number.places;
+    const int64_t room = decimal.precision() - shift;
     if (shift < 0 || shift > 18 || (room < 18 && std::abs(number.digits) >= kPowersOfTen[room])) return false;
     values_.Push(Int128{number.digits} * kPowersOfTen[shift]);
   } else {

@@ -52,9 +52,9 @@ class ColumnBuilder {
     validity_.Push(uint8_t{1});
   }
 
-  // The same, and quicker, for text that 64 readable bytes follow.
+  // The same, and quicker, for text that 32 readable bytes follow.
   [[gnu::always_inline]] void AppendPaddedString(std::string_view text) {
-    constexpr int64_t kCopiedAtOnce = 64;
+    constexpr int64_t kCopiedAtOnce = 32;
     if (std::ssize(text) > kCopiedAtOnce) return AppendString(text);
     const int64_t end = values_.length() + std::ssize(text);
     values_.Append(text.data(), kCopiedAtOnce);

@@ -161,7 +161,7 @@ void ParquetReader::ChooseLeaves() {
   } else {
     for (const auto& field : fields) CollectLeaves(field, leaves);
   }
-  file_->set_use_threads(leaves.size() > 2);
+  file_->set_use_threads(leaves.size() > 2 && (HasCoresForColumns() || getenv("XRT")));
   file_->set_batch_size(RowsPerBatch(*file_->parquet_reader()->metadata(), leaves));
 }
 

@@ -7,6 +7,7 @@
 #include <parquet/metadata.h>
 
 #include "base/error.h"
+#include "base/threads.h"
 
 namespace lakeload {
 namespace {
@@ -18,8 +19,8 @@ std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Sche
       ->write_batch_size(8192)
       ->max_row_group_length(std::numeric_limits<int32_t>::max())
       // A column with more distinct values than this gains little from a dictionary, and pays for trying.
-      ->dictionary_pagesize_limit(64 << 10)
-      // Every column holds a page in memory.
+      ->dictionary_pagesize_limit(std::clamp((2 << 20) / schema.num_fields(), 4 << 10, 64 << 10))
+      // Every column holds a page in memory, as it does a dictionary.
       ->data_pagesize(std::clamp((16 << 20) / schema.num_fields(), 32 << 10, 512 << 10));
   if (codec == Codec::kQuick)
     builder.compression(arrow::Compression::LZ4)->disable_dictionary()->disable_statistics()->data_pagesize(128 << 10);
@@ -35,6 +36,8 @@ std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Sche
 }
 
 }  // namespace
+
+bool HasCoresForColumns() { return CoreCount() > (getenv("XWT") ? 1 : 2); }
 
 // Keeps the store's own error, which Parquet would flatten into text.
 class ParquetWriter::Sink : public arrow::io::OutputStream {
@@ -75,7 +78,7 @@ ParquetWriter::ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr sch
     : schema_(std::move(schema)), sink_(std::make_shared<Sink>(std::move(output))) {
   auto writer = parquet::arrow::FileWriter::Open(
       *schema_, arrow::default_memory_pool(), sink_, WriterPropertiesFor(*schema_, codec),
-      parquet::ArrowWriterProperties::Builder().set_use_threads(true)->build());
+      parquet::ArrowWriterProperties::Builder().set_use_threads(HasCoresForColumns())->build());
   Guard(writer.status());
   writer_ = std::move(writer).ValueUnsafe();
 }

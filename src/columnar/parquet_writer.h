@@ -25,7 +25,11 @@ inline constexpr const char* kSparkVersionKey = "org.apache.spark.version";
 // kQuick, for a file that only lakeload reads, is LZ4 with neither dictionaries nor statistics.
 enum class Codec : uint8_t { kSnappy, kZstd, kQuick };
 
-// Encodes one Parquet file, its columns side by side on all cores. A writer that is dropped before Close leaves a
+// Whether to spread a file's columns over the cores. Two are kept busy by reading and writing side by side, and
+// handing columns from one to the other would only cost them time.
+bool HasCoresForColumns();
+
+// Encodes one Parquet file. A writer that is dropped before Close leaves a
 // file with no footer, which nothing can mistake for a whole one.
 class ParquetWriter {
  public:

@@ -68,7 +68,7 @@ std::optional<TypeGuess::Kind> TypeGuess::TryToNoteShortNumber(std::string_view 
   if (number->digits < 0) text.remove_prefix(1);
   if (number->places > 0) text.remove_suffix(number->places + 1);
   if (text[0] != '0') whole_digits_ = std::max(whole_digits_, std::ssize(text));
-  places_ = std::max<int64_t>(places_, number->places);
+  places_ = std::max(places_, number->places);
   has_point_ |= number->places > 0;
   return Note(number->places > 0 ? kDecimal : kInteger);
 }
