@@ -37,8 +37,11 @@ std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan, RowFa
   }
   if (const std::string name = plan.OpColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
     const arrow::StringArray words(column->data());
-    for (int64_t row = 0; row < words.length(); ++row)
-      ops[row] = OpNamed(words.IsValid(row) ? Trim(words.GetView(row)) : "", changes, row, name, faults);
+    for (int64_t row = 0; row < words.length(); ++row) {
+      const Op op = OpNamed(words.IsValid(row) ? Trim(words.GetView(row)) : "", changes, row, name, faults);
+      // The source's own delete stands.
+      if (op != Op::kUpsert) ops[row] = op;
+    }
   }
   if (const std::string name = plan.DeletedWhenColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
     for (const int64_t row : DeletedRows(*column, name, plan.memory().changes)) {

@@ -326,3 +326,13 @@ def test_a_marker_in_upper_case_is_an_ordinary_column(lake, target):
     for text in ("first", "second"):
         target(header + record({"id": 1, "_SDC_DELETED_AT": text}))
         assert lake.records("t") == [{"id": 1, "_sdc_deleted_at": text}]
+
+
+@pytest.mark.parametrize("deletes", ["soft", "hard"])
+def test_an_op_column_that_says_upsert_does_not_undo_the_records_own_delete(lake, deletes):
+    header = schema("t", COLUMNS | {"op": "string", "_sdc_deleted_at": DATE_TIME}, ["id"])
+    flags = ("--op-column", "op", "--deletes", deletes)
+    lake.load("-", *flags, stdin=header + "".join(record({"id": key, "v": "a", "op": "I"}) for key in (1, 2, 3)))
+    run = lake.load("-", *flags, stdin=header + delete(1, op="U") + record({"id": 2, "op": "D"}))
+    assert run.counts == {"read": 2, "deleted": 2}
+    assert live_and_deleted(lake) == ([3], [1, 2] if deletes == "soft" else [])
