@@ -108,7 +108,9 @@ void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, co
     const bool is_stored = op == Op::kUpsert || (op == Op::kDeletedRow && rule.fold->is_soft());
     const bool needs_value = orders || is_stored || (is_key && op != Op::kTruncate);
     if (!needs_value) continue;
-    const auto is_null = [&](const std::string& name) { return changes.rows->GetColumnByName(name)->IsNull(row); };
+    const auto is_null = [&](const std::string& name) {
+      return name != rule.load_id_column && changes.rows->GetColumnByName(name)->IsNull(row);
+    };
     const bool lacks_key = is_key && is_feed && std::ranges::all_of(rule.key, is_null);
     if (orders || lacks_key || !field.nullable()) {
       NoteFault(faults, row,

@@ -91,13 +91,15 @@ void TableLoad::WriteRows(const ChangeBatch& changes) {
     return;
   }
   purge_.NoteRows();
-  BatchPtr rows = folding_ ? folding_->Shape(changes, marks, rows_) : changes.rows;
+  // The load id comes before the shaping, as it may be part of the order.
+  ChangeBatch stamped = changes;
+  if (const std::string& name = plan_.rule().load_id_column; !name.empty()) {
+    stamped.rows = Unwrap(changes.rows->AddColumn(changes.rows->num_columns(), FindField(plan_.supplied(), name),
+                                                  LoadIdColumn(changes.rows->num_rows())));
+  }
+  const BatchPtr rows = folding_ ? folding_->Shape(stamped, marks, rows_) : stamped.rows;
   rows_ += rows->num_rows();
   progress_.rows += rows->num_rows();
-  if (const std::string& name = plan_.rule().load_id_column; !name.empty()) {
-    rows =
-        Unwrap(rows->AddColumn(rows->num_columns(), FindField(plan_.supplied(), name), LoadIdColumn(rows->num_rows())));
-  }
   // Rows that are held back arrive last, so they must have positions.
   const bool may_hold_back = changes.former_keys && !plan_.rule().order_by.empty() && !options_.run.dry_run;
   Stage(may_hold_back ? moved_.HoldBack(rows, *changes.former_keys) : rows);

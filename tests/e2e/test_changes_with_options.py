@@ -143,3 +143,28 @@ def test_the_files_of_one_load_are_folded_together_though_their_columns_differ(l
 def test_the_options_name_columns_as_they_are_after_a_rename(lake):
     feed_ops(lake, "I,1,1,a D,1,2, I,2,1,b", "--rename", "Change Type=op", header="Change Type,id,seq,v")
     assert live(lake) == [(2, "b")]
+
+
+def feed_by_load_id(lake, load_id, rows, *flags):
+    order = ("--order-by", "lid", "--load-id-column", "lid", "--load-id", load_id)
+    return feed_ops(lake, rows, *order, *flags, header="op,id,v")
+
+
+@EVERY_MODE
+def test_a_truncation_is_placed_by_a_load_id_that_orders_the_table(lake, mode):
+    feed_by_load_id(lake, "b", "I,1,old I,2,old", *MODES[mode])
+    feed_by_load_id(lake, "c", "T,, I,2,new")
+    feed_by_load_id(lake, "a", "I,3,late")
+    assert live(lake, "id", "v", "lid") == [(2, "new", "c")]
+
+
+def test_a_history_takes_its_times_from_a_load_id_that_orders_it(lake):
+    for load_id, value in (("a", "first"), ("c", "third"), ("b", "second")):
+        feed_by_load_id(lake, load_id, f"U,1,{value}", "--mode", "history")
+    assert versions(lake) == [(1, "a", "b", "first"), (1, "b", "c", "second"), (1, "c", None, "third")]
+
+
+def test_a_key_that_has_the_load_id_may_be_null_in_its_other_column(lake):
+    flags = ("--key", "id,lid", "--load-id-column", "lid", "--load-id", "a", "--op-column", "op")
+    feed_csv(lake, "op,id,v\nI,1,x\nI,,y\n", *flags)
+    assert set(lake.rows("t", "id", "v", "lid")) == {(1, "x", "a"), (None, "y", "a")}
