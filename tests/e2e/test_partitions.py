@@ -127,3 +127,11 @@ def test_random_changes_agree_with_the_model(lake, mode):
 def test_a_first_load_with_an_empty_string_makes_no_table(lake):
     assert "has an empty string" in feed_csv(lake, 'id,p\n1,""\n', *BY_P, code=1).table["error"]
     assert lake.tables() == []
+
+
+def test_a_soft_delete_with_an_empty_string_in_its_key_is_not_taken_for_the_null_key(lake):
+    flags = ("--key", "id,p", "--order-by", "seq", "--op-column", "op", *BY_P)
+    feed_csv(lake, "op,id,p,seq,v\nI,1,,1,old\nI,2,a,1,other\n", *flags)
+    assert "has an empty string" in feed_csv(lake, 'op,id,p,seq,v\nD,1,"",9,\n', code=1).table["error"]
+    feed_csv(lake, "op,id,p,seq,v\nU,1,,2,new\n")
+    assert lake.rows("t", "id", "p", "v", "_is_deleted") == [(1, None, "new", False), (2, "a", "other", False)]
