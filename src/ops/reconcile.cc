@@ -79,9 +79,11 @@ void Reconciler::ReconcileSubject(const capture::Subject& subject, capture::Data
   progress_.step = "reading";
   std::unique_ptr<capture::Snapshot> snapshot = database.Begin();
   const int64_t taken_micros = snapshot->taken_micros();
-  snapshot->Read(relation, std::nullopt, [&](const BatchPtr& rows) {
-    for (capture::Feed& feed : feeds) feed.Write({.rows = rows});
-  });
+  for (const capture::FeedGroup& group : GroupByRead(feeds, relation)) {
+    snapshot->Read(group.relation, std::nullopt, [&](const BatchPtr& rows) {
+      for (capture::Feed* feed : group.feeds) feed->Write({.rows = rows});
+    });
+  }
   snapshot.reset();
 
   if (catch_up) {

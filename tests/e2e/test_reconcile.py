@@ -345,3 +345,20 @@ def test_a_pipeline_s_tables_are_each_reported_and_one_that_fails_stops_no_other
     }
     assert live(lake, "past") == live(lake) == shop.sql("SELECT id, name FROM items ORDER BY id")
     assert shop.password not in run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("tables", [("as_text", "typed"), ("typed", "as_text")], ids="-".join)
+def test_a_column_that_one_table_takes_as_text_is_compared_and_repaired_in_its_type_in_another(
+    lake, database, write, tables
+):
+    database.sql(r"CREATE TABLE t (id int PRIMARY KEY, b bytea); INSERT INTO t VALUES (1, '\x00ff')")
+    entries = {"as_text": "table: as_text, types: {b: string}", "typed": "table: typed"}
+    listed = "".join(f"  - {{source_table: t, {entries[table]}}}\n" for table in tables)
+    pipeline = write("pipeline.yml", "source: ${SHOP}\ndefaults: {capture: diff}\ntables:\n" + listed)
+    env = {"SHOP": database.url}
+    lake.run("run", pipeline, env=env)
+    lake.run("reconcile", pipeline, "--rows", env=env)
+    database.sql(r"INSERT INTO t VALUES (2, '\x01')")
+    lake.run("reconcile", pipeline, "--rows", "--fix", env=env)
+    assert lake.rows("as_text", "id", "b") == [(1, r"\x00ff"), (2, r"\x01")]
+    assert lake.rows("typed", "id", "b") == [(1, b"\x00\xff"), (2, b"\x01")]
