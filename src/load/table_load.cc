@@ -215,6 +215,7 @@ void TableLoad::Prepare() {
     }
   }
   CheckAgainstTable();
+  if (plan_.rule().replaces_table() && table_.ledger() != nullptr) WarnOfOtherSources();
 }
 
 void TableLoad::CheckAgainstTable() {

@@ -114,6 +114,7 @@ class TableLoad : public TableSink {
   Counts LeftOut() const;
   std::string DescribeWork() const;
   TableReport ReportPlan() const;
+  void WarnOfOtherSources() const;
 
   TrackedTable& table_;
   const Options& options_;

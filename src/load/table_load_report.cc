@@ -1,9 +1,54 @@
+#include "base/json.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "load/column_text.h"
 #include "load/table_load.h"
 
 // What a table's load says of itself.
 namespace lakeload {
+namespace {
+
+constexpr int kLoadsWorthAWalk = 16;
+
+// The loads that hold the checkpoints left since the table's rows were last replaced, and perhaps older ones. A table
+// that is replaced often is spared the search of its whole ledger.
+std::vector<const Manifest*> WithRecentCheckpoints(Ledger& ledger) {
+  std::vector<const Manifest*> loads;
+  const Manifest* load = ledger.Latest();
+  for (int walked = 0; load != nullptr; load = ledger.LandedBefore(load->number)) {
+    if (++walked > kLoadsWorthAWalk) return ledger.WithCheckpoints();
+    if (load->checkpoint && ledger.WithCheckpointOf(load->checkpoint->source) == load) loads.push_back(load);
+    if (load->rule.replaces_table()) break;
+  }
+  return loads;
+}
+
+// Whether the next run of the load's source passes over what it has sent, even if the table has lost it.
+bool SendsOnlyNews(const Manifest& load) {
+  const Checkpoint& checkpoint = *load.checkpoint;
+  if (load.memory.mode == Mode::kOverwrite) return false;
+  if (!checkpoint.source.starts_with(kCapturePrefix)) return checkpoint.source.starts_with("kafka:");
+  const Json bookmark = Json::parse(checkpoint.value, nullptr, /*allow_exceptions=*/false);
+  const auto is = [&](Capture capture) {
+    return MemberOr<std::string>(bookmark, "capture", "") == CaptureName(capture);
+  };
+  if (MemberOr(bookmark, "reset", false) || is(Capture::kFull)) return false;
+  // A diff with a key sends every row after another source's load.
+  return !is(Capture::kDiff) || load.memory.mode == Mode::kAppend;
+}
+
+}  // namespace
+
+// Their checkpoints stay, as a table may be seeded from a file and then go on.
+void TableLoad::WarnOfOtherSources() const {
+  for (const Manifest* load : WithRecentCheckpoints(*table_.ledger())) {
+    if (load->checkpoint->source == checkpoint_source_ || !SendsOnlyNews(*load)) continue;
+    Warn(
+        "{}: this load replaces the table's rows, but {} keeps its checkpoint and will send only what is new. If the "
+        "table should have that source's earlier rows, load it with --full-refresh",
+        table_.name().ToString(), load->checkpoint->source);
+  }
+}
 
 Counts TableLoad::LeftOut() const {
   return {.read = filtered_ + rejected_.count(), .skipped = filtered_, .rejected = rejected_.count()};

@@ -193,3 +193,22 @@ def test_an_append_from_a_database_that_has_moved_is_refused(lake, postgres, add
     lake.load(*again, "--force")
     assert ids(lake) == [1, 1]
     postgres.drop(moved)
+
+
+@pytest.mark.parametrize("replacing", [("--full-refresh",), ("--mode", "overwrite")], ids=" ".join)
+@pytest.mark.parametrize("loads_between", [0, 17])
+def test_a_replacement_from_another_source_warns_of_the_checkpoint_that_stays(
+    lake, add, load, write, replacing, loads_between
+):
+    def seed(*flags):
+        return lake.load(write("t.csv", "id,note,at\n9,seed,\n"), *flags).stderr
+
+    add((1, "'2026-03-01 12:00Z'"), (2, "'2026-03-02 12:00Z'"))
+    load()
+    for _ in range(loads_between):
+        assert "keeps its checkpoint" not in seed("--force")
+    warned = seed("--force", *replacing)
+    assert "/public.t keeps its checkpoint" in warned and "load it with --full-refresh" in warned
+    assert ids(lake) == [9]
+    assert "keeps its checkpoint" not in load("--full-refresh").stderr
+    assert ids(lake) == [1, 2]
