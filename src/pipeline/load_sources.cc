@@ -1,9 +1,11 @@
 #include "pipeline/load_sources.h"
 
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/secrets.h"
 #include "cloud/buckets.h"
 #include "config/passwords.h"
@@ -42,6 +44,20 @@ class StreamNoter : public LoadSink {
  private:
   std::vector<StreamHeader> streams_;
 };
+
+// Warns when a table is refreshed by a second load of a series. `firsts` has the id of each table's first.
+void NoteRefreshes(const LoadReport& report, std::map<TableName, std::string>& firsts) {
+  for (const TableReport& table : report.tables) {
+    if (table.status != LoadStatus::kLoaded && table.status != LoadStatus::kPlanned) continue;
+    const std::string& first = firsts.try_emplace(table.table, report.load_id).first->second;
+    if (first == report.load_id) continue;
+    Warn(
+        "{0}: under --full-refresh each load_id= folder stands for the whole table, so only the last one's rows stay. "
+        "To keep them all, load the folder load_id={1} alone with --full-refresh --force, and then the series with "
+        "--since-load {1} --force",
+        table.table.ToString(), first);
+  }
+}
 
 }  // namespace
 
@@ -117,7 +133,13 @@ std::vector<TableName> TablesOfSources(const Names& sources, Destination& destin
 
 void LoadSources(const Names& sources, Destination& destination, const Options& options, Progress& progress,
                  Accountant& accountant, const Loader::Reporter& report) {
-  Loader loader(destination, options, progress, report, &accountant);
+  bool is_refreshed_series = false;
+  std::map<TableName, std::string> first_refreshes;
+  const auto note_and_report = [&](const LoadReport& ended) {
+    if (is_refreshed_series) NoteRefreshes(ended, first_refreshes);
+    report(ended);
+  };
+  Loader loader(destination, options, progress, note_and_report, &accountant);
   if (IsKafka(sources)) {
     if (options.run.replace_load)
       Fail(ErrorKind::kUsage,
@@ -125,6 +147,7 @@ void LoadSources(const Names& sources, Destination& destination, const Options& 
     return loader.Load(*WithMaps(kafka::Open(sources[0], options), options), options.run.load_id);
   }
   const std::vector<FileLoad> loads = FindLoads(sources, destination, options);
+  is_refreshed_series = options.run.full_refresh && loads.size() > 1;
   for (const FileLoad& load : loads) {
     accountant.set_place(loads.size() == 1        ? SeriesPlace::kAlone
                          : &load == &loads.back() ? SeriesPlace::kLast

@@ -148,3 +148,21 @@ def test_the_files_of_a_delta_table_are_refused_as_they_hold_old_rows(lake, tree
     lake.load(tree("t.csv") / "t.csv")
     assert "is a Delta table" in lake.load(lake.path("t") / pattern, "--table", "copy", code=2).stderr
     assert lake.tables() == ["t"]
+
+
+def test_a_full_refresh_of_several_new_folders_warns_and_names_the_way_to_keep_them_all(lake, write):
+    def folder(number):
+        return write(f"t/load_id={number}/a.csv", f"id\n{number}\n").parent
+
+    series = folder(1).parent
+    lake.load(series)
+    first = folder(2)
+    assert "only the last" not in lake.load(series, "--full-refresh", "--dry-run").stderr
+    folder(3)
+    folder(4)
+    warned = lake.load(series, "--full-refresh").stderr
+    assert warned.count("only the last one's rows stay") == 1 and "--since-load 2 --force" in warned
+    assert lake.rows("t") == [(4,)]
+    lake.load(first, "--full-refresh", "--force")
+    lake.load(series, "--since-load", "2", "--force")
+    assert lake.rows("t") == [(2,), (3,), (4,)]
