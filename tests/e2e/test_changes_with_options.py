@@ -168,3 +168,13 @@ def test_a_key_that_has_the_load_id_may_be_null_in_its_other_column(lake):
     flags = ("--key", "id,lid", "--load-id-column", "lid", "--load-id", "a", "--op-column", "op")
     feed_csv(lake, "op,id,v\nI,1,x\nI,,y\n", *flags)
     assert set(lake.rows("t", "id", "v", "lid")) == {(1, "x", "a"), (None, "y", "a")}
+
+
+def test_a_full_refresh_that_reopens_a_purged_version_counts_it_as_updated(lake):
+    feed_ops(lake, "I,1,5,a I,2,5,b", "--mode", "history")
+    feed_ops(lake, "R,1,9,a", "--full-refresh")
+    run = feed_ops(lake, "R,1,9,a R,2,5,b", "--full-refresh")
+    assert run.counts == {"read": 2, "updated": 1, "skipped": 1}
+    assert "changed none" not in run.stderr
+    assert versions(lake) == [(1, 5, None, "a"), (2, 5, None, "b")]
+    assert feed_ops(lake, "R,1,9,a R,2,5,b", "--full-refresh").counts == {"read": 2, "skipped": 2}

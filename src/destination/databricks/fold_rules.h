@@ -110,7 +110,8 @@ WINDOW whole AS (PARTITION BY $key, version ORDER BY step ROWS BETWEEN UNBOUNDED
 SELECT *,
   shows AND NOT (kept.image <=> image AND kept.t <=> since AND kept.ends <=> till) AS writes,
   CASE WHEN NOT $has_positions THEN CASE WHEN follows_version THEN op = 0 AND image_before <=> image ELSE op > 0 END
-    WHEN stored IS NULL THEN is_hidden ELSE op = 0 AND stored.image <=> image END AS is_repeat
+    WHEN stored IS NULL THEN is_hidden
+    ELSE op = 0 AND stored.image <=> image AND (closer IS NOT NULL OR stored.ends IS NULL) END AS is_repeat
 FROM versions
 ), verdicts AS (
 SELECT $values, part, op, first_t AS t, writes, since, till, till IS NULL AS flag, is_orphan AS orphan,

@@ -97,7 +97,10 @@ void CountSteps(FoldGroup& group, std::span<const Step> steps) {
     const bool follows_version = before != nullptr && !before->deletes;
     if (event.place == Place::kStaged) {
       const Event* known = has_positions ? step.was() : follows_version ? before : nullptr;
-      const bool is_repeat = known != nullptr ? group.AreAlike(event, *known) : event.deletes && !has_positions;
+      // A full refresh has taken away what closed the version.
+      const bool reopens = &step == &steps.back() && step.stored != nullptr && group.EndOf(*step.stored) >= 0;
+      const bool is_repeat =
+          !reopens && (known != nullptr ? group.AreAlike(event, *known) : event.deletes && !has_positions);
       ++(is_repeat                                                  ? counts.skipped
          : event.deletes                                            ? counts.deleted
          : follows_version || (known != nullptr && !known->deletes) ? counts.updated
