@@ -30,6 +30,16 @@ class TestPostgres(EveryDatabase, EveryServer):
         lake.load(*shop.arguments())
         assert live(lake) == [(1, "z", 0)]
 
+    @pytest.mark.parametrize(("value", "constraint"), [("-1", "ADD CHECK (VALUE > 0)"), ("NULL", "SET NOT NULL")])
+    def test_a_recorded_row_that_breaks_a_new_constraint_of_its_domain_needs_a_refresh(
+        self, shop, lake, value, constraint
+    ):
+        shop.sql("CREATE DOMAIN quantity AS int", "ALTER TABLE orders ALTER amount TYPE quantity")
+        lake.load(*shop.arguments("--install"))
+        shop.sql(f"UPDATE orders SET amount = {value} WHERE id = 1", "UPDATE orders SET amount = 5")
+        shop.sql(f"ALTER DOMAIN quantity {constraint}")
+        assert_needs_refresh(shop, lake, why="domain")
+
     def test_a_deferrable_key_may_be_swapped_and_shifted(self, shop, lake):
         shop.sql("ALTER TABLE orders DROP CONSTRAINT orders_pkey, ADD PRIMARY KEY (id) DEFERRABLE INITIALLY DEFERRED")
         lake.load(*shop.arguments("--install", "--mode", "history"))

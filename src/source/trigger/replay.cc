@@ -126,8 +126,11 @@ class Replayer {
       });
       if (held) Write(*held, 1, are_corrections);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kBadInput) throw;
       std::string_view why = error.what();
+      // A recorded row is cast to the table's type, so it must meet the constraints that its domains have by now.
+      const bool breaks_domain =
+          error.kind() == ErrorKind::kRefused && why.contains("PostgreSQL: ") && why.contains("domain ");
+      if (error.kind() != ErrorKind::kBadInput && !breaks_domain) throw;
       if (why.starts_with(events.Name())) why.remove_prefix(events.Name().size() + 2);
       Fail(error.kind(), "a recorded change of {}: {}. As the change is kept, a corrected table needs --full-refresh",
            relation_.Name(), why);
