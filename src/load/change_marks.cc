@@ -37,8 +37,11 @@ std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan, RowFa
   }
   if (const std::string name = plan.OpColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
     const arrow::StringArray words(column->data());
-    for (int64_t row = 0; row < words.length(); ++row)
-      ops[row] = OpNamed(words.IsValid(row) ? Trim(words.GetView(row)) : "", changes, row, name, faults);
+    for (int64_t row = 0; row < words.length(); ++row) {
+      const Op op = OpNamed(words.IsValid(row) ? Trim(words.GetView(row)) : "", changes, row, name, faults);
+      // The source's own delete stands.
+      if (op != Op::kUpsert) ops[row] = op;
+    }
   }
   if (const std::string name = plan.DeletedWhenColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
     for (const int64_t row : DeletedRows(*column, name, plan.memory().changes)) {
@@ -105,7 +108,9 @@ void CheckNulls(const ChangeBatch& changes, int index, const TablePlan& plan, co
     const bool is_stored = op == Op::kUpsert || (op == Op::kDeletedRow && rule.fold->is_soft());
     const bool needs_value = orders || is_stored || (is_key && op != Op::kTruncate);
     if (!needs_value) continue;
-    const auto is_null = [&](const std::string& name) { return changes.rows->GetColumnByName(name)->IsNull(row); };
+    const auto is_null = [&](const std::string& name) {
+      return name != rule.load_id_column && changes.rows->GetColumnByName(name)->IsNull(row);
+    };
     const bool lacks_key = is_key && is_feed && std::ranges::all_of(rule.key, is_null);
     if (orders || lacks_key || !field.nullable()) {
       NoteFault(faults, row,
