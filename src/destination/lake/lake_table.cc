@@ -23,6 +23,37 @@ namespace lakeload {
 namespace {
 
 constexpr const char* kAbandonOperation = "ABANDON LOAD";
+constexpr std::string_view kAppIdPrefix = "lakeload:";
+
+std::string LedgerFolder(const delta::Log& log, const std::string& table_id) {
+  return std::format("{}/_lakeload/{}", log.folder(), PercentEncode(table_id));
+}
+
+// The id that the table's ledger goes by. deltalake gives a table a new one when a merge adds a column, and the earlier
+// ledger then still holds. That of a clone's source, or of a table that was replaced, does not.
+std::string LedgerIdOf(const delta::Log& log) {
+  const delta::Snapshot& table = log.latest().value();
+  if (table.transactions.contains(std::string(kAppIdPrefix) + table.id())) return table.id();
+  Names earlier;  // Of the applications whose ledgers are in this folder.
+  for (const auto& [app_id, record] : table.transactions) {
+    if (!app_id.starts_with(kAppIdPrefix)) continue;
+    const std::string id = app_id.substr(kAppIdPrefix.size());
+    if (!id.contains(':') && !log.store().List(LedgerFolder(log, id)).empty()) earlier.push_back(app_id);
+  }
+  if (earlier.empty()) return table.id();
+  for (int64_t version = table.version; version >= 0; --version) {
+    const std::optional<std::vector<Json>> actions = log.ReadCommit(version);
+    if (!actions) break;
+    const auto operation = MemberOr<std::string>(delta::CommitInfoOf(*actions), "operation", "");
+    if (operation.starts_with("CREATE") || operation.starts_with("REPLACE TABLE")) return table.id();
+    for (const Json& action : *actions) {
+      const auto app_id = MemberOr<std::string>(MemberOr(action, "txn", Json()), "appId", "");
+      if (std::ranges::contains(earlier, app_id)) return app_id.substr(kAppIdPrefix.size());
+    }
+  }
+  const auto loads = [&](const std::string& app_id) { return table.TransactionVersion(app_id); };
+  return std::ranges::max(earlier, {}, loads).substr(kAppIdPrefix.size());
+}
 
 delta::Change ChangeOf(const WriteRule& rule) {
   if (rule.merges()) return delta::Change::kMerge;
@@ -69,7 +100,7 @@ class LakeTable : public Table {
   std::optional<TableState> Refresh() override {
     log_.Refresh();
     if (!log_.latest()) return std::nullopt;
-    return TableState{.id = snapshot().id(),
+    return TableState{.id = table_id(),
                       .schema = DataOf(snapshot().metadata).schema(),
                       .version = snapshot().version,
                       .last_applied = snapshot().TransactionVersion(app_id()),
@@ -132,9 +163,7 @@ class LakeTable : public Table {
     delta::Commit(log_, -1, NewTable(name_, schema, rule));
   }
 
-  LedgerPlace ledger_place() override {
-    return {log_.store(), std::format("{}/_lakeload/{}", log_.folder(), PercentEncode(snapshot().id()))};
-  }
+  LedgerPlace ledger_place() override { return {log_.store(), LedgerFolder(log_, table_id())}; }
 
   std::unique_ptr<Stager> NewStager(const std::string& /*load_id*/, const WriteRule& rule) override {
     const Names partitions = log_.latest() ? delta::PartitionColumnsOf(snapshot().metadata) : rule.partition_by;
@@ -217,8 +246,16 @@ class LakeTable : public Table {
  private:
   const delta::Snapshot& snapshot() const { return log_.latest().value(); }
 
+  const std::string& table_id() const {
+    if (std::string id = snapshot().id(); id != id_in_log_) {
+      table_id_ = LedgerIdOf(log_);
+      id_in_log_ = std::move(id);
+    }
+    return table_id_;
+  }
+
   // With the table's id in them, a clone's records are not taken for its own.
-  std::string app_id() const { return "lakeload:" + snapshot().id(); }
+  std::string app_id() const { return std::string(kAppIdPrefix) + table_id(); }
   std::string abandoned_app_id() const { return app_id() + ":abandoned"; }
   std::string hidden_folder() { return HiddenFolderIn(ledger_place()); }
 
@@ -242,7 +279,7 @@ class LakeTable : public Table {
 
   void RefreshFor(const Manifest& load) {
     log_.Refresh();
-    if (!log_.latest() || snapshot().id() != load.table_id)
+    if (!log_.latest() || table_id() != load.table_id)
       Fail(ErrorKind::kRetry, "{} was dropped during the load. Run again to load it afresh", name_);
   }
 
@@ -376,6 +413,8 @@ class LakeTable : public Table {
   delta::Log log_;
   std::string name_;
   int64_t memory_bytes_;
+  mutable std::string id_in_log_;  // The one for which `table_id_` was found.
+  mutable std::string table_id_;
 };
 
 }  // namespace

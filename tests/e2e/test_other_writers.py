@@ -1,0 +1,47 @@
+"""Loads into a table that deltalake has changed since the last one."""
+
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable
+
+from harness.feeding import feed_csv
+from harness.table_folder import delete_commits_before
+
+ORDERED = ("--key", "id", "--order-by", "ts")
+HARD = (*ORDERED, "--op-column", "op", "--deletes", "hard")
+
+
+def merge_with_a_new_column(lake):
+    """This gives the table a new id."""
+    source = pa.table({"id": [9], "extra": [1]})
+    merge = lake.delta("t").merge(source, "s.id = t.id", source_alias="s", target_alias="t", merge_schema=True)
+    merge.when_not_matched_insert_all().execute()
+
+
+@pytest.mark.parametrize("cleans_log", [False, True])
+def test_a_merge_that_adds_a_column_does_not_make_a_file_land_twice(lake, write, cleans_log):
+    first, second = write("a.csv", "id\n1\n"), write("b.csv", "id\n2\n")
+    lake.load(first, "--table", "t")
+    merge_with_a_new_column(lake)
+    if cleans_log:
+        lake.delta("t").create_checkpoint()
+        delete_commits_before(lake.path("t"), lake.version("t"))
+    for path in (first, second, first, second):
+        lake.load(path, "--table", "t")
+    assert lake.rows("t", "id") == [(1,), (2,), (9,)]
+
+
+def test_a_merge_that_adds_a_column_leaves_the_key_and_the_tombstones(lake):
+    feed_csv(lake, "id,ts,op\n1,1,I\n2,5,D\n", *HARD)
+    merge_with_a_new_column(lake)
+    feed_csv(lake, "id,ts,op\n1,2,U\n2,1,I\n")
+    assert lake.rows("t", "id", "ts") == [(1, 2), (9, None)]
+
+
+def test_a_table_that_was_replaced_starts_afresh(lake, write):
+    path = write("t.csv", "id\n1\n")
+    lake.load(path)
+    DeltaTable.create(lake.path("t"), pa.schema([("id", pa.int64())]), mode="overwrite")
+    for _ in range(2):
+        lake.load(path, "--mode", "append")
+        assert lake.rows("t") == [(1,)]
