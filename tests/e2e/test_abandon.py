@@ -89,3 +89,14 @@ def test_with_nothing_pending_nothing_is_written(lake, load):
     assert lake.run("abandon", "t").stdout == "default.t: no load is pending\n"
     assert "default.other" in lake.run("abandon", "other", code=2).stderr
     assert contents(lake.folder) == before
+
+
+def test_a_column_of_an_abandoned_load_can_come_to_a_history_in_another_type(lake):
+    evolve = ("--schema-policy", "evolve")
+    feed_csv(lake, "id,ts,v\n1,1,a\n1,2,a\n", "--key", "id", "--order-by", "ts", "--mode", "history")
+    after_hidden_changes = r"kill_before:1:^claim .*/t/_delta_log/\d+\.json$"
+    feed_csv(lake, "id,ts,v,x\n1,3,b,q\n1,4,b,q\n", *evolve, fault=after_hidden_changes, code=KILLED)
+    lake.run("abandon", "t")
+    feed_csv(lake, "id,ts,v,x\n1,5,c,7\n", *evolve)
+    feed_csv(lake, "id,ts,v,x\n1,6,d,8\n")
+    assert lake.rows("t", "_valid_from", "v", "x") == [(1, "a", None), (5, "c", 7), (6, "d", 8)]

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 import pytest
-from deltalake import DeltaTable
+from deltalake import DeltaTable, write_deltalake
 
 from harness.feeding import feed_csv
 from harness.table_folder import delete_commits_before
@@ -45,3 +45,11 @@ def test_a_table_that_was_replaced_starts_afresh(lake, write):
     for _ in range(2):
         lake.load(path, "--mode", "append")
         assert lake.rows("t") == [(1,)]
+
+
+def test_tombstones_follow_a_key_to_another_type_or_go(lake):
+    feed_csv(lake, "id,ts,op\na,1,I\nb,5,D\n2,5,D\n", *HARD)
+    write_deltalake(lake.path("t"), pa.table({"id": [1], "ts": [1]}), mode="overwrite", schema_mode="overwrite")
+    for _ in range(2):
+        feed_csv(lake, "id,ts,op\n2,1,I\n3,1,I\n")
+        assert lake.rows("t") == [(1, 1), (3, 1)]

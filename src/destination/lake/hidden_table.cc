@@ -1,6 +1,11 @@
 #include "destination/lake/hidden_table.h"
 
+#include <numeric>
+
+#include "base/error.h"
 #include "columnar/arrays.h"
+#include "columnar/bad_rows.h"
+#include "columnar/cast.h"
 #include "delta/checkpoint.h"
 #include "delta/commit.h"
 #include "delta/features.h"
@@ -27,6 +32,40 @@ void MoveFilesWhere(delta::Files& from, delta::Files& to, const std::function<bo
 FieldPtr AsHidden(const FieldPtr& field, const delta::FileLayout& layout) {
   const FieldPtr stored = layout.Stored(field);
   return arrow::field(stored->name(), stored->type());
+}
+
+// NULL where a value does not fit, and those rows are noted in `misfits`.
+ArrayPtr CastOrNull(const ArrayPtr& values, const arrow::Field& column, RowFaults& misfits) {
+  ArrayPtr cast;
+  try {
+    cast = CastExactly(values, column, {}, [](int64_t /*row*/) { return std::string(); }, &misfits);
+  } catch (const Error&) {
+    // No value of the one type fits the other.
+    for (int64_t row = 0; row < values->length(); ++row) misfits.emplace(row, "");
+    return Unwrap(arrow::MakeArrayOfNull(column.type(), values->length()));
+  }
+  if (misfits.empty()) return cast;
+  std::vector<int32_t> rows(values->length());
+  std::ranges::iota(rows, 0);
+  for (const auto& [row, why] : misfits) rows[row] = -1;
+  return TakeRows(*cast, rows);
+}
+
+// A value that does not fit is of a column that the table no longer has, such as one of an abandoned load. It becomes
+// NULL, or its row goes if it is in an `identifying` column.
+BatchPtr Retyped(const arrow::RecordBatch& rows, const SchemaPtr& columns, const Names& identifying) {
+  arrow::ArrayVector values;
+  values.reserve(columns->num_fields());
+  RowFaults lost;
+  for (const FieldPtr& column : columns->fields()) {
+    RowFaults misfits;
+    const ArrayPtr known = rows.GetColumnByName(column->name());
+    values.push_back(known ? CastOrNull(known, *column, misfits)
+                           : Unwrap(arrow::MakeArrayOfNull(column->type(), rows.num_rows())));
+    if (std::ranges::contains(identifying, Lower(column->name()), Lower)) lost.merge(misfits);
+  }
+  const BatchPtr retyped = arrow::RecordBatch::Make(columns, rows.num_rows(), std::move(values));
+  return TakeRows(*retyped, RowsWithout(lost, rows.num_rows()));
 }
 
 }  // namespace
@@ -79,30 +118,59 @@ HiddenTable::HiddenTable(const delta::DataFiles& table, const std::string& folde
     return HighestIn(file, kLoadNumberColumn) == load.number ||
            HighestIn(file, kSealedAtColumn) < load.hidden_since_ms();
   });
+  if (!ChangesTypes()) return;
+  CarryOver(kept_);
+  std::ranges::copy(std::exchange(kept_, {}), std::back_inserter(removed_));
 }
 
 arrow::FieldVector HiddenTable::KnownColumns() const {
   return log_.latest() ? SchemaFromJson(log_.latest()->SchemaJson())->fields() : arrow::FieldVector();
 }
 
-// A column follows the table's to a wider type.
+// A column follows the table's to another type.
 SchemaPtr HiddenTable::Columns() const {
   arrow::FieldVector fields = KnownColumns();
-  for (const FieldPtr& field : HiddenFields(load_)) {
+  const auto follow = [&](const FieldPtr& field, bool is_needed) {
     const FieldPtr stored = AsHidden(field, layout_);
     const auto known = std::ranges::find(fields, FindField(fields, stored->name()));
-    if (known == fields.end()) {
-      fields.push_back(stored);
-    } else {
+    if (known != fields.end()) {
       *known = (*known)->WithType(stored->type());
+    } else if (is_needed) {
+      fields.push_back(stored);
     }
-  }
+  };
+  for (const FieldPtr& field : layout_.schema()->fields()) follow(field, /*is_needed=*/false);
+  for (const FieldPtr& field : HiddenFields(load_)) follow(field, /*is_needed=*/true);
   return arrow::schema(std::move(fields));
+}
+
+bool HiddenTable::ChangesTypes() const {
+  const arrow::FieldVector known = KnownColumns();
+  const SchemaPtr columns = Columns();
+  const auto type_of = [](const FieldPtr& field) { return TypeName(*field->type()); };
+  return std::ranges::mismatch(known, columns->fields(), {}, type_of, type_of).in1 != known.end();
+}
+
+// Copies the rows of earlier loads that have not expired to new files, in the table's present types.
+void HiddenTable::CarryOver(const delta::Files& files) {
+  if (files.empty()) return;
+  Stager& copies = *carriers_.emplace_back(NewFiles());
+  const SchemaPtr columns = Columns();
+  Names identifying = layout_.StoredNames(load_.rule.key);
+  std::ranges::copy(layout_.StoredNames(load_.rule.order_by), std::back_inserter(identifying));
+  const delta::DataFiles data(log_, log_.latest().value().metadata);
+  for (const delta::AddFile& file : files) {
+    data.Read(file, data.schema(), [&](const BatchPtr& rows, int64_t /*first_row*/) {
+      copies.Write(Retyped(*HiddenRowsSince(*rows, load_.hidden_since_ms()), columns, identifying));
+    });
+  }
+  for (const StagedFile& file : copies.Finish()) carried_.push_back(delta::AddFile::For(file));
 }
 
 delta::Files HiddenTable::files() const {
   delta::Files files;
-  for (const delta::Files* some : {earlier_ ? &*earlier_ : &kept_, &added_}) {
+  const delta::Files none;
+  for (const delta::Files* some : {earlier_ ? &*earlier_ : &kept_, earlier_ ? &none : &carried_, &added_}) {
     for (const delta::AddFile& file : *some) {
       Json action = file.action();
       action["path"] = PercentEncode(prefix_ + file.path(), "/");
@@ -126,42 +194,32 @@ void HiddenTable::DropAdded() {
   written_.clear();
 }
 
-// Joins the small ones once they are too many, or all of them.
-void HiddenTable::JoinEarlierFiles(bool joins_all) {
-  const auto is_small = [&](const delta::AddFile& file) { return joins_all || file.bytes() < kSmallFileBytes; };
-  if (!joins_all && std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
+void HiddenTable::JoinSmallFiles() {
+  const auto is_small = [](const delta::AddFile& file) { return file.bytes() < kSmallFileBytes; };
+  if (std::cmp_less_equal(std::ranges::count_if(kept_, is_small), kMaxSmallFiles)) return;
   delta::Files small;
   MoveFilesWhere(kept_, small, is_small);
-  std::unique_ptr<Stager> joined = NewFiles();
-  const SchemaPtr columns = Columns();
-  const delta::DataFiles data(log_, log_.latest().value().metadata);
-  for (const delta::AddFile& file : small) {
-    delta::RowReader reader = data.Open(file);
-    reader.Select(columns);
-    while (const BatchPtr batch = reader.Next()) joined->Write(HiddenRowsSince(*batch, load_.hidden_since_ms()));
-    removed_.push_back(file);
-  }
-  Add(std::move(joined));
+  CarryOver(small);
+  std::ranges::copy(small, std::back_inserter(removed_));
 }
 
 bool HiddenTable::Commit() {
   const std::optional<delta::Snapshot>& before = log_.latest();
   if (before && before->TransactionVersion(kHiddenAppId) > load_.number) return false;
-  if (added_.empty() && removed_.empty()) return true;
+  if (added_.empty() && carried_.empty() && removed_.empty()) return true;
   const SchemaPtr columns = Columns();
   const arrow::FieldVector known = KnownColumns();
-  const auto type_of = [](const FieldPtr& field) { return TypeName(*field->type()); };
-  const bool changes_types = std::ranges::mismatch(known, columns->fields(), {}, type_of, type_of).in1 != known.end();
-  JoinEarlierFiles(/*joins_all=*/changes_types);
+  JoinSmallFiles();
   delta::Transaction transaction{.operation = "WRITE",
                                  .read_table = true,
                                  .app_versions = {{kHiddenAppId, load_.number}},
                                  .removed = removed_,
                                  .added = added_};
+  std::ranges::copy(carried_, std::back_inserter(transaction.added));
   if (!before) {
     transaction.protocol = delta::ProtocolFor(*columns);
     transaction.metadata = delta::NewMetadata(*columns, Json::object());
-  } else if (changes_types || columns->fields().size() > known.size()) {
+  } else if (ChangesTypes() || columns->fields().size() > known.size()) {
     if (HasTimestampNtz(*arrow::struct_(columns->fields())))
       transaction.protocol = delta::WithTimestampNtz(before->protocol);
     transaction.metadata = before->metadata;
@@ -169,6 +227,7 @@ bool HiddenTable::Commit() {
   }
   const auto keep = [&](bool kept) {
     for (const std::unique_ptr<Stager>& files : written_) files->SetKept(kept);
+    for (const std::unique_ptr<Stager>& files : carriers_) files->SetKept(kept);
   };
   keep(true);
   const std::optional<int64_t> version = delta::Commit(log_, before ? before->version : -1, transaction);

@@ -33,9 +33,11 @@ class HiddenTable {
   bool Commit();
 
  private:
-  void JoinEarlierFiles(bool joins_all);
+  void CarryOver(const delta::Files& files);
+  void JoinSmallFiles();
   arrow::FieldVector KnownColumns() const;
   SchemaPtr Columns() const;
+  bool ChangesTypes() const;
 
   const delta::FileLayout& layout_;
   const Manifest& load_;
@@ -46,6 +48,8 @@ class HiddenTable {
   delta::Files removed_;
   delta::Files added_;
   std::vector<std::unique_ptr<Stager>> written_;
+  delta::Files carried_;  // New files with what earlier loads have hidden.
+  std::vector<std::unique_ptr<Stager>> carriers_;
 };
 
 // The files that a load found in the log of hidden changes, with the tombstones that have expired since. Nothing if
