@@ -36,7 +36,8 @@ class StagedPathsReader {
 void Maintain(TrackedTable& table, Upkeep upkeep, UpkeepReport& report) {
   if (const Manifest* latest = table.ledger()->Latest()) {
     upkeep.key = latest->memory.key;
-    if (latest->rule.fold) upkeep.hidden_since_ms = latest->hidden_since_ms();
+    // A pending load may yet be abandoned, with its lifetime for tombstones.
+    if (latest->rule.fold && table.ledger()->Pending() == nullptr) upkeep.hidden_since_ms = latest->hidden_since_ms();
   }
   std::map<std::string, StagedPathsReader> readers;
   upkeep.read_ledger = [&](const LedgerPlace& place, int64_t since_ms) -> const StagedPaths& {

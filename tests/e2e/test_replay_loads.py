@@ -3,6 +3,7 @@
 import json
 import random
 import sqlite3
+import time
 from collections import Counter
 from contextlib import closing
 
@@ -291,6 +292,15 @@ def test_a_tombstone_that_has_expired_since_still_stops_the_change_that_it_stopp
     feed_ops(lake, "D,1,2, D,3,2,", "--load-id", "bad")
     maintain(lake)
     replay(lake, "n2", skip=["bad"])
+    assert live(lake) == [(1, "a")]
+
+
+def test_tombstones_come_back_with_the_lifetime_that_a_load_had_cut_short(lake):
+    feed_ops(lake, "I,1,1,a D,2,5,", "--deletes", "hard")
+    time.sleep(1.1)
+    feed_ops(lake, "I,3,1,a", "--tombstone-lifetime", "1s", "--load-id", "bad")
+    replay(lake, "bad", skip=["bad"])
+    feed_ops(lake, "I,2,1,late")
     assert live(lake) == [(1, "a")]
 
 

@@ -189,6 +189,11 @@ void HiddenTable::Add(std::unique_ptr<Stager> written) {
   written_.push_back(std::move(written));
 }
 
+void HiddenTable::BringBack(delta::Files earlier) {
+  std::erase_if(earlier, [&](const delta::AddFile& file) { return log_.latest().value().files.contains(file.key()); });
+  CarryOver(earlier);
+}
+
 void HiddenTable::DropAdded() {
   added_.clear();
   written_.clear();

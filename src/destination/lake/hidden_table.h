@@ -27,6 +27,8 @@ class HiddenTable {
 
   // Takes these files of an earlier version for what earlier loads have hidden.
   void ReadFrom(delta::Files earlier) { earlier_ = std::move(earlier); }
+  // Adds again the rows of those files of an earlier version that have gone since, unless they have expired.
+  void BringBack(delta::Files earlier);
   void DropAdded();
 
   // Must succeed before the table's own commit. False if another run has committed meanwhile.

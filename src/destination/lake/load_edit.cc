@@ -19,6 +19,7 @@ LoadEdit::LoadEdit(const delta::DataFiles& data, const std::string& hidden_folde
     return;
   }
   Rebuild rebuild = PlanRebuild(data.log(), hidden_folder, *replacement);
+  if (hidden_ && rebuild.revives_tombstones) hidden_->BringBack(rebuild.hidden_start.value());
   if (hidden_ && rebuild.hidden_start) hidden_->ReadFrom(std::move(*rebuild.hidden_start));
   edit_.emplace(data, drafts_, std::move(rebuild.start), std::move(settings));
   for (const Manifest* earlier : rebuild.loads) {

@@ -19,10 +19,25 @@ int64_t BaseVersion(const delta::Log& log, const Replacement& replacement) {
   return MemberOr<int64_t>(note, "load", 0) == replacement.landed.front().number ? version - 1 : version;
 }
 
+bool Hides(const Manifest& load) { return load.rule.fold && load.rule.fold->has_hidden; }
+
+constexpr int64_t kForEver = std::numeric_limits<int64_t>::max();
+
+int64_t TombstoneSeconds(const Manifest& load) {
+  return Hides(load) && load.rule.fold->tombstone_seconds > 0 ? load.rule.fold->tombstone_seconds : kForEver;
+}
+
+// Whether a load that is undone may have let tombstones go that the rebuilt table still needs.
+bool RevivesTombstones(const Replacement& replacement) {
+  const Manifest& last = replacement.loads.back();
+  const auto is_shorter = [&](const Manifest& load) { return TombstoneSeconds(load) < TombstoneSeconds(last); };
+  return !replacement.starts_empty() && Hides(last) && std::ranges::any_of(replacement.landed, is_shorter);
+}
+
 bool NeedsExpiredTombstones(const Replacement& replacement) {
-  return !replacement.starts_empty() && std::ranges::any_of(replacement.loads, [](const Manifest& load) {
-    return load.rule.fold && load.rule.fold->has_hidden && load.rule.fold->tombstone_seconds > 0;
-  });
+  const auto expires = [](const Manifest& load) { return TombstoneSeconds(load) != kForEver; };
+  return RevivesTombstones(replacement) ||
+         (!replacement.starts_empty() && std::ranges::any_of(replacement.loads, expires));
 }
 
 void AddPaths(const delta::Log& log, const delta::Files& files, Names& paths) {
@@ -111,6 +126,7 @@ Rebuild PlanRebuild(const delta::Log& log, const std::string& hidden_folder, con
     delta::Log hidden(log.store(), hidden_folder);
     hidden.Refresh();
     rebuild.hidden_start = HiddenFilesBefore(hidden, replacement.landed.front()).value();
+    rebuild.revives_tombstones = RevivesTombstones(replacement);
   }
   if (!CanSwapFiles(*log.latest(), replacement)) {
     if (!replacement.starts_empty()) rebuild.start = log.At(BaseVersion(log, replacement)).LiveFiles();

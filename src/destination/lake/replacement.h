@@ -22,6 +22,7 @@ struct Rebuild {
   delta::Files start;
   std::vector<const Manifest*> loads;
   std::optional<delta::Files> hidden_start;  // Where tombstones may have expired since.
+  bool revives_tombstones = false;           // Whether they have expired by a lifetime that no longer holds.
 };
 Rebuild PlanRebuild(const delta::Log& log, const std::string& hidden_folder, const Replacement& replacement);
 
