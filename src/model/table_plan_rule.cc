@@ -160,8 +160,8 @@ void TablePlan::ChooseFold(const TableMemory& before) {
   fold.tombstone_seconds = is_history ? 0 : changes.tombstone_seconds.value_or(0);
   // A column of the usual name may be there already, from a load that added it and was abandoned.
   const std::string& flag = fold.meta.flag();
-  fold.fills_flag = table_ && !flag.empty() && used.flag().empty() && rule_.mode != Mode::kOverwrite &&
-                    (flag.starts_with('_') || table_->schema->GetFieldIndex(flag) < 0);
+  fold.fills_flag = table_ && !flag.empty() && rule_.mode != Mode::kOverwrite &&
+                    ((used.flag().empty() && flag.starts_with('_')) || table_->schema->GetFieldIndex(flag) < 0);
 }
 
 std::string TablePlan::StampColumn() const {

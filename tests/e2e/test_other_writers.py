@@ -53,3 +53,12 @@ def test_tombstones_follow_a_key_to_another_type_or_go(lake):
     for _ in range(2):
         feed_csv(lake, "id,ts,op\n2,1,I\n3,1,I\n")
         assert lake.rows("t") == [(1, 1), (3, 1)]
+
+
+def test_rows_are_marked_live_when_a_restore_has_taken_the_flag_away(lake):
+    feed_csv(lake, "id,ts\n1,1\n2,1\n", *ORDERED)
+    version = lake.version("t")
+    feed_csv(lake, "id,ts,op\n1,2,D\n", "--op-column", "op")
+    lake.delta("t").restore(version)
+    feed_csv(lake, "id,ts,op\n3,3,I\n")
+    assert lake.rows("t", "id", "_is_deleted") == [(1, False), (2, False), (3, False)]
