@@ -5,6 +5,8 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from harness.feeding import feed_csv
+from harness.program import KILLED
+from harness.steps import COMMIT
 from harness.table_folder import delete_commits_before
 
 ORDERED = ("--key", "id", "--order-by", "ts")
@@ -62,3 +64,13 @@ def test_rows_are_marked_live_when_a_restore_has_taken_the_flag_away(lake):
     lake.delta("t").restore(version)
     feed_csv(lake, "id,ts,op\n3,3,I\n")
     assert lake.rows("t", "id", "_is_deleted") == [(1, False), (2, False), (3, False)]
+
+
+def test_a_sealed_append_does_not_land_without_a_column_that_is_now_not_null(lake):
+    feed_csv(lake, "id\n1\n")
+    feed_csv(lake, "id\n2\n", fault=f"kill_before:1:{COMMIT}", code=KILLED)
+    columns = pa.schema([("id", pa.int64()), pa.field("n", pa.int64(), nullable=False)])
+    write_deltalake(lake.path("t"), pa.table({"id": [1], "n": [1]}, columns), mode="overwrite", schema_mode="overwrite")
+    assert "has changed column n" in feed_csv(lake, "id,n\n3,3\n", code=1).table["error"]
+    lake.run("abandon", "t")
+    assert lake.rows("t") == [(1, 1)]

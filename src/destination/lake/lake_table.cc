@@ -349,6 +349,11 @@ class LakeTable : public Table {
       if (!stored) added.push_back(field);
       if (stored && !stored->Equals(*field)) FailChangedColumn(field->name());
     }
+    // A fold looks at each row itself.
+    for (const FieldPtr& field : table.fields()) {
+      const bool needs_values = !field->nullable() && !load.files.empty() && !load.rule.fold;
+      if (needs_values && !FindField(load.columns->fields(), field->name())) FailChangedColumn(field->name());
+    }
     return added;
   }
 
