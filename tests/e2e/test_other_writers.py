@@ -74,3 +74,22 @@ def test_a_sealed_append_does_not_land_without_a_column_that_is_now_not_null(lak
     assert "has changed column n" in feed_csv(lake, "id,n\n3,3\n", code=1).table["error"]
     lake.run("abandon", "t")
     assert lake.rows("t") == [(1, 1)]
+
+
+def test_a_delete_that_a_restore_undid_does_not_take_the_row_again(lake):
+    feed_csv(lake, "id,ts,op\n1,1,I\n2,5,D\n", *HARD)
+    version = lake.version("t")
+    feed_csv(lake, "id,ts,op\n1,5,D\n")
+    lake.delta("t").restore(version)
+    feed_csv(lake, "id,ts,op\n3,5,D\n")
+    feed_csv(lake, "id,ts,op\n1,3,U\n2,1,I\n3,1,I\n")
+    assert lake.rows("t") == [(1, 3)]
+
+
+def test_versions_that_a_restore_undid_do_not_come_back(lake):
+    feed_csv(lake, "id,ts,v\n1,1,a\n1,2,a\n", *ORDERED, "--mode", "history")
+    version = lake.version("t")
+    feed_csv(lake, "id,ts,v\n1,3,bad\n1,4,bad\n")
+    lake.delta("t").restore(version)
+    feed_csv(lake, "id,ts,v\n1,5,c\n")
+    assert lake.rows("t", "_valid_from", "_valid_to", "v") == [(1, 5, "a"), (5, None, "c")]

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/number_text.h"
 #include "columnar/arrays.h"
 #include "columnar/bad_rows.h"
 #include "columnar/cast.h"
@@ -32,6 +33,33 @@ void MoveFilesWhere(delta::Files& from, delta::Files& to, const std::function<bo
 FieldPtr AsHidden(const FieldPtr& field, const delta::FileLayout& layout) {
   const FieldPtr stored = layout.Stored(field);
   return arrow::field(stored->name(), stored->type());
+}
+
+// If another writer has restored the table since its last load, the number of the last load that it still has.
+std::optional<int64_t> LoadRestoredTo(const delta::Log& table) {
+  bool was_restored = false;
+  int64_t until_ms = INT64_MAX;
+  for (int64_t version = table.latest().value().version; version >= 0; --version) {
+    const std::optional<std::vector<Json>> actions = table.ReadCommit(version);
+    if (!actions) return std::nullopt;
+    const Json info = delta::CommitInfoOf(*actions);
+    if (until_ms < INT64_MAX && MemberOr<int64_t>(info, "timestamp", 0) > until_ms) continue;
+    const auto operation = MemberOr<std::string>(info, "operation", "");
+    const auto number = MemberOr<int64_t>(MemberOr(info, "lakeload", Json()), "load", 0);
+    if (number > 0 && operation != kAbandonOperation) return was_restored ? std::optional(number) : std::nullopt;
+    if (operation != "RESTORE") continue;
+    const auto parameter = [&](const char* name) {
+      const Json value = MemberOr(MemberOr(info, "operationParameters", Json()), name, Json());
+      return IntegerOf<int64_t>(value.is_string() ? value.get<std::string>() : value.dump());
+    };
+    const std::optional<int64_t> target = parameter("version");
+    const std::optional<int64_t> time = parameter("datetime");
+    if (!target && !time) return std::nullopt;
+    was_restored = true;
+    until_ms = time.value_or(INT64_MAX);
+    if (target && *target < version) version = *target + 1;
+  }
+  return was_restored ? std::optional<int64_t>(0) : std::nullopt;
 }
 
 // NULL where a value does not fit, and those rows are noted in `misfits`.
@@ -118,9 +146,19 @@ HiddenTable::HiddenTable(const delta::DataFiles& table, const std::string& folde
     return HighestIn(file, kLoadNumberColumn) == load.number ||
            HighestIn(file, kSealedAtColumn) < load.hidden_since_ms();
   });
-  if (!ChangesTypes()) return;
-  CarryOver(kept_);
-  std::ranges::copy(std::exchange(kept_, {}), std::back_inserter(removed_));
+  // Where a later rebuild or overwrite has voided that load's hidden changes, its own must stand in for them.
+  const std::optional<int64_t> restored = load.table_id.empty() ? std::nullopt : LoadRestoredTo(table.log());
+  if (restored && !load.fold_state.IsVoid(*restored)) {
+    undone_after_ = *restored;
+    undone_through_ = table.log().latest().value().TransactionVersion(std::string(kAppIdPrefix) + load.table_id);
+  }
+  const bool changes_types = ChangesTypes();
+  delta::Files stale;
+  MoveFilesWhere(kept_, stale, [&](const delta::AddFile& file) {
+    return changes_types || (undone_after_ < undone_through_ && HighestIn(file, kLoadNumberColumn) > undone_after_);
+  });
+  CarryOver(stale);
+  std::ranges::copy(stale, std::back_inserter(removed_));
 }
 
 arrow::FieldVector HiddenTable::KnownColumns() const {
@@ -151,7 +189,7 @@ bool HiddenTable::ChangesTypes() const {
   return std::ranges::mismatch(known, columns->fields(), {}, type_of, type_of).in1 != known.end();
 }
 
-// Copies the rows of earlier loads that have not expired to new files, in the table's present types.
+// Copies the rows of earlier loads that are neither expired nor undone to new files, in the table's present types.
 void HiddenTable::CarryOver(const delta::Files& files) {
   if (files.empty()) return;
   Stager& copies = *carriers_.emplace_back(NewFiles());
@@ -161,7 +199,15 @@ void HiddenTable::CarryOver(const delta::Files& files) {
   const delta::DataFiles data(log_, log_.latest().value().metadata);
   for (const delta::AddFile& file : files) {
     data.Read(file, data.schema(), [&](const BatchPtr& rows, int64_t /*first_row*/) {
-      copies.Write(Retyped(*HiddenRowsSince(*rows, load_.hidden_since_ms()), columns, identifying));
+      const arrow::Int64Array loads(rows->GetColumnByName(kLoadNumberColumn)->data());
+      std::vector<int32_t> standing;
+      for (int32_t row = 0; row < loads.length(); ++row) {
+        if (loads.Value(row) <= undone_after_ || loads.Value(row) > undone_through_) standing.push_back(row);
+      }
+      const BatchPtr alive = HiddenRowsSince(*TakeRows(*rows, standing), load_.hidden_since_ms());
+      if (alive->num_rows() == 0) return;
+      const BatchPtr retyped = Retyped(*alive, columns, identifying);
+      if (retyped->num_rows() > 0) copies.Write(retyped);
     });
   }
   for (const StagedFile& file : copies.Finish()) carried_.push_back(delta::AddFile::For(file));

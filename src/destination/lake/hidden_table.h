@@ -9,6 +9,10 @@
 
 namespace lakeload {
 
+// How a table's log names lakeload's loads, and the commits that give one up.
+inline constexpr std::string_view kAppIdPrefix = "lakeload:";
+inline constexpr const char* kAbandonOperation = "ABANDON LOAD";
+
 inline std::string HiddenFolderIn(const LedgerPlace& ledger) { return ledger.folder + "/hidden"; }
 
 // A table's hidden changes: a Delta table of its own, in the folder of the table's ledger. Its columns have the
@@ -45,6 +49,8 @@ class HiddenTable {
   const Manifest& load_;
   std::string prefix_;
   delta::Log log_;
+  int64_t undone_after_ = 0;  // These two bound the numbers of the loads that a restore has undone.
+  int64_t undone_through_ = 0;
   delta::Files kept_;
   std::optional<delta::Files> earlier_;
   delta::Files removed_;

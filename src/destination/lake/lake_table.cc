@@ -12,6 +12,7 @@
 #include "delta/metadata.h"
 #include "destination/lake/change_feed.h"
 #include "destination/lake/file_skipping.h"
+#include "destination/lake/hidden_table.h"
 #include "destination/lake/load_edit.h"
 #include "destination/lake/purge.h"
 #include "destination/lake/replacement.h"
@@ -21,9 +22,6 @@
 
 namespace lakeload {
 namespace {
-
-constexpr const char* kAbandonOperation = "ABANDON LOAD";
-constexpr std::string_view kAppIdPrefix = "lakeload:";
 
 std::string LedgerFolder(const delta::Log& log, const std::string& table_id) {
   return std::format("{}/_lakeload/{}", log.folder(), PercentEncode(table_id));
