@@ -9,6 +9,10 @@
 
 namespace lakeload {
 
+// How a table's log names lakeload's loads, and the commits that give one up.
+inline constexpr std::string_view kAppIdPrefix = "lakeload:";
+inline constexpr const char* kAbandonOperation = "ABANDON LOAD";
+
 inline std::string HiddenFolderIn(const LedgerPlace& ledger) { return ledger.folder + "/hidden"; }
 
 // A table's hidden changes: a Delta table of its own, in the folder of the table's ledger. Its columns have the
@@ -27,25 +31,33 @@ class HiddenTable {
 
   // Takes these files of an earlier version for what earlier loads have hidden.
   void ReadFrom(delta::Files earlier) { earlier_ = std::move(earlier); }
+  // Adds again the rows of those files of an earlier version that have gone since, unless they have expired.
+  void BringBack(delta::Files earlier);
   void DropAdded();
 
   // Must succeed before the table's own commit. False if another run has committed meanwhile.
   bool Commit();
 
  private:
-  void JoinEarlierFiles(bool joins_all);
+  void CarryOver(const delta::Files& files);
+  void JoinSmallFiles();
   arrow::FieldVector KnownColumns() const;
   SchemaPtr Columns() const;
+  bool ChangesTypes() const;
 
   const delta::FileLayout& layout_;
   const Manifest& load_;
   std::string prefix_;
   delta::Log log_;
+  int64_t undone_after_ = 0;  // These two bound the numbers of the loads that a restore has undone.
+  int64_t undone_through_ = 0;
   delta::Files kept_;
   std::optional<delta::Files> earlier_;
   delta::Files removed_;
   delta::Files added_;
   std::vector<std::unique_ptr<Stager>> written_;
+  delta::Files carried_;  // New files with what earlier loads have hidden.
+  std::vector<std::unique_ptr<Stager>> carriers_;
 };
 
 // The files that a load found in the log of hidden changes, with the tombstones that have expired since. Nothing if
