@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "base/number_text.h"
 #include "columnar/arrays.h"
 #include "columnar/bad_rows.h"
 #include "columnar/cast.h"
@@ -11,6 +10,7 @@
 #include "delta/commit.h"
 #include "delta/features.h"
 #include "delta/metadata.h"
+#include "destination/lake/loads_in_log.h"
 #include "destination/lake/table_edit.h"
 
 namespace lakeload {
@@ -33,33 +33,6 @@ void MoveFilesWhere(delta::Files& from, delta::Files& to, const std::function<bo
 FieldPtr AsHidden(const FieldPtr& field, const delta::FileLayout& layout) {
   const FieldPtr stored = layout.Stored(field);
   return arrow::field(stored->name(), stored->type());
-}
-
-// If another writer has restored the table since its last load, the number of the last load that it still has.
-std::optional<int64_t> LoadRestoredTo(const delta::Log& table) {
-  bool was_restored = false;
-  int64_t until_ms = INT64_MAX;
-  for (int64_t version = table.latest().value().version; version >= 0; --version) {
-    const std::optional<std::vector<Json>> actions = table.ReadCommit(version);
-    if (!actions) return std::nullopt;
-    const Json info = delta::CommitInfoOf(*actions);
-    if (until_ms < INT64_MAX && MemberOr<int64_t>(info, "timestamp", 0) > until_ms) continue;
-    const auto operation = MemberOr<std::string>(info, "operation", "");
-    const auto number = MemberOr<int64_t>(MemberOr(info, "lakeload", Json()), "load", 0);
-    if (number > 0 && operation != kAbandonOperation) return was_restored ? std::optional(number) : std::nullopt;
-    if (operation != "RESTORE") continue;
-    const auto parameter = [&](const char* name) {
-      const Json value = MemberOr(MemberOr(info, "operationParameters", Json()), name, Json());
-      return IntegerOf<int64_t>(value.is_string() ? value.get<std::string>() : value.dump());
-    };
-    const std::optional<int64_t> target = parameter("version");
-    const std::optional<int64_t> time = parameter("datetime");
-    if (!target && !time) return std::nullopt;
-    was_restored = true;
-    until_ms = time.value_or(INT64_MAX);
-    if (target && *target < version) version = *target + 1;
-  }
-  return was_restored ? std::optional<int64_t>(0) : std::nullopt;
 }
 
 // NULL where a value does not fit, and those rows are noted in `misfits`.

@@ -9,10 +9,6 @@
 
 namespace lakeload {
 
-// How a table's log names lakeload's loads, and the commits that give one up.
-inline constexpr std::string_view kAppIdPrefix = "lakeload:";
-inline constexpr const char* kAbandonOperation = "ABANDON LOAD";
-
 inline std::string HiddenFolderIn(const LedgerPlace& ledger) { return ledger.folder + "/hidden"; }
 
 // A table's hidden changes: a Delta table of its own, in the folder of the table's ledger. Its columns have the

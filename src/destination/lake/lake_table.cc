@@ -14,6 +14,7 @@
 #include "destination/lake/file_skipping.h"
 #include "destination/lake/hidden_table.h"
 #include "destination/lake/load_edit.h"
+#include "destination/lake/loads_in_log.h"
 #include "destination/lake/purge.h"
 #include "destination/lake/replacement.h"
 #include "destination/lake/table_edit.h"
@@ -22,36 +23,6 @@
 
 namespace lakeload {
 namespace {
-
-std::string LedgerFolder(const delta::Log& log, const std::string& table_id) {
-  return std::format("{}/_lakeload/{}", log.folder(), PercentEncode(table_id));
-}
-
-// The id that the table's ledger goes by. deltalake gives a table a new one when a merge adds a column, and the earlier
-// ledger then still holds. That of a clone's source, or of a table that was replaced, does not.
-std::string LedgerIdOf(const delta::Log& log) {
-  const delta::Snapshot& table = log.latest().value();
-  if (table.transactions.contains(std::string(kAppIdPrefix) + table.id())) return table.id();
-  Names earlier;  // Of the applications whose ledgers are in this folder.
-  for (const auto& [app_id, record] : table.transactions) {
-    if (!app_id.starts_with(kAppIdPrefix)) continue;
-    const std::string id = app_id.substr(kAppIdPrefix.size());
-    if (!id.contains(':') && !log.store().List(LedgerFolder(log, id)).empty()) earlier.push_back(app_id);
-  }
-  if (earlier.empty()) return table.id();
-  for (int64_t version = table.version; version >= 0; --version) {
-    const std::optional<std::vector<Json>> actions = log.ReadCommit(version);
-    if (!actions) break;
-    const auto operation = MemberOr<std::string>(delta::CommitInfoOf(*actions), "operation", "");
-    if (operation.starts_with("CREATE") || operation.starts_with("REPLACE TABLE")) return table.id();
-    for (const Json& action : *actions) {
-      const auto app_id = MemberOr<std::string>(MemberOr(action, "txn", Json()), "appId", "");
-      if (std::ranges::contains(earlier, app_id)) return app_id.substr(kAppIdPrefix.size());
-    }
-  }
-  const auto loads = [&](const std::string& app_id) { return table.TransactionVersion(app_id); };
-  return std::ranges::max(earlier, {}, loads).substr(kAppIdPrefix.size());
-}
 
 delta::Change ChangeOf(const WriteRule& rule) {
   if (rule.merges()) return delta::Change::kMerge;
