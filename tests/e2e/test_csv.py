@@ -182,3 +182,9 @@ def test_a_file_with_no_rows_makes_no_table(lake, write, text):
 def test_rows_from_a_pipe_land_in_the_named_table(lake):
     lake.load("-", "--format", "csv", "--table", "t", stdin=column_of("1", "02"))
     assert stored(lake) == ("string", ["1", "02"])
+
+
+@pytest.mark.parametrize(("name", "value"), [('"v\n"', "x"), ('"v\n"', '",x\n"'), ('"v,"', '",x\n"')])
+def test_a_quoted_name_after_a_byte_order_mark_does_not_shift_where_a_large_file_is_cut(lake, write, name, value):
+    lake.load(write("t.csv", f"\ufeff{name},n\n" + f"{value},1\n" * 12_000))
+    assert lake.rows("t") == [(value.strip('"'), 1)] * 12_000

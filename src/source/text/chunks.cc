@@ -92,7 +92,9 @@ std::optional<TextChunk> ChunkReader::Next() {
     filled_ += *count;
     if (*count < room.size() && !stream_->may_pause()) continue;
     const std::string_view held(buffer_->data_as<char>(), filled_);
-    if (const size_t whole = *count > 0 ? boundary_(held) : 0; whole > 0) return Cut(whole);
+    // A quote that follows the mark starts its field.
+    const size_t mark = is_first_ && held.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+    if (const size_t whole = *count > 0 ? boundary_(held.substr(mark)) : 0; whole > 0) return Cut(mark + whole);
     if (filled_ < capacity_) return TextChunk{.first_line = next_line_};
     MakeRoom(held);
   }
