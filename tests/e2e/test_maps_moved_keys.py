@@ -2,7 +2,7 @@
 
 import json
 
-from harness.debezium import MODES, UNAVAILABLE, create, feed, live, row, update
+from harness.debezium import MODES, UNAVAILABLE, create, delete, feed, live, row, update, with_schema
 
 WITHOUT_V = ("--stream-maps", json.dumps({"t": {"v": None}}))
 
@@ -22,3 +22,14 @@ def test_such_a_change_hands_its_values_on_to_the_next_key(lake, flags):
     ]
     feed(lake, events, *flags, *WITHOUT_V)
     assert live(lake, "id", "w") == [(3, "second")]
+
+
+@MODES
+def test_a_change_of_key_may_be_the_first_event_to_spell_the_key_anew(lake, flags):
+    events = [
+        create(1, {"id": 1, "v": "long"}),
+        delete(2, {"ID": 1, "v": "long"}),
+        create(2, {"ID": 2, "v": UNAVAILABLE}),
+    ]
+    feed(lake, [with_schema(each) for each in events], *flags, "--stream-maps", json.dumps({"t": {"w": "v"}}))
+    assert live(lake, "id", "v", "w") == [(2, "long", "long")]

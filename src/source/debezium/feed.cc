@@ -204,11 +204,18 @@ void Feed::PlaceSnapshotRows(Decoded::Run& run, std::span<const Message> message
 // Where no header says so, a change of key shows as a delete and then an upsert at the same position.
 void Feed::FindFormerKeys(ChangeBatch& changes, std::span<const int32_t> newcomers) {
   const auto count = static_cast<int32_t>(changes.rows->num_rows());
-  const ChangeBatch before = std::exchange(
+  ChangeBatch before = std::exchange(
       last_change_, {.rows = changes.rows->Slice(count - 1),
                      .deletes = std::static_pointer_cast<arrow::BooleanArray>(changes.deletes->Slice(count - 1)),
                      .positions = changes.positions->Slice(count - 1)});
   if (newcomers.empty() || id_.ordering == Ordering::kOffset) return;
+  // Before a map, columns have the source's names and types, which a new schema may change. Both halves of a change of
+  // key have one schema.
+  const auto was_there = [&](const FieldPtr& field) {
+    const ArrayPtr earlier = before.rows->GetColumnByName(field->name());
+    return earlier && earlier->type()->Equals(*field->type());
+  };
+  if (before.rows && !std::ranges::all_of(changes.former_keys->schema()->fields(), was_there)) before = {};
   const auto position_at = [&](const ChangeBatch& batch, int64_t row) {
     const std::string_view position = static_cast<const arrow::StringArray&>(*batch.positions).GetView(row);
     // SQL Server numbers the two.
