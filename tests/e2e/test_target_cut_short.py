@@ -159,3 +159,15 @@ def test_an_unfinished_input_does_not_use_up_its_load_id(lake, tmp_path):
     assert_error_names(run, "cut short", "load night")
     target(KEYED + rows("a", 1, 2) + state({"currently_syncing": None}))
     assert table(lake) == [(1, "a"), (2, "a")]
+
+
+@pytest.mark.parametrize("flags", [("--mode", "overwrite"), ("--deletes", "hard")], ids=STEPS)
+def test_a_later_file_finishes_a_stream_only_if_its_state_knows_of_it(lake, write, flags):
+    flags = ("--add-record-metadata", *flags)
+    lake.load("-", *flags, stdin=full_sync(1, "old", 1, 2))
+    cut = write("a.singer", full_sync(2, "new", 2, 3) + state({"currently_syncing": "t"}))
+    other = write("b.singer", schema("u", COLUMNS, ["id"]) + new_rows("u") + state({"bookmarks": {"u": {}}}))
+    assert "a.singer looks cut short" in lake.load(cut, other, *flags, code=1).stderr
+    assert table(lake) == OLD
+    lake.load(cut, write("c.singer", state(bookmark())), *flags)
+    assert table(lake) == NEW

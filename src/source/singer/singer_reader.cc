@@ -76,6 +76,7 @@ std::unique_ptr<Source> OpenSingerPipe(std::string path, const Options& options)
 void SingerReader::Read(std::unique_ptr<ByteStream> bytes, const std::string& name, Input* input) {
   name_ = name;
   input_ = input;
+  progress_.StartFile(name);
   input_start_ += int64_t{1} << 40;
   streams_ = std::make_shared<const SingerStreams>();
   sink_.ExpectCheckpoints();
@@ -175,6 +176,7 @@ void SingerReader::Declare(std::string_view message, const std::string& where) {
   auto streams = std::make_shared<SingerStreams>(*streams_.load());
   (*streams)[stream->name()] = ever_declared_[stream->name()] = stream;
   streams_ = std::move(streams);
+  progress_.NoteStream(stream->name());
 }
 
 bool SingerReader::ActivatesVersions(const std::string& stream) const {
@@ -254,9 +256,9 @@ void SingerReader::Finish() const {
       const std::string sign = options_.singer.trusts_end_of_input ? "" : progress_.SignOfBeingUnfinished(stream);
       if (sign.empty()) continue;
       Fail(ErrorKind::kBadInput,
-           "{} looks cut short: its last state {}. So {} is held back and nothing more is loaded. See why the tap "
+           "{}. So {} is held back and nothing more is loaded. See why the tap "
            "stopped, and run it again; if it did finish, add --trust-end-of-input",
-           name_, sign, table.sink->destroys_rows() ? StepOf(name, *table.sink) : "load " + options_.run.load_id);
+           sign, table.sink->destroys_rows() ? StepOf(name, *table.sink) : "load " + options_.run.load_id);
     }
   }
 }

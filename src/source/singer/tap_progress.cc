@@ -46,6 +46,14 @@ std::string SignIn(const JsonToken& state, const std::string& stream) {
   return "";
 }
 
+bool HasBookmarkOf(const JsonToken& state, const std::string& stream) {
+  const JsonToken* bookmarks = state.Find("bookmarks");
+  if (bookmarks == nullptr) return false;
+  bool has_it = false;
+  for (const JsonToken& bookmark : *bookmarks) has_it = has_it || IdNames(bookmark.key, stream);
+  return has_it;
+}
+
 }  // namespace
 
 void TapProgress::NoteRecords(const std::string& stream, int64_t first, int64_t last) {
@@ -53,13 +61,24 @@ void TapProgress::NoteRecords(const std::string& stream, int64_t first, int64_t 
 }
 
 std::string TapProgress::SignOfBeingUnfinished(const std::string& stream) const {
-  if (!state_.starts_with('{')) return "";
-  const JsonDocument state(state_);
-  std::string sign = SignIn(state.root(), stream);
+  for (size_t index = files_.size(); index-- > 0;) {
+    const File& file = files_[index];
+    if (!file.state) continue;
+    const JsonDocument state(file.state->starts_with('{') ? std::string_view(*file.state) : std::string_view("{}"));
+    const std::string sign = SignInState(state.root(), stream);
+    if (!sign.empty()) return std::format("{} looks cut short: its last state {}", file.name, sign);
+    // A later file may be the output of another run, whose state says nothing of this stream.
+    if (index <= last_files_.at(stream) || HasBookmarkOf(state.root(), stream)) break;
+  }
+  return "";
+}
+
+std::string TapProgress::SignInState(const JsonToken& state, const std::string& stream) const {
+  std::string sign = SignIn(state, stream);
   const auto own = records_.find(stream);
   // A child stream is read bit by bit, as its parent is.
   for (const auto& [other, span] : records_) {
-    if (sign.empty() && own != records_.end() && span.first < own->second.second) sign = SignIn(state.root(), other);
+    if (sign.empty() && own != records_.end() && span.first < own->second.second) sign = SignIn(state, other);
   }
   return sign;
 }
