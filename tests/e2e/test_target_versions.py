@@ -335,3 +335,10 @@ def test_a_stale_record_of_an_earlier_commit_keeps_a_late_activation_from_purgin
     run = target(KEYED + rows("a", 1, version=2) + state(1) + rows("a", 2, version=2) + activate(2), batch_size_rows=1)
     assert live_and_deleted(lake) == outcome([1, 2], [])
     assert "not purged" in "".join(logged(run, "WARNING"))
+
+
+def test_a_batch_does_not_take_the_version_of_an_earlier_files_sync(lake, target, write):
+    first = write("1.singer", KEYED + activate(1) + target.batch("jsonl", [{"id": 1}]))
+    second = write("2.singer", KEYED + target.batch("jsonl", [{"id": 2}]) + activate(2))
+    lake.load(first, second, *HARD_FLAGS)
+    assert live_and_deleted(lake) == ([2], [])

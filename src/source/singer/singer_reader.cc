@@ -132,6 +132,8 @@ bool SingerReader::TakeLine(const ParsedMessages& parsed, const TextChunk& chunk
     const bool may_go_on = IsCutOff(line, chunk) ? WindDown::WasAsked() : TryToReject(parsed);
     if (!may_go_on) throw BadValue(*parsed.problem);
   } else if (parsed.stop == kSchema) {
+    // A file that declares the stream itself may be a later sync, whose batches are not of an earlier file's version.
+    if (!streams_.load()->contains(name)) versions_.erase(name);
     Declare(line, Where(name, number));
   } else if (parsed.stop == kActivateVersion) {
     ActivateVersion(*streams_.load()->at(name), JsonDocument(line).root());
