@@ -342,3 +342,14 @@ def test_a_batch_does_not_take_the_version_of_an_earlier_files_sync(lake, target
     second = write("2.singer", KEYED + target.batch("jsonl", [{"id": 2}]) + activate(2))
     lake.load(first, second, *HARD_FLAGS)
     assert live_and_deleted(lake) == ([2], [])
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_the_purge_of_one_of_two_streams_in_a_table_is_refused_whichever_comes_first(lake, target, order):
+    target(full_sync(1, "a", 1, 2))
+    versions = {"a": 2, "b": 1}
+    messages = "".join(schema(name, COLUMNS, ["id"]) + activate(versions[name], name) for name in order)
+    maps = {name: {"__alias__": "t"} for name in order}
+    run = target(messages + rows("a", 3, version=2, stream="a") + state(1), stream_maps=maps, code=1)
+    assert_error_names(run, "all land as t")
+    assert (run.stdout, live_and_deleted(lake)) == ("", ([1, 2], []))

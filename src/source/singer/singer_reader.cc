@@ -194,8 +194,11 @@ void SingerReader::ActivateVersion(const SingerStream& stream, const JsonToken& 
   if (stream.tables().empty() || !ActivatesVersions(stream.name())) return;
   const int64_t version = versions_[stream.name()] = VersionOf(message);
   for (const std::unique_ptr<StreamTable>& table : stream.tables()) {
-    table->sink().Purge(kVersionProperty, version);
-    tables_.at(table->stream().name()).is_purged = true;
+    FedTable& fed = tables_.at(table->stream().name());
+    // One stream must not call off the purge of another, which is refused at the end of input.
+    if (fed.activated && fed.streams.size() > 1 && fed.sink->destroys_rows()) continue;
+    fed.sink->Purge(kVersionProperty, version);
+    fed.activated = version;
   }
 }
 
@@ -248,7 +251,7 @@ void SingerReader::Finish() const {
   for (const auto& [name, table] : tables_) {
     // An id that a part of the input has used up would make the retry skip the rest.
     if (!table.sink->destroys_rows() && options_.run.load_id.empty()) continue;
-    if (table.is_purged && table.sink->destroys_rows() && table.streams.size() > 1) {
+    if (table.activated && table.sink->destroys_rows() && table.streams.size() > 1) {
       Fail(ErrorKind::kRefused,
            "streams {} all land as {}, so the ACTIVATE_VERSION of one would purge the others' rows. Give each its own "
            "__alias__, or set process_activate_version_messages to false",

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -35,8 +36,8 @@ class SingerReader {
  private:
   struct FedTable {
     TableSink* sink;
-    std::set<std::string> streams;  // As the tap names them.
-    bool is_purged = false;
+    std::set<std::string> streams;     // As the tap names them.
+    std::optional<int64_t> activated;  // The last version.
   };
 
   void Consume(const TextChunk& chunk, ParsedMessages parsed);
