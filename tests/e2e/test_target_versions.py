@@ -353,3 +353,13 @@ def test_the_purge_of_one_of_two_streams_in_a_table_is_refused_whichever_comes_f
     run = target(messages + rows("a", 3, version=2, stream="a") + state(1), stream_maps=maps, code=1)
     assert_error_names(run, "all land as t")
     assert (run.stdout, live_and_deleted(lake)) == ("", ([1, 2], []))
+
+
+def test_the_records_of_an_earlier_sync_do_not_let_an_empty_one_purge_every_row(lake, target, outcome):
+    target(full_sync(1, "a", 1))
+    messages = full_sync(2, "a", 1, 2) + full_sync(3, "a") + state(1)
+    run = target(messages, code=1)
+    assert_error_names(run, "version 3", "allow_empty")
+    assert (run.stdout, live_and_deleted(lake)) == ("", ([1], []))
+    target(messages, allow_empty=True)
+    assert live_and_deleted(lake) == outcome([], [1, 2])

@@ -172,7 +172,7 @@ bool SingerReader::TryToReject(const ParsedMessages& parsed) {
 
 void SingerReader::Declare(std::string_view message, const std::string& where) {
   const auto stream = std::make_shared<const SingerStream>(
-      message, SingerContext{sink_, options_, maps_, inputs_, input_, started_at_ms_, where});
+      message, SingerContext{sink_, options_, maps_, inputs_, input_, started_at_ms_, where, newest_versions_});
   for (const std::unique_ptr<StreamTable>& table : stream->tables())
     tables_.try_emplace(table->stream().name(), &table->sink()).first->second.streams.insert(stream->name());
   auto streams = std::make_shared<SingerStreams>(*streams_.load());
@@ -198,6 +198,7 @@ void SingerReader::ActivateVersion(const SingerStream& stream, const JsonToken& 
     // One stream must not call off the purge of another, which is refused at the end of input.
     if (fed.activated && fed.streams.size() > 1 && fed.sink->destroys_rows()) continue;
     fed.sink->Purge(kVersionProperty, version);
+    fed.has_changed_version |= fed.activated.value_or(version) != version;
     fed.activated = version;
   }
 }
@@ -239,6 +240,18 @@ std::string SingerReader::PendingStep() const {
   return pending == tables_.end() ? "" : StepOf(pending->first, *pending->second.sink);
 }
 
+// A table guards against a run with no records, but here the records of an earlier sync stand in for the last one's.
+void SingerReader::RefuseEmptyLastSync(const std::string& name, const FedTable& table) const {
+  if (!table.activated || !table.has_changed_version || !table.sink->destroys_rows() ||
+      table.sink->rule().mode == Mode::kHistory || !newest_versions_.at(name).IsOlderThan(*table.activated))
+    return;
+  if ((options_.of_stream ? options_.of_stream(name) : options_).table.allow_empty) return;
+  Fail(ErrorKind::kRefused,
+       "stream {} has activated version {} but has no rows of it, so the input looks cut short: the purge would take "
+       "every row that came, and is held back. If that is meant, add --allow-empty",
+       name, *table.activated);
+}
+
 void SingerReader::Finish() const {
   if (!name_.empty()) maps_.WarnOfUnmatched();
   if (WindDown::WasAsked()) {
@@ -257,6 +270,7 @@ void SingerReader::Finish() const {
            "__alias__, or set process_activate_version_messages to false",
            Join({table.streams.begin(), table.streams.end()}), name);
     }
+    RefuseEmptyLastSync(name, table);
     for (const std::string& stream : table.streams) {
       const std::string sign = options_.singer.trusts_end_of_input ? "" : progress_.SignOfBeingUnfinished(stream);
       if (sign.empty()) continue;

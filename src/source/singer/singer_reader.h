@@ -38,6 +38,7 @@ class SingerReader {
     TableSink* sink;
     std::set<std::string> streams;     // As the tap names them.
     std::optional<int64_t> activated;  // The last version.
+    bool has_changed_version = false;
   };
 
   void Consume(const TextChunk& chunk, ParsedMessages parsed);
@@ -50,6 +51,7 @@ class SingerReader {
   void Declare(std::string_view message, const std::string& where);
   void ActivateVersion(const SingerStream& stream, const JsonToken& message);
   bool ActivatesVersions(const std::string& stream) const;
+  void RefuseEmptyLastSync(const std::string& name, const FedTable& table) const;
   std::string Where(const std::string& stream, int64_t line) const;
   // Such as "the overwrite of stream orders". Empty if nothing is pending.
   std::string PendingStep() const;
@@ -61,7 +63,8 @@ class SingerReader {
   const int64_t started_at_ms_ = NowMillis();
   std::string name_;
   Input* input_ = nullptr;
-  int64_t input_start_ = 0;                                    // Makes places in the whole input of this one's lines.
+  int64_t input_start_ = 0;  // Makes places in the whole input of this one's lines.
+  std::map<std::string, NewestVersion> newest_versions_;
   std::atomic<std::shared_ptr<const SingerStreams>> streams_;  // Those declared for the input in hand.
   SingerStreams ever_declared_;
   std::map<std::string, FedTable> tables_;  // By the name of the stream after its map.

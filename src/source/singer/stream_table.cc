@@ -9,6 +9,7 @@
 #include "columnar/cast.h"
 #include "json/property_type.h"
 #include "model/bookkeeping.h"
+#include "model/version_purge.h"
 #include "source/singer/naming.h"
 #include "transform/mapped_table.h"
 
@@ -65,11 +66,30 @@ std::shared_ptr<arrow::StringArray> MarkerTexts(const RecordDecoder::Markers& ma
 
 }  // namespace
 
+void NewestVersion::Note(const arrow::Array& versions) {
+  has_unversioned_ = has_unversioned_ || versions.null_count() > 0;
+  if (has_unversioned_) return;
+  const std::span numbers(static_cast<const arrow::Int64Array&>(versions).raw_values(),
+                          static_cast<size_t>(versions.length()));
+  for (std::optional<int64_t> previous = newest_; const int64_t version : numbers) {
+    if (std::exchange(previous, version) != version && (!newest_ || IsOlderThan(version))) newest_ = version;
+  }
+}
+
+bool NewestVersion::IsOlderThan(int64_t version) const {
+  if (has_unversioned_ || !newest_) return false;
+  const auto has_it = [newest = *newest_](const auto& range) {
+    return range.first <= newest && newest <= range.second;
+  };
+  return std::ranges::any_of(VersionPurge{.version = version}.OlderVersions(), has_it);
+}
+
 StreamTable::StreamTable(std::shared_ptr<const MappedStream> stream, const std::string& source_name,
                          const JsonToken& source_properties, const SingerContext& context)
     : stream_(std::move(stream)),
       options_(context.options.singer),
       sink_(context.sink.Open(HeaderOf(*stream_, source_name, context))),
+      newest_version_(context.newest_versions[stream_->name()]),
       started_at_ms_(context.started_at_ms),
       set_aside_(options_.is_target || options_.adds_metadata ? kMetadataNames : Names{kDeletedAtProperty}) {
   if (!sink_.Wants(context.input)) return;
@@ -267,6 +287,7 @@ void StreamTable::Write(const DecodedRecords& records, int64_t first, int64_t en
   ChangeBatch changes{.origin = [&](int64_t row) { return places.where(records.numbers[begin + row]); }};
   if (places.raw) changes.raw = [&](int64_t row) { return places.raw(records.numbers[begin + row]); };
   last_version_ = VersionAt(records, begin + count - 1);
+  if (records.versions && options_.adds_metadata) newest_version_.Note(*records.versions->Slice(begin, count));
   RowFaults found;
   RowFaults* const faults = sink_.rejects_bad_rows() ? &found : nullptr;
   const bool has_deletes = std::ranges::any_of(MarkersOf(records.markers, begin, count),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,18 @@
 
 namespace lakeload {
 
+// Whether a purge would take all of the records that a table has had in this run.
+class NewestVersion {
+ public:
+  void Note(const arrow::Array& versions);
+  // False if there has been no record, or one with no version.
+  bool IsOlderThan(int64_t version) const;
+
+ private:
+  std::optional<int64_t> newest_;
+  bool has_unversioned_ = false;
+};
+
 // Where a SCHEMA message was met.
 struct SingerContext {
   LoadSink& sink;
@@ -24,6 +37,7 @@ struct SingerContext {
   Input* input;
   int64_t started_at_ms;
   std::string where;
+  std::map<std::string, NewestVersion>& newest_versions;  // By the name of the stream after its map.
 };
 
 // Only messages are validated, and the fractions of columnar files are floats.
@@ -92,6 +106,7 @@ class StreamTable {
   std::shared_ptr<const MappedStream> stream_;
   const SingerOptions& options_;
   TableSink& sink_;
+  NewestVersion& newest_version_;
   int64_t started_at_ms_;
   int64_t batched_at_ms_ = 0;
   std::optional<int64_t> last_version_;
