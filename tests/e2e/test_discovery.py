@@ -148,3 +148,11 @@ def test_the_files_of_a_delta_table_are_refused_as_they_hold_old_rows(lake, tree
     lake.load(tree("t.csv") / "t.csv")
     assert "is a Delta table" in lake.load(lake.path("t") / pattern, "--table", "copy", code=2).stderr
     assert lake.tables() == ["t"]
+
+
+def test_a_folder_with_brackets_in_its_name_is_no_pattern(lake, write):
+    folder = write("shop[1]/orders_1.csv", "id\n1\n").parent
+    write("shop1/orders_2.csv", "id\n2\n")
+    assert "does not exist" in lake.load(folder / "orders_2.csv", code=2).stderr
+    lake.load(folder / "orders_*.csv")
+    assert lake.rows("orders") == [(1,)]

@@ -92,8 +92,8 @@ class Discovery {
     } else if (entry) {
       AddFile(source, *entry, source, FileTableName(source),
               /*was_named=*/true);
-    } else if (source.find_first_of(kWildcards) != std::string::npos) {
-      AddGlob(source);
+    } else if (const size_t wild = FirstWildcard(source); wild != std::string::npos) {
+      AddGlob(source, wild);
     } else {
       Fail(ErrorKind::kUsage, "{} does not exist. Give a file, a folder, a glob, or - for standard input", source);
     }
@@ -135,8 +135,20 @@ class Discovery {
     Add("", "pipe", {.path = path, .format = format, .is_pipe = true});
   }
 
-  void AddGlob(const std::string& pattern) {
-    const std::string fixed = pattern.substr(0, pattern.find_first_of(kWildcards));
+  // A local folder with brackets in its name, such as the one that a pipeline file is in, stands only for itself.
+  size_t FirstWildcard(const std::string& source) const {
+    size_t wild = source.find_first_of(kWildcards);
+    while (wild != std::string::npos && tree_ == &LocalFiles()) {
+      const size_t slash = source.find('/', wild);
+      std::error_code ignored;
+      if (slash == std::string::npos || !fs::is_directory(source.substr(0, slash), ignored)) break;
+      wild = source.find_first_of(kWildcards, slash);
+    }
+    return wild;
+  }
+
+  void AddGlob(const std::string& pattern, size_t wild) {
+    const std::string fixed = pattern.substr(0, wild);
     const Names steps = Split(fs::path(fixed).has_parent_path() ? pattern.substr(fixed.rfind('/') + 1) : pattern, '/');
     AddMatches(fs::path(fixed).parent_path(), steps, RootOf(fixed), GlobTableName(fixed));
   }
