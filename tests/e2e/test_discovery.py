@@ -166,3 +166,11 @@ def test_a_full_refresh_of_several_new_folders_warns_and_names_the_way_to_keep_t
     lake.load(first, "--full-refresh", "--force")
     lake.load(series, "--since-load", "2", "--force")
     assert lake.rows("t") == [(2,), (3,), (4,)]
+
+
+def test_a_folder_with_brackets_in_its_name_is_no_pattern(lake, write):
+    folder = write("shop[1]/orders_1.csv", "id\n1\n").parent
+    write("shop1/orders_2.csv", "id\n2\n")
+    assert "does not exist" in lake.load(folder / "orders_2.csv", code=2).stderr
+    lake.load(folder / "orders_*.csv")
+    assert lake.rows("orders") == [(1,)]

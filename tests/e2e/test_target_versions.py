@@ -335,3 +335,31 @@ def test_a_stale_record_of_an_earlier_commit_keeps_a_late_activation_from_purgin
     run = target(KEYED + rows("a", 1, version=2) + state(1) + rows("a", 2, version=2) + activate(2), batch_size_rows=1)
     assert live_and_deleted(lake) == outcome([1, 2], [])
     assert "not purged" in "".join(logged(run, "WARNING"))
+
+
+def test_a_batch_does_not_take_the_version_of_an_earlier_files_sync(lake, target, write):
+    first = write("1.singer", KEYED + activate(1) + target.batch("jsonl", [{"id": 1}]))
+    second = write("2.singer", KEYED + target.batch("jsonl", [{"id": 2}]) + activate(2))
+    lake.load(first, second, *HARD_FLAGS)
+    assert live_and_deleted(lake) == ([2], [])
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_the_purge_of_one_of_two_streams_in_a_table_is_refused_whichever_comes_first(lake, target, order):
+    target(full_sync(1, "a", 1, 2))
+    versions = {"a": 2, "b": 1}
+    messages = "".join(schema(name, COLUMNS, ["id"]) + activate(versions[name], name) for name in order)
+    maps = {name: {"__alias__": "t"} for name in order}
+    run = target(messages + rows("a", 3, version=2, stream="a") + state(1), stream_maps=maps, code=1)
+    assert_error_names(run, "all land as t")
+    assert (run.stdout, live_and_deleted(lake)) == ("", ([1, 2], []))
+
+
+def test_the_records_of_an_earlier_sync_do_not_let_an_empty_one_purge_every_row(lake, target, outcome):
+    target(full_sync(1, "a", 1))
+    messages = full_sync(2, "a", 1, 2) + full_sync(3, "a") + state(1)
+    run = target(messages, code=1)
+    assert_error_names(run, "version 3", "allow_empty")
+    assert (run.stdout, live_and_deleted(lake)) == ("", ([1], []))
+    target(messages, allow_empty=True)
+    assert live_and_deleted(lake) == outcome([], [1, 2])

@@ -76,6 +76,7 @@ std::unique_ptr<Source> OpenSingerPipe(std::string path, const Options& options)
 void SingerReader::Read(std::unique_ptr<ByteStream> bytes, const std::string& name, Input* input) {
   name_ = name;
   input_ = input;
+  progress_.StartFile(name);
   input_start_ += int64_t{1} << 40;
   streams_ = std::make_shared<const SingerStreams>();
   sink_.ExpectCheckpoints();
@@ -131,6 +132,8 @@ bool SingerReader::TakeLine(const ParsedMessages& parsed, const TextChunk& chunk
     const bool may_go_on = IsCutOff(line, chunk) ? WindDown::WasAsked() : TryToReject(parsed);
     if (!may_go_on) throw BadValue(*parsed.problem);
   } else if (parsed.stop == kSchema) {
+    // A file that declares the stream itself may be a later sync, whose batches are not of an earlier file's version.
+    if (!streams_.load()->contains(name)) versions_.erase(name);
     Declare(line, Where(name, number));
   } else if (parsed.stop == kActivateVersion) {
     ActivateVersion(*streams_.load()->at(name), JsonDocument(line).root());
@@ -169,12 +172,13 @@ bool SingerReader::TryToReject(const ParsedMessages& parsed) {
 
 void SingerReader::Declare(std::string_view message, const std::string& where) {
   const auto stream = std::make_shared<const SingerStream>(
-      message, SingerContext{sink_, options_, maps_, inputs_, input_, started_at_ms_, where});
+      message, SingerContext{sink_, options_, maps_, inputs_, input_, started_at_ms_, where, newest_versions_});
   for (const std::unique_ptr<StreamTable>& table : stream->tables())
     tables_.try_emplace(table->stream().name(), &table->sink()).first->second.streams.insert(stream->name());
   auto streams = std::make_shared<SingerStreams>(*streams_.load());
   (*streams)[stream->name()] = ever_declared_[stream->name()] = stream;
   streams_ = std::move(streams);
+  progress_.NoteStream(stream->name());
 }
 
 bool SingerReader::ActivatesVersions(const std::string& stream) const {
@@ -190,8 +194,12 @@ void SingerReader::ActivateVersion(const SingerStream& stream, const JsonToken& 
   if (stream.tables().empty() || !ActivatesVersions(stream.name())) return;
   const int64_t version = versions_[stream.name()] = VersionOf(message);
   for (const std::unique_ptr<StreamTable>& table : stream.tables()) {
-    table->sink().Purge(kVersionProperty, version);
-    tables_.at(table->stream().name()).is_purged = true;
+    FedTable& fed = tables_.at(table->stream().name());
+    // One stream must not call off the purge of another, which is refused at the end of input.
+    if (fed.activated && fed.streams.size() > 1 && fed.sink->destroys_rows()) continue;
+    fed.sink->Purge(kVersionProperty, version);
+    fed.has_changed_version |= fed.activated.value_or(version) != version;
+    fed.activated = version;
   }
 }
 
@@ -232,6 +240,18 @@ std::string SingerReader::PendingStep() const {
   return pending == tables_.end() ? "" : StepOf(pending->first, *pending->second.sink);
 }
 
+// A table guards against a run with no records, but here the records of an earlier sync stand in for the last one's.
+void SingerReader::RefuseEmptyLastSync(const std::string& name, const FedTable& table) const {
+  if (!table.activated || !table.has_changed_version || !table.sink->destroys_rows() ||
+      table.sink->rule().mode == Mode::kHistory || !newest_versions_.at(name).IsOlderThan(*table.activated))
+    return;
+  if ((options_.of_stream ? options_.of_stream(name) : options_).table.allow_empty) return;
+  Fail(ErrorKind::kRefused,
+       "stream {} has activated version {} but has no rows of it, so the input looks cut short: the purge would take "
+       "every row that came, and is held back. If that is meant, add --allow-empty",
+       name, *table.activated);
+}
+
 void SingerReader::Finish() const {
   if (!name_.empty()) maps_.WarnOfUnmatched();
   if (WindDown::WasAsked()) {
@@ -244,19 +264,20 @@ void SingerReader::Finish() const {
   for (const auto& [name, table] : tables_) {
     // An id that a part of the input has used up would make the retry skip the rest.
     if (!table.sink->destroys_rows() && options_.run.load_id.empty()) continue;
-    if (table.is_purged && table.sink->destroys_rows() && table.streams.size() > 1) {
+    if (table.activated && table.sink->destroys_rows() && table.streams.size() > 1) {
       Fail(ErrorKind::kRefused,
            "streams {} all land as {}, so the ACTIVATE_VERSION of one would purge the others' rows. Give each its own "
            "__alias__, or set process_activate_version_messages to false",
            Join({table.streams.begin(), table.streams.end()}), name);
     }
+    RefuseEmptyLastSync(name, table);
     for (const std::string& stream : table.streams) {
       const std::string sign = options_.singer.trusts_end_of_input ? "" : progress_.SignOfBeingUnfinished(stream);
       if (sign.empty()) continue;
       Fail(ErrorKind::kBadInput,
-           "{} looks cut short: its last state {}. So {} is held back and nothing more is loaded. See why the tap "
+           "{}. So {} is held back and nothing more is loaded. See why the tap "
            "stopped, and run it again; if it did finish, add --trust-end-of-input",
-           name_, sign, table.sink->destroys_rows() ? StepOf(name, *table.sink) : "load " + options_.run.load_id);
+           sign, table.sink->destroys_rows() ? StepOf(name, *table.sink) : "load " + options_.run.load_id);
     }
   }
 }
