@@ -93,7 +93,7 @@ std::vector<TableName> TablesOfPaths(const Names& sources, Destination& destinat
     return TableOfStream({.table = {std::string(kDefaultSchema), name}}, options.table, destination.default_schema());
   };
   if (!options.table.table.empty()) return {table_of("")};
-  if (IsKafka(sources) || options.transform.is_set()) return {};
+  if (IsKafka(sources) || !options.transform.stream_maps.empty()) return {};
   std::set<TableName> tables;
   try {
     for (const FileLoad& load : FindLoads(sources, destination, options)) {

@@ -203,3 +203,11 @@ def test_load_goes_on_past_a_table_that_is_missing(lake, database):
     database.sql(numbered("a", "b"))
     result = lake.load(database.url, "--source-table", "gone,*", "--exclude-table", "b", code=2)
     assert statuses(result) == {"default.gone": "failed", "default.a": "loaded"}
+
+
+def test_two_entries_may_not_feed_one_table_when_their_files_are_flattened(lake, write, run):
+    write("a/t.csv", "id\n1\n")
+    write("b/t.csv", "id\n2\n")
+    entries = "tables:\n  - source: a/t.csv\n  - source: b/t.csv\n"
+    assert "already" in run("defaults: {mode: overwrite, flattening_max_depth: 1}\n" + entries, code=2).stderr
+    assert lake.rows("t") == [(1,)]
