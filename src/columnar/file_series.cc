@@ -15,9 +15,11 @@ constexpr int64_t kRowGroupBytes = 16 << 20;
 constexpr int64_t kMarkedFileBytes = 32 << 20;
 constexpr size_t kFilesPublishedAtOnce = 4;
 
-// What a column costs besides its values: in a batch, and in an open file.
+// What a column of a batch costs besides its values.
 constexpr int64_t kBatchColumnBytes = 1024;
-constexpr int64_t kFileColumnBytes = 128 << 10;
+
+// The same for a whole open file, whose dictionaries are smaller if it has many columns.
+int64_t OpenFileBytes(int64_t columns) { return std::min(columns * (128 << 10), (8 << 20) + columns * (40 << 10)); }
 
 // A column is encoded once it has enough to pay for the call, and for bringing its dictionary into the cache.
 constexpr int64_t kEncodedColumnBytes = 16 << 10;
@@ -35,6 +37,9 @@ FileSeries::~FileSeries() {
 void FileSeries::Write(const BatchPtr& rows) {
   if (rows->num_rows() == 0) return;
   if (settings_.check) settings_.check(*rows);
+  // A thread keeps its stack until it has been waited for, which adds up over many tables.
+  while (!publishing_.empty() && publishing_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+    AwaitPublishing(publishing_.size() - 1);
   if (rows->schema() != schema_) {
     if (schema_ && !schema_->Equals(*rows->schema())) CloseFile();
     schema_ = rows->schema();
@@ -42,7 +47,7 @@ void FileSeries::Write(const BatchPtr& rows) {
   pending_.push_back(rows);
   pending_bytes_ += BytesInMemory(*rows);
   // No file is opened for less than it would cost itself, which matters when many tables share the memory.
-  const int64_t enough = (writer_ ? kEncodedColumnBytes : kFileColumnBytes) * rows->num_columns();
+  const int64_t enough = writer_ ? kEncodedColumnBytes * rows->num_columns() : OpenFileBytes(rows->num_columns());
   if (pending_bytes_ < std::min({enough, kRowGroupBytes / 4, settings_.file_bytes})) return JoinSmallBatches();
   EncodePending();
   if (file_bytes_ >= (IsFoldedHere() ? kMarkedFileBytes : settings_.file_bytes)) CloseFile();
@@ -90,8 +95,9 @@ void FileSeries::AwaitPublishing(size_t at_most) {
 }
 
 int64_t FileSeries::held_bytes() const {
-  const int64_t column_bytes = kBatchColumnBytes * std::ssize(pending_) + (writer_ ? kFileColumnBytes : 0);
-  return pending_bytes_ + row_group_bytes_ + (schema_ ? column_bytes * schema_->num_fields() : 0);
+  const int64_t columns = schema_ ? schema_->num_fields() : 0;
+  return pending_bytes_ + row_group_bytes_ + kBatchColumnBytes * columns * std::ssize(pending_) +
+         (writer_ ? OpenFileBytes(columns) : 0);
 }
 
 void FileSeries::ReleaseMemory() { CloseFile(); }

@@ -39,6 +39,14 @@ LoadId NewLoadId() {
   return {.text = std::format("{}Z-{}", time, NewUuid().substr(0, 8))};
 }
 
+// Small batches take over twice what they count for, and the program and the chunks being parsed need their share.
+// A little memory must still hold a row group, or every file would be small.
+int64_t StagingAllowance(int64_t memory_bytes) {
+  constexpr int64_t kOtherwiseUsedBytes = 128 << 20;
+  constexpr int64_t kLeastUsefulBytes = 40 << 20;
+  return std::max((memory_bytes - kOtherwiseUsedBytes) * 2 / 5, std::min(memory_bytes / 3, kLeastUsefulBytes));
+}
+
 }  // namespace
 
 // One reading of a source.
@@ -184,7 +192,7 @@ class Loader::Run : public LoadSink {
       stagers.push_back(load->stager());
       held_bytes += load->stager()->held_bytes();
     }
-    while (held_bytes > options_.run.memory_bytes / 3) {
+    while (held_bytes > StagingAllowance(options_.run.memory_bytes)) {
       Stager* largest = std::ranges::max(stagers, {}, &Stager::held_bytes);
       held_bytes -= largest->held_bytes();
       largest->ReleaseMemory();
