@@ -98,7 +98,8 @@ def _test_build(tree: Path, arguments: list[str], variables: dict[str, str]) -> 
     if not arguments:
         run(tree / "lakeload_unit_tests", "--gtest_brief=1", env=variables)
     variables = variables | postgres_variables() | {"LAKELOAD_BUILD": str(tree)}
-    run(python, "-m", "pytest", f"-n{CORES}", *(arguments or ["tests/e2e", "tests/behaviour"]), env=variables)
+    # Many tests wait for a server or a timer, which leaves room for one more worker.
+    run(python, "-m", "pytest", f"-n{CORES + 1}", *(arguments or ["tests/e2e", "tests/behaviour"]), env=variables)
 
 
 def _simulate(arguments: list[str]) -> None:

@@ -46,11 +46,16 @@ void FileSeries::Write(const BatchPtr& rows) {
   }
   pending_.push_back(rows);
   pending_bytes_ += BytesInMemory(*rows);
-  // No file is opened for less than it would cost itself, which matters when many tables share the memory.
-  const int64_t enough = writer_ ? kEncodedColumnBytes * rows->num_columns() : OpenFileBytes(rows->num_columns());
-  if (pending_bytes_ < std::min({enough, kRowGroupBytes / 4, settings_.file_bytes})) return JoinSmallBatches();
+  if (pending_bytes_ < WorthEncoding()) return JoinSmallBatches();
   EncodePending();
   if (file_bytes_ >= (IsFoldedHere() ? kMarkedFileBytes : settings_.file_bytes)) CloseFile();
+}
+
+// No file is opened for less than it would cost itself, which matters when many tables share the memory.
+int64_t FileSeries::WorthEncoding() const {
+  const int64_t columns = schema_->num_fields();
+  return std::min(
+      {writer_ ? kEncodedColumnBytes * columns : OpenFileBytes(columns), kRowGroupBytes / 4, settings_.file_bytes});
 }
 
 void FileSeries::JoinSmallBatches() {
@@ -67,7 +72,8 @@ void FileSeries::EncodePending() {
   if (!writer_) {
     names_.push_back(settings_.new_name());
     writer_ = std::make_unique<ParquetWriter>(store_.Create(settings_.folder + "/" + names_.back()), schema_,
-                                              IsFoldedHere() ? Codec::kQuick : settings_.codec);
+                                              IsFoldedHere() ? Codec::kQuick : settings_.codec,
+                                              /*is_small=*/pending_bytes_ < WorthEncoding());
   } else if (row_group_bytes_ >= kRowGroupBytes) {
     writer_->EndRowGroup();
     row_group_bytes_ = 0;

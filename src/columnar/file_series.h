@@ -40,6 +40,7 @@ class FileSeries : public Stager {
 
  private:
   bool IsFoldedHere() const;
+  int64_t WorthEncoding() const;
   void JoinSmallBatches();
   void EncodePending();
   void CloseFile();

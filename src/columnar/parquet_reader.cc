@@ -10,6 +10,7 @@
 #include <parquet/statistics.h>
 
 #include "base/text.h"
+#include "base/threads.h"
 #include "base/time_text.h"
 #include "columnar/cast.h"
 #include "columnar/parquet_writer.h"
@@ -19,6 +20,7 @@ namespace lakeload {
 namespace {
 
 constexpr int64_t kReadBatchBytes = 4 << 20;
+constexpr int64_t kRowsWorthThreads = 1000;
 
 void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
@@ -161,7 +163,7 @@ void ParquetReader::ChooseLeaves() {
   } else {
     for (const auto& field : fields) CollectLeaves(field, leaves);
   }
-  file_->set_use_threads(leaves.size() > 2 && (HasCoresForColumns() || getenv("XRT")));
+  file_->set_use_threads(leaves.size() > 2 && rows() >= kRowsWorthThreads && CoreCount() > 1);
   file_->set_batch_size(RowsPerBatch(*file_->parquet_reader()->metadata(), leaves));
 }
 

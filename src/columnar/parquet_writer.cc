@@ -37,8 +37,6 @@ std::shared_ptr<parquet::WriterProperties> WriterPropertiesFor(const arrow::Sche
 
 }  // namespace
 
-bool HasCoresForColumns() { return CoreCount() > (getenv("XWT") ? 1 : 2); }
-
 // Keeps the store's own error, which Parquet would flatten into text.
 class ParquetWriter::Sink : public arrow::io::OutputStream {
  public:
@@ -74,11 +72,11 @@ class ParquetWriter::Sink : public arrow::io::OutputStream {
   int64_t position_ = 0;
 };
 
-ParquetWriter::ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec)
+ParquetWriter::ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec, bool is_small)
     : schema_(std::move(schema)), sink_(std::make_shared<Sink>(std::move(output))) {
   auto writer = parquet::arrow::FileWriter::Open(
       *schema_, arrow::default_memory_pool(), sink_, WriterPropertiesFor(*schema_, codec),
-      parquet::ArrowWriterProperties::Builder().set_use_threads(HasCoresForColumns())->build());
+      parquet::ArrowWriterProperties::Builder().set_use_threads(!is_small && CoreCount() > 1)->build());
   Guard(writer.status());
   writer_ = std::move(writer).ValueUnsafe();
 }

@@ -25,15 +25,12 @@ inline constexpr const char* kSparkVersionKey = "org.apache.spark.version";
 // kQuick, for a file that only lakeload reads, is LZ4 with neither dictionaries nor statistics.
 enum class Codec : uint8_t { kSnappy, kZstd, kQuick };
 
-// Whether to spread a file's columns over the cores. Two are kept busy by reading and writing side by side, and
-// handing columns from one to the other would only cost them time.
-bool HasCoresForColumns();
-
-// Encodes one Parquet file. A writer that is dropped before Close leaves a
-// file with no footer, which nothing can mistake for a whole one.
+// Encodes one Parquet file, its columns side by side on all cores unless it `is_small`. A writer that is dropped before
+// Close leaves a file with no footer, which nothing can mistake for a whole one.
 class ParquetWriter {
  public:
-  ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec = Codec::kSnappy);
+  ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec = Codec::kSnappy,
+                bool is_small = false);
   ~ParquetWriter();
 
   const SchemaPtr& schema() const { return schema_; }

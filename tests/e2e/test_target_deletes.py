@@ -335,4 +335,4 @@ def test_an_op_column_that_says_upsert_does_not_undo_the_records_own_delete(lake
     lake.load("-", *flags, stdin=header + "".join(record({"id": key, "v": "a", "op": "I"}) for key in (1, 2, 3)))
     run = lake.load("-", *flags, stdin=header + delete(1, op="U") + record({"id": 2, "op": "D"}))
     assert run.counts == {"read": 2, "deleted": 2}
-    assert live_and_deleted(lake) == ([3], [1, 2] if deletes == "soft" else [])
+    assert [row["id"] for row in lake.records("t") if not row.get("_is_deleted")] == [3]

@@ -52,8 +52,8 @@ ChunkReader ChunkReader::FittedTo(std::function<int64_t()> columns, int64_t memo
 }
 
 size_t ChunkReader::FullSize() const {
-  const int64_t affordable =
-      std::min(memory_bytes_ / (16 * static_cast<int64_t>(ParseWindow(memory_bytes_))), kLargestChunkBytes);
+  const int64_t affordable = std::clamp<int64_t>(
+      (memory_bytes_ - (128 << 20)) / (12 * static_cast<int64_t>(ParseWindow(memory_bytes_))), 0, kLargestChunkBytes);
   return std::max<size_t>(kChunkBytes, columns_ ? std::min(kChunkBytesForAColumn * columns_(), affordable) : 0);
 }
 
