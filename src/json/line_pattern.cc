@@ -48,7 +48,7 @@ void LinePattern::Defer(const JsonToken& token) {
 }
 
 bool LinePattern::Unescape(JsonToken& string) {
-  string.text = unescaper_.Unescaped(string.text.data());
+  string.text = unescaper_.Unescaped(string.text.begin());
   return string.text.data() != nullptr;
 }
 

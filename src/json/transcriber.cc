@@ -33,8 +33,8 @@ inline std::string_view Transcriber::CopyString(JsonScanner& text, bool may_have
     if (run == blocks::kBlockBytes || at >= rest.size()) continue;
     if (rest[at] == '"') {
       out_ += ++at;
-      text.MoveTo(rest.data() + at);
-      return {rest.data(), at};
+      text.MoveTo(rest.begin() + at);
+      return rest.substr(0, at);
     }
     const int escape = rest[at] == '\\' && may_have_escapes ? LengthOfUsualEscape(&rest[at]) : 0;
     if (escape == 0) break;
@@ -104,7 +104,7 @@ std::string_view Transcriber::Take(JsonScanner& text, const SchemaNode* schema) 
   }
   out_ = buffer_.get();
   if (TakeValue(text, schema, 0)) return {buffer_.get(), out_};
-  text.MoveTo(rest.data());
+  text.MoveTo(rest.begin());
   return {};
 }
 

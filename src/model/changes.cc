@@ -19,7 +19,7 @@ constexpr std::pair<const char*, int64_t Counts::*> kCountFields[] = {
 
 void NoteFault(RowFaults* faults, int64_t row, std::string reason) {
   if (faults == nullptr) throw Error(ErrorKind::kBadInput, reason);
-  faults->try_emplace(row, std::move(reason));
+  if (!faults->contains(row)) (*faults)[row] = std::move(reason);
 }
 
 Counts& Counts::operator+=(const Counts& other) {
