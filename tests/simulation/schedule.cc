@@ -54,12 +54,12 @@ class Schedule {
   Tally Play() {
     std::println(stderr, "-- {}", kKindNames[std::to_underlying(workload_.kind())]);
     for (int steps = 2 + chance_.Below(5); steps > 0; --steps) {
-      Job first = NextJob(/*may_use_pipe=*/true);
+      Job first = NextJob(/*is_first=*/true);
       if (!chance_.Percent(35)) {
         Step({std::move(first)});
       } else {
         const bool is_twin = first.input.empty() && chance_.Percent(25);
-        Step({first, is_twin ? first : NextJob(/*may_use_pipe=*/false)});
+        Step({first, is_twin ? first : NextJob(/*is_first=*/false)});
       }
       if (chance_.Percent(25)) LetDaysPass(chance_.Below(40));
     }
@@ -81,20 +81,28 @@ class Schedule {
     replayable_.clear();
   }
 
-  // A new load, a replay without an earlier one, or a job that must change no row.
-  Job NextJob(bool may_use_pipe) {
+  // A new load, a replay without an earlier one, a replacement of one, or a job that must change no row. Only the first
+  // of a step may have a pipe.
+  Job NextJob(bool is_first) {
     if (!replayable_.empty() && chance_.Percent(25)) {
       const std::string load = chance_.OneOf(replayable_);
       std::erase(replayable_, load);
+      if (is_first && chance_.Percent(40)) {
+        replaced_.push_back(load);
+        return workload_.NextReplacement(
+            *std::ranges::find(done_, load, [](const Job& job) { return job.landing->load; })->landing);
+      }
       return {.arguments = {"replay", "t", "--from", load, "--skip", load}, .undoes = load};
     }
     if (HasTable() && chance_.Percent(20)) return {.arguments = {"maintain"}};
     if (HasTable() && chance_.Percent(15)) {
       Job repeat = chance_.OneOf(done_);
       // A pipe with no id is a new load, which an overwrite in between would show.
-      if (!repeat.lands_in_pieces && (may_use_pipe || repeat.input.empty())) return {repeat.arguments, repeat.input};
+      if (!repeat.lands_in_pieces && (is_first || repeat.input.empty()) &&
+          !std::ranges::contains(replaced_, repeat.landing->load))
+        return {repeat.arguments, repeat.input};
     }
-    return workload_.NextLoad(may_use_pipe);
+    return workload_.NextLoad(/*may_use_pipe=*/is_first);
   }
 
   Weather NextWeather() {
@@ -135,8 +143,7 @@ class Schedule {
   // What a person might do between a failure and its retry.
   void Meddle() {
     const bool abandons = chance_.Percent(50);
-    const auto replays = [](const Task& task) { return !task.job.undoes.empty(); };
-    if (!abandons && std::ranges::none_of(tasks_, replays)) LetDaysPass(chance_.Below(20));
+    if (!abandons && std::ranges::none_of(tasks_, &Job::rebuilds, &Task::job)) LetDaysPass(chance_.Below(20));
     Task meddling{{.arguments = abandons ? Names{"abandon", "t"} : Names{"maintain"}}};
     Try(meddling, NextWeather());
     Observe();
@@ -164,16 +171,17 @@ class Schedule {
       std::erase_if(others, [&](const Task* other) {
         return other->job.landing == task->job.landing && other->job.undoes == task->job.undoes;
       });
-      if (!task->job.landing) {
+      if (task->job.rebuilds()) {
         Landings next = past;
         std::erase_if(next, [&](const Landing& landing) { return landing.load == task->job.undoes; });
+        if (task->job.replaces) std::ranges::replace(next, task->job.landing->load, *task->job.landing, &Landing::load);
         std::ranges::move(Futures(next, others), std::back_inserter(futures));
         continue;
       }
       const Landing& whole = *task->job.landing;
       // An overwrite may fall between the pieces, or between two runs, of a pipe that has no id.
-      const bool may_repeat =
-          task->job.lands_in_pieces && !others.empty() && others[0]->job.landing.value_or(Landing()).overwrites;
+      const bool may_repeat = task->job.lands_in_pieces && !others.empty() && !others[0]->job.replaces &&
+                              others[0]->job.landing.value_or(Landing()).overwrites;
       const auto count = std::ssize(whole.changes);
       for (int64_t last = task->job.lands_in_pieces && !task->is_acknowledged ? 1 : count; last <= count; ++last) {
         Landings next = past;
@@ -223,7 +231,7 @@ class Schedule {
     const Names rows = ReadTable(lake_, AuditTableIn("lakeload"), {"load_id", "status"}, "");
     for (const Job& job : done_) {
       const auto count = std::ranges::count(rows, job.landing->load + " loaded");
-      if (job.has_load_id && count != 1)
+      if (job.has_load_id && count != 1 + std::ranges::count(replaced_, job.landing->load))
         throw std::runtime_error(std::format("the audit has {} rows for load {}", count, job.landing->load));
     }
   }
@@ -234,6 +242,7 @@ class Schedule {
   Workload workload_;
   std::vector<Task> tasks_;
   Names replayable_;
+  Names replaced_;         // Once for each time.
   std::vector<Job> done_;  // The loads of earlier steps.
   // The orders in which they may have landed. Those that the table's rows cannot tell apart are all kept.
   std::vector<Landings> pasts_ = {{}};

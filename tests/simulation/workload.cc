@@ -78,26 +78,37 @@ std::vector<Change> Workload::NextChanges() {
   return changes;
 }
 
-Job Workload::NextLoad(bool may_use_pipe) {
+Job Workload::JobFor(const Landing& landing, bool is_piped, bool has_load_id) {
   static const Names formats = {"csv", "jsonl", "singer"};
   static const Names modes = {"append", "upsert", "upsert", "upsert", "upsert", "history"};
-  const std::string name = std::format("n{}", ++loads_);
   const std::string& format = chance_.OneOf(formats);
-  Job job{.landing = Landing{name, NextChanges(), !HasDeletes(kind_) && chance_.Percent(12)}};
-  const std::string path = folder_ / std::format("{}.{}", name, format);
-  std::ofstream(path) << TextOf(job.landing->changes, format, kind_);
+  const std::string path = folder_ / std::format("n{}.{}", loads_, format);
+  std::ofstream(path) << TextOf(landing.changes, format, kind_);
 
+  Job job{.arguments = {"load", is_piped ? "-" : path, "--format", format, "--mode",
+                        landing.overwrites ? "overwrite" : modes[std::to_underlying(kind_)]},
+          .input = is_piped ? path : "",
+          .landing = landing,
+          .has_load_id = has_load_id,
+          .lands_in_pieces = is_piped && !has_load_id};
+  job.arguments.insert(job.arguments.end(), table_options_.begin(), table_options_.end());
+  if (has_load_id) job.arguments.insert(job.arguments.end(), {"--load-id", landing.load});
+  if (job.lands_in_pieces) job.arguments.insert(job.arguments.end(), {"--commit-rows", "2"});
+  return job;
+}
+
+Job Workload::NextLoad(bool may_use_pipe) {
+  const Landing landing{std::format("n{}", ++loads_), NextChanges(), !HasDeletes(kind_) && chance_.Percent(12)};
   const bool is_piped = may_use_pipe && chance_.Percent(30);
   // Without an id, a pipe converges only by its positions, and an overwrite is skipped only while it is the latest.
-  job.has_load_id = job.landing->overwrites || (is_piped && !HasPositions(kind_)) || chance_.Percent(50);
-  job.lands_in_pieces = is_piped && !job.has_load_id;
-  job.input = is_piped ? path : "";
-  job.arguments = {"load",     is_piped ? "-" : path,
-                   "--format", format,
-                   "--mode",   job.landing->overwrites ? "overwrite" : modes[std::to_underlying(kind_)]};
-  job.arguments.insert(job.arguments.end(), table_options_.begin(), table_options_.end());
-  if (job.has_load_id) job.arguments.insert(job.arguments.end(), {"--load-id", name});
-  if (job.lands_in_pieces) job.arguments.insert(job.arguments.end(), {"--commit-rows", "2"});
+  return JobFor(landing, is_piped, landing.overwrites || (is_piped && !HasPositions(kind_)) || chance_.Percent(50));
+}
+
+Job Workload::NextReplacement(const Landing& earlier) {
+  ++loads_;
+  Job job = JobFor({earlier.load, NextChanges(), earlier.overwrites}, /*is_piped=*/false, /*has_load_id=*/true);
+  job.arguments.emplace_back("--replace-load");
+  job.replaces = true;
   return job;
 }
 

@@ -14,8 +14,11 @@ struct Job {
   std::string input;               // The path of its standard input, or empty.
   std::optional<Landing> landing;  // What it adds to the table.
   std::string undoes;              // Or the load that it takes out.
+  bool replaces = false;           // Its landing takes the place of the one that has its name.
   bool has_load_id = false;
   bool lands_in_pieces = false;  // Any first part of its changes may be seen.
+
+  bool rebuilds() const { return replaces || !undoes.empty(); }
 };
 
 // Makes random jobs for one table, `default.t`, and saves their input in `folder`.
@@ -25,9 +28,11 @@ class Workload {
 
   Kind kind() const { return kind_; }
   Job NextLoad(bool may_use_pipe);
+  Job NextReplacement(const Landing& earlier);
 
  private:
   std::vector<Change> NextChanges();
+  Job JobFor(const Landing& landing, bool is_piped, bool has_load_id);
 
   std::filesystem::path folder_;
   Chance& chance_;
