@@ -98,6 +98,23 @@ def test_a_value_too_long_for_a_varchar_is_refused_and_does_not_block_the_next_l
     assert unity.sql(f"SELECT v FROM {unity.full_name('t')}") == [["abc"]]
 
 
+def test_a_rebuild_that_would_put_null_for_a_default_is_refused(unity):
+    create(
+        unity,
+        "(id BIGINT, origin STRING DEFAULT 'shop') USING DELTA "
+        "TBLPROPERTIES ('delta.feature.allowColumnDefaults' = 'supported')",
+    )
+    feed_csv(unity, "id\n1\n", "--key", "id", "--load-id", "n1")
+    feed_csv(unity, "id\n2\n", "--load-id", "n2")
+    replace = ("--replace-load", "--load-id")
+    assert "n2 lacks the column origin" in feed_csv(unity, "id,origin\n3,web\n", *replace, "n1", code=1).stderr
+    assert "n2 lacks the column origin" in feed_csv(unity, "id\n3\n", *replace, "n2", code=1).stderr
+    unity.run("replay", unity.name("t"), "--from", "n1", "--skip", "n1", code=1)
+    assert unity.rows("t") == [(1, "shop"), (2, "shop")]
+    feed_csv(unity, "id,origin\n3,web\n", *replace, "n2")
+    assert unity.rows("t") == [(1, "shop"), (3, "web")]
+
+
 def test_a_view_is_refused(unity):
     unity.create_schema()
     unity.sql(f"CREATE VIEW {unity.full_name('t')} AS SELECT 1L AS id")

@@ -9,6 +9,13 @@
 namespace lakeload::databricks {
 namespace {
 
+bool IsComputed(const Json& column) {
+  const Json field = Json::parse(MemberOr<std::string>(column, "type_json", ""), nullptr, /*allow_exceptions=*/false);
+  const std::string marks = Dump(MemberOr(field, "metadata", Json()));
+  return marks.contains("CURRENT_DEFAULT") || marks.contains("delta.identity.") ||
+         marks.contains("delta.generationExpression");
+}
+
 // Null for a type that lakeload does not have.
 FieldPtr FieldOf(const Json& column) {
   try {
@@ -18,11 +25,8 @@ FieldPtr FieldOf(const Json& column) {
                            R"re((?i)(?:^|")(?:var)?char\((\d+)\))re", &length);
     re2::RE2::GlobalReplace(&text, R"re("(?:var)?char\(\d+\)")re", R"("string")");
     Json field = Json::parse(text);
-    const std::string marks = Dump(MemberOr(field, "metadata", Json()));
-    const bool fills_itself = marks.contains("CURRENT_DEFAULT") || marks.contains("delta.identity.") ||
-                              marks.contains("delta.generationExpression");
     field["name"] = column.at("name");
-    field["nullable"] = fills_itself || MemberOr(column, "nullable", true);
+    field["nullable"] = IsComputed(column) || MemberOr(column, "nullable", true);
     const FieldPtr read = SchemaFromJson({{"fields", Json::array({field})}})->field(0);
     return length.empty() || read->type()->id() != arrow::Type::STRING ? read
                                                                        : WithMaxLength(*read, std::stoul(length));
@@ -90,6 +94,7 @@ std::optional<TableInfo> Catalog::Describe(const Names& path) {
   for (const Json& column : columns) {
     info.columns.push_back(column.at("name").get<std::string>());
     if (const int index = MemberOr(column, "partition_index", -1); index >= 0) partitions[index] = info.columns.back();
+    if (IsComputed(column)) info.computed.push_back(info.columns.back());
     if (FieldPtr field = FieldOf(column)) {
       fields.push_back(std::move(field));
     } else {

@@ -18,6 +18,7 @@ struct TableInfo {
   std::string kind;  // Empty for a Delta table that can be written; otherwise such as "VIEW".
   Names columns;     // All of them, in order.
   Names partitions;  // Those that it is partitioned by, in that order.
+  Names computed;    // Those with a default, a generation expression or an identity.
   SchemaPtr schema;  // Those whose types lakeload has.
   std::map<std::string, std::string> other_types;  // The rest, by lower-case name.
   Json properties;

@@ -46,6 +46,12 @@ bool Rebuild::SwapsByLoadId() const {
          std::ranges::all_of(replacement_.landed, appends);
 }
 
+void Rebuild::CheckComputed(const TableInfo& table) const {
+  for (const Manifest& step : replacement_.loads) {
+    if (&step == &load_ || !SwapsByLoadId()) CheckComputedColumns(path_, table, replacement_, step);
+  }
+}
+
 std::string Rebuild::BaseRows(const Names& columns) const { return base_.value().Rows(columns); }
 
 // A fold gives the same rows however its changes are cut into loads.

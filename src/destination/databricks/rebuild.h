@@ -15,6 +15,9 @@ class Rebuild {
   // Throws if the swap would lose another writer's rows, or needs what is gone. The references must outlive it.
   Rebuild(Catalog& catalog, const Names& path, const std::string& ledger_folder, const Replacement& replacement);
 
+  // Throws if a row that it writes would lose a value that the table computes.
+  void CheckComputed(const TableInfo& table) const;
+
   // `columns` are all of the table's. With a `fence`, the statement is guarded as changes.h describes.
   std::string Sql(const Names& columns, const std::string& fence) const;
   // The table's rows afterwards, unless the loads fold. Those of appends may come without their values.

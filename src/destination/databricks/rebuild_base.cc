@@ -94,6 +94,21 @@ std::string RebuildBase::Rows(const Names& columns) const {
   return RowsWithColumns(table_, columns_, columns, fields);
 }
 
+void CheckComputedColumns(const Names& path, const TableInfo& table, const Replacement& replacement,
+                          const Manifest& step) {
+  if (step.rows == 0) return;
+  for (const std::string& name : table.computed) {
+    const auto has_it = [&](const StagedFile& file) { return std::ranges::contains(file.columns, Lower(name), Lower); };
+    // A dry run has staged nothing.
+    if (step.files.empty() ? FindField(step.columns->fields(), name) != nullptr
+                           : std::ranges::any_of(step.files, has_it))
+      continue;
+    replacement.Refuse(Join(path, "."),
+                       std::format("load {} lacks the column {}, whose default or generated values would become NULL",
+                                   step.load_id, name));
+  }
+}
+
 std::string RowsWithColumns(const std::string& table, const Names& present, const Names& columns,
                             const arrow::FieldVector& fields) {
   const std::string values = Listed(columns, [&](const std::string& name) {

@@ -36,6 +36,10 @@ class RebuildBase {
   Names columns_;
 };
 
+// Throws if `step` left a column for the table to compute, as a rebuild would write NULL there.
+void CheckComputedColumns(const Names& path, const TableInfo& table, const Replacement& replacement,
+                          const Manifest& step);
+
 // The `columns` of a table that has only the `present` ones of them. Those that it lacks are NULL, and have the type of
 // their field if there is one. In parentheses.
 std::string RowsWithColumns(const std::string& table, const Names& present, const Names& columns,

@@ -161,6 +161,7 @@ void CheckReplayable(Catalog& catalog, const Names& path, const TableInfo& table
           std::format("it has the Delta feature {}, whose values a scratch copy would not get", feature));
     }
   }
+  for (const Manifest& step : replacement.loads) CheckComputedColumns(path, table, replacement, step);
   // The replay has sent no statement yet, so any new attempt stands for it.
   const Manifest unsealed{.attempt = NewUuid()};
   RebuildBase(catalog, path, ledger_folder, unsealed, replacement).CheckWhole();

@@ -57,7 +57,7 @@ class UnityTable : public Table {
   void CheckReplaceable(const Replacement& replacement) override {
     if (replacement.is_replay)
       return CheckReplayable(catalog_, path_, *site_.info(), site_.LedgerFolder(), replacement);
-    site_.RebuildFor(replacement);
+    site_.RebuildFor(replacement).CheckComputed(*site_.info());
   }
 
   RowLoss ForeseeLoss(const Manifest& draft, const std::optional<Replacement>& replacement, const MetaColumns& liveness,
