@@ -1,5 +1,8 @@
 """Loads into a table that deltalake has changed since the last one."""
 
+import re
+import shutil
+
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
@@ -47,6 +50,19 @@ def test_a_table_that_was_replaced_starts_afresh(lake, write):
     for _ in range(2):
         lake.load(path, "--mode", "append")
         assert lake.rows("t") == [(1,)]
+
+
+def test_a_replacement_that_the_log_no_longer_shows_is_warned_of_with_the_way_on(lake, write):
+    path = write("t.csv", "id\n1\n")
+    lake.load(path)
+    DeltaTable.create(lake.path("t"), pa.schema([("id", pa.int64())]), mode="overwrite")
+    write_deltalake(lake.path("t"), pa.table({"id": [2]}), mode="append")
+    lake.delta("t").create_checkpoint()
+    delete_commits_before(lake.path("t"), lake.version("t"))
+    warned = lake.load(path, "--mode", "append").stderr
+    shutil.rmtree(re.search(r"If the table was replaced, delete (\S+)", warned)[1])
+    assert "new id" not in lake.load(path, "--mode", "append").stderr
+    assert lake.rows("t") == [(1,), (2,)]
 
 
 def test_tombstones_follow_a_key_to_another_type_or_go(lake):

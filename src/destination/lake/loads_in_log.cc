@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "base/log.h"
 #include "base/number_text.h"
 #include "delta/commit.h"
 
@@ -33,7 +34,12 @@ std::string LedgerIdOf(const delta::Log& log) {
     }
   }
   const auto loads = [&](const std::string& app_id) { return table.TransactionVersion(app_id); };
-  return std::ranges::max(earlier, {}, loads).substr(kAppIdPrefix.size());
+  std::string id = std::ranges::max(earlier, {}, loads).substr(kAppIdPrefix.size());
+  Warn(
+      "another writer has given {} a new id, and its log no longer shows how, so its earlier loads still count as "
+      "landed. If the table was replaced, delete {} and run again",
+      log.store().Locate(log.folder()), log.store().Locate(LedgerFolder(log, id)));
+  return id;
 }
 
 std::optional<int64_t> LoadRestoredTo(const delta::Log& table) {
