@@ -1,11 +1,36 @@
 #pragma once
 
+#include <concepts>
+#include <limits>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+
+// The library would cast any number to an integer, however large. This throws as it does for a value of another type.
+template <std::integral Integer>
+  requires(sizeof(Integer) > 1)
+struct nlohmann::adl_serializer<Integer> {
+  // NOLINTNEXTLINE(readability-identifier-naming): the library sets both names.
+  static void to_json(auto& json, Integer value) { nlohmann::to_json(json, value); }
+
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  static void from_json(const auto& json, Integer& value) {
+    const auto is_within = [](double number) {
+      return number >= static_cast<double>(std::numeric_limits<Integer>::min()) &&
+             number < static_cast<double>(std::numeric_limits<Integer>::max());
+    };
+    const bool fits = json.is_number_unsigned()  ? std::in_range<Integer>(json.template get_ref<const uint64_t&>())
+                      : json.is_number_integer() ? std::in_range<Integer>(json.template get_ref<const int64_t&>())
+                                                 : !json.is_number() || is_within(json.template get<double>());
+    if (!fits)
+      throw nlohmann::json::out_of_range::create(406, "the number " + json.dump() + " is out of range", nullptr);
+    nlohmann::from_json(json, value);
+  }
+};
 
 // JSON for metadata: logs, ledgers and reports. Rows take the path in json/, which keeps every digit.
 namespace lakeload {

@@ -32,7 +32,8 @@ void CheckFile(const Json& body) {
   AllowTexts(body, "partitionValues");
   if (const Json vector = MemberOr(body, "deletionVector", Json()); !vector.is_null()) {
     Require<std::string>(vector, {"storageType", "pathOrInlineDv"});
-    Allow<int64_t>(vector, {"offset", "sizeInBytes", "cardinality"});
+    Allow<int32_t>(vector, {"sizeInBytes"});
+    Allow<int64_t>(vector, {"offset", "cardinality"});
   }
 }
 

@@ -41,6 +41,8 @@ class AddFile {
   Json deletion_vector() const { return MemberOr(*action_, "deletionVector", Json()); }  // Null when it has none.
   int64_t deleted_rows() const { return MemberOr<int64_t>(deletion_vector(), "cardinality", 0); }
   Json Statistics() const;  // Not an object when there are none to use.
+  // Its rows by its statistics, with the deleted ones. Negative unless those give a count that a file could have.
+  int64_t RecordedRows() const;
 
   // The same file with another deletion vector. `rows` counts its deleted rows too.
   AddFile WithDeletionVector(Json descriptor, int64_t rows) const;

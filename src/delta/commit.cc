@@ -87,7 +87,7 @@ class Committer {
   }
 
   int64_t RowIdsNeededBy(const AddFile& file) const {
-    const auto rows = MemberOr<int64_t>(file.Statistics(), "numRecords", -1);
+    const int64_t rows = file.RecordedRows();
     if (rows < 0) {
       Fail(ErrorKind::kRefused,
            "{} uses the Delta feature rowTracking, and its log has no count of the rows in {}. Rebuild the table with "

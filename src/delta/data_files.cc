@@ -15,8 +15,9 @@ int64_t DataFiles::Read(const AddFile& file, SchemaPtr columns,
 int64_t DataFiles::CountRows(const Files& files) const {
   int64_t rows = 0;
   for (const AddFile& file : files) {
-    const auto recorded = MemberOr<int64_t>(file.Statistics(), "numRecords", -1);
-    rows += recorded >= 0 ? recorded - file.deleted_rows() : Open(file).rows();
+    const int64_t recorded = file.RecordedRows();
+    const int64_t deleted = file.deleted_rows();
+    rows += deleted >= 0 && deleted <= recorded ? recorded - deleted : Open(file).rows();
   }
   return rows;
 }

@@ -97,7 +97,9 @@ def highest_row_id(number):
         {"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": [1]}},
         {"metaData": {"id": 7}},
         {"txn": {"appId": "a", "version": "1"}},
+        {"protocol": {"minReaderVersion": 2**32 + 1, "minWriterVersion": 2}},
         {"add": {"path": "a.parquet"}},
+        {"add": {"path": "a.parquet", "size": 2e47}},
         {"add": {"path": "a.parquet", "size": 1, "stats": {}}},
         {"add": {"path": "a.parquet", "size": 1, "partitionValues": {"p": 1}}},
         {
@@ -113,6 +115,14 @@ def test_an_action_of_the_wrong_shape_is_an_error_that_names_its_commit(lake, ac
     feed_csv(lake, "id,v\n1,a\n", "--key", "id")
     version = commit_by_hand(lake.path("t"), action)
     assert f"{commit_path(lake.path('t'), version)} is damaged" in lake.run("show", "t", code=1).stderr
+
+
+@pytest.mark.parametrize("count", ["2e31", "9223372036854775807", "1.5", '"2"'])
+def test_statistics_with_a_count_that_no_file_has_are_passed_over(lake, count):
+    feed_csv(lake, "id,v\n1,a\n2,b\n", "--key", "id")
+    (add,) = actions(lake.path("t"), lake.version("t"), "add")
+    commit_by_hand(lake.path("t"), {"add": add | {"stats": f'{{"numRecords": {count}}}'}})
+    assert feed_csv(lake, "id,v\n3,c\n", "--mode", "overwrite").counts == {"read": 1, "inserted": 1, "purged": 2}
 
 
 def test_row_ids_and_times_are_worked_out_again_after_a_lost_race(lake, write):
