@@ -1,23 +1,28 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
 
+// JSON for metadata: logs, ledgers and reports. Rows take the path in json/, which keeps every digit.
+namespace lakeload {
+
+template <typename Value, typename = void>
+struct JsonSerializer : nlohmann::adl_serializer<Value> {};
+
 // The library would cast any number to an integer, however large. This throws as it does for a value of another type.
 template <std::integral Integer>
   requires(sizeof(Integer) > 1)
-struct nlohmann::adl_serializer<Integer> {
-  // NOLINTNEXTLINE(readability-identifier-naming): the library sets both names.
-  static void to_json(auto& json, Integer value) { nlohmann::to_json(json, value); }
-
-  // NOLINTNEXTLINE(readability-identifier-naming)
+struct JsonSerializer<Integer> : nlohmann::adl_serializer<Integer> {
+  // NOLINTNEXTLINE(readability-identifier-naming): the library sets the name.
   static void from_json(const auto& json, Integer& value) {
     const auto is_within = [](double number) {
       return number >= static_cast<double>(std::numeric_limits<Integer>::min()) &&
@@ -32,10 +37,8 @@ struct nlohmann::adl_serializer<Integer> {
   }
 };
 
-// JSON for metadata: logs, ledgers and reports. Rows take the path in json/, which keeps every digit.
-namespace lakeload {
-
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t, uint64_t, double,
+                                  std::allocator, JsonSerializer>;
 
 // One line. Bytes that are not UTF-8, as a file's name may hold, become U+FFFD.
 inline std::string Dump(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }

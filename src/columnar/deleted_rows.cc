@@ -18,7 +18,8 @@ bool IsSet(std::string_view text) {
 
 }  // namespace
 
-std::vector<int64_t> DeletedRows(const arrow::Array& values, const std::string& column, const ChangeOptions& options) {
+std::vector<int64_t> FindDeletedRows(const arrow::Array& values, const std::string& column,
+                                     const ChangeOptions& options) {
   std::optional<std::string> wanted = ParseDeletedWhen(options.deleted_when).second;
   if (wanted) {
     ColumnBuilder value(values.type());

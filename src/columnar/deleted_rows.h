@@ -9,6 +9,7 @@
 namespace lakeload {
 
 // The rows that --deleted-when marks, given the values of its column as they land.
-std::vector<int64_t> DeletedRows(const arrow::Array& values, const std::string& column, const ChangeOptions& options);
+std::vector<int64_t> FindDeletedRows(const arrow::Array& values, const std::string& column,
+                                     const ChangeOptions& options);
 
 }  // namespace lakeload

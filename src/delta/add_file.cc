@@ -6,6 +6,15 @@
 #include "base/text.h"
 
 namespace lakeload::delta {
+namespace {
+
+int64_t RowsIn(const Json& statistics) {
+  constexpr uint64_t kMostRows = uint64_t{1} << 40;
+  const Json count = MemberOr(statistics, "numRecords", Json());
+  return count.is_number_unsigned() && count.get<uint64_t>() <= kMostRows ? count.get<int64_t>() : -1;
+}
+
+}  // namespace
 
 std::string LogicalFileKey(const Json& action) {
   std::string key = PercentDecode(action.at("path").get<std::string>());
@@ -47,19 +56,15 @@ Json AddFile::Statistics() const {
   return Json::parse(MemberOr<std::string>(*action_, "stats", ""), nullptr, /*allow_exceptions=*/false);
 }
 
-int64_t AddFile::RecordedRows() const {
-  constexpr uint64_t kMostRows = uint64_t{1} << 40;
-  const Json count = MemberOr(Statistics(), "numRecords", Json());
-  return count.is_number_unsigned() && count.get<uint64_t>() <= kMostRows ? count.get<int64_t>() : -1;
-}
+int64_t AddFile::RecordedRows() const { return RowsIn(Statistics()); }
 
 AddFile AddFile::WithDeletionVector(Json descriptor, int64_t rows) const {
   // The statistics are edited as text, since parsing would round the bounds of decimals.
   static const RE2 tight(
       R"re(([{,]\s*"tightBounds"\s*:\s*)true(\s*(?:\}\s*$|,\s*"(?:numRecords|m..Values|nullCount)")))re");
   auto text = MemberOr<std::string>(*action_, "stats", "");
-  if (RecordedRows() == rows) {
-    if (Statistics().contains("tightBounds")) {
+  if (const Json statistics = Statistics(); RowsIn(statistics) == rows) {
+    if (statistics.contains("tightBounds")) {
       RE2::Replace(&text, tight, R"(\1false\2)");
     } else {
       text.insert(text.rfind('}'), R"(,"tightBounds":false)");

@@ -9,11 +9,8 @@ namespace {
 
 Op OpNamed(std::string_view word, const ChangeBatch& changes, int64_t row, const std::string& column,
            RowFaults* faults) {
-  static const std::pair<std::string_view, Op> words[] = {
-      {"update", Op::kUpsert}, {"insert", Op::kUpsert}, {"delete", Op::kDelete},    {"create", Op::kUpsert},
-      {"read", Op::kUpsert},   {"upsert", Op::kUpsert}, {"truncate", Op::kTruncate}};
-  for (const auto& [name, op] : words) {
-    if (EqualsIgnoringCase(word, word.size() == 1 ? name.substr(0, 1) : name)) return op;
+  for (const std::string_view name : {"update", "insert", "delete", "create", "read", "upsert", "truncate"}) {
+    if (EqualsIgnoringCase(word, word.size() == 1 ? name.substr(0, 1) : name)) return OpByInitial(name);
   }
   NoteFault(faults, row,
             std::format("{}, column {}: \"{}\" is not an operation. Write I, U, D or T, or the whole word",
@@ -44,7 +41,7 @@ std::vector<Op> FindOps(const ChangeBatch& changes, const TablePlan& plan, RowFa
     }
   }
   if (const std::string name = plan.DeletedWhenColumn(); const ArrayPtr column = changes.rows->GetColumnByName(name)) {
-    for (const int64_t row : DeletedRows(*column, name, plan.memory().changes)) {
+    for (const int64_t row : FindDeletedRows(*column, name, plan.memory().changes)) {
       if (ops[row] == Op::kUpsert) ops[row] = Op::kDeletedRow;
     }
   }

@@ -19,6 +19,14 @@ enum class Op : int8_t {
   kTruncate,    // Never staged.
 };
 
+// What a word of --op-column asks for, if it is an operation at all.
+inline Op OpByInitial(std::string_view word) {
+  const std::string_view initial = Trim(word).substr(0, 1);
+  return EqualsIgnoringCase(initial, "d")   ? Op::kDelete
+         : EqualsIgnoringCase(initial, "t") ? Op::kTruncate
+                                            : Op::kUpsert;
+}
+
 inline constexpr std::string_view kReservedPrefix = "_lakeload_";
 // Staged files have these two from the first change that needs them: an Op, and the UnchangedTag of each column that
 // keeps its value. A column that a file lacks keeps its value too.

@@ -7,6 +7,8 @@
 namespace lakeload {
 
 inline constexpr std::string_view kDefaultSchema = "default";
+// The property by which a Singer record says that its row is deleted.
+inline constexpr const char* kDeletedAtProperty = "_sdc_deleted_at";
 
 // The name that a stream, file, header or property lands under: lower case, with each run of other characters than
 // letters, digits and "_" made one "_", and a "_" before a leading digit.

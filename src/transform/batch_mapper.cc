@@ -12,6 +12,7 @@
 #include "columnar/bad_rows.h"
 #include "columnar/cast.h"
 #include "columnar/deleted_rows.h"
+#include "model/fold_rule.h"
 #include "transform/json_text_type.h"
 
 namespace lakeload {
@@ -99,14 +100,13 @@ void BatchMapper::ReadMarks(const ChangeBatch& changes, std::vector<Use>& uses) 
   for (int64_t index = 0; words && words->type_id() == arrow::Type::STRING && index < words->length(); ++index) {
     if (words->IsNull(index)) continue;
     // The table refuses a word that only starts like an operation.
-    const std::string_view initial = Trim(static_cast<const arrow::StringArray&>(*words).GetView(index)).substr(0, 1);
-    if (EqualsIgnoringCase(initial, "d")) mark(index, Use::kDelete);
-    if (EqualsIgnoringCase(initial, "t")) mark(index, Use::kTruncate);
+    if (const Op op = OpByInitial(static_cast<const arrow::StringArray&>(*words).GetView(index)); op != Op::kUpsert)
+      mark(index, op == Op::kDelete ? Use::kDelete : Use::kTruncate);
   }
   if (!deleted_when_) return;
   for (const int64_t index :
-       DeletedRows(*marks->columns()[*deleted_when_], marks->schema()->fields()[*deleted_when_]->name(),
-                   table_.sink.settings().changes))
+       FindDeletedRows(*marks->columns()[*deleted_when_], marks->schema()->fields()[*deleted_when_]->name(),
+                       table_.sink.settings().changes))
     mark(index, Use::kDeletedRow);
 }
 

@@ -10,6 +10,7 @@
 #include "columnar/deleted_rows.h"
 #include "json/parser.h"
 #include "json/property_type.h"
+#include "model/fold_rule.h"
 #include "model/names.h"
 #include "transform/flat_schema.h"
 #include "transform/map_rules.h"
@@ -18,8 +19,6 @@
 
 namespace lakeload {
 namespace {
-
-constexpr std::string_view kDeleteMarker = "_sdc_deleted_at";
 
 // What a stream's mappers go by.
 struct RecordPlan {
@@ -53,9 +52,9 @@ struct RecordPlan {
 class RecordMapper : public MappedStream::Mapper {
  public:
   RecordMapper(const RecordPlan& plan, const ChangeProperties& changes)
-      : plan_(plan), changes_(changes), computes_marker_(plan.StepOf(kDeleteMarker) != nullptr) {
+      : plan_(plan), changes_(changes), computes_marker_(plan.StepOf(kDeletedAtProperty) != nullptr) {
     if (plan.flat) flattener_.emplace(*plan.flat);
-    if (computes_marker_) marking_.emplace_back(kDeleteMarker);
+    if (computes_marker_) marking_.emplace_back(kDeletedAtProperty);
     if (!changes.operations.empty() || !changes.deleted_when.empty()) PlanDeletes();
     const auto is_key = [&](const std::string& input) {
       const PropertyRule* rule = plan.target.rule->Find(input);
@@ -148,11 +147,10 @@ class RecordMapper : public MappedStream::Mapper {
       use_ = Use::kDelete;
     if (const JsonToken* word = value_of(changes_.operations)) {
       // The table refuses a word that only starts like an operation.
-      const std::string_view initial = Trim(word->text).substr(0, 1);
-      if (EqualsIgnoringCase(initial, "d")) use_ = Use::kDelete;
-      if (EqualsIgnoringCase(initial, "t")) use_ = Use::kTruncate;
+      if (const Op op = OpByInitial(word->text); op != Op::kUpsert)
+        use_ = op == Op::kDelete ? Use::kDelete : Use::kTruncate;
     }
-    const JsonToken* marker = computes_marker_ ? value_of(kDeleteMarker) : nullptr;
+    const JsonToken* marker = computes_marker_ ? value_of(kDeletedAtProperty) : nullptr;
     return marker != nullptr && !marker->text.empty();
   }
 
@@ -162,7 +160,7 @@ class RecordMapper : public MappedStream::Mapper {
     if (last_flag_ == text) return last_flag_deletes_;
     ColumnBuilder value(changes_.deleted_when_type, {.allows_leading_zeros = true, .cuts_nanoseconds = true});
     last_flag_deletes_ = value.AppendText(text) == nullptr &&
-                         !DeletedRows(*value.Finish(), changes_.deleted_when, changes_.options).empty();
+                         !FindDeletedRows(*value.Finish(), changes_.deleted_when, changes_.options).empty();
     last_flag_ = std::move(text);
     return last_flag_deletes_;
   }
@@ -345,7 +343,8 @@ class PlannedStream : public MappedStream {
     const auto plan_step = [&](const PropertyRule& rule, bool is_filter) {
       RecordPlan::Step step{&rule};
       // A delete cannot do without its key, and a filter that is about deletes must get to judge them.
-      step.is_essential = is_filter ? rule.text.contains(kDeleteMarker) : std::ranges::contains(key_, rule.property);
+      step.is_essential =
+          is_filter ? rule.text.contains(kDeletedAtProperty) : std::ranges::contains(key_, rule.property);
       for (const JsonToken& property : properties) {
         if (!rule.MayRead(property.key)) continue;
         step.inputs.emplace_back(property.key);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/text.h"
+#include "model/names.h"
 #include "model/types.h"
 
 namespace lakeload {
@@ -20,7 +21,6 @@ enum class Metadata : uint8_t {
   kSyncStartedAt
 };
 
-inline constexpr const char* kDeletedAtProperty = "_sdc_deleted_at";
 inline constexpr const char* kVersionProperty = "_sdc_table_version";
 inline const Names kMetadataNames = {"_sdc_extracted_at", "_sdc_received_at", "_sdc_batched_at",     kDeletedAtProperty,
                                      "_sdc_sequence",     kVersionProperty,   "_sdc_sync_started_at"};
