@@ -14,7 +14,7 @@ namespace lakeload::simulation {
 namespace {
 
 constexpr int64_t kMillisInADay = 86'400'000;
-// About as many calls as a load makes.
+// About as many calls as a plain load makes.
 constexpr int kCallsInARun = 64;
 constexpr int kStormyTries = 3;
 
@@ -105,9 +105,15 @@ class Schedule {
     return workload_.NextLoad(/*may_use_pipe=*/is_first);
   }
 
+  // Mostly one of the first `usual` calls, though no call of a longer run is out of reach.
+  int SomeCall(int64_t usual) {
+    while (chance_.Percent(35)) usual += kCallsInARun;
+    return chance_.Below(usual);
+  }
+
   Weather NextWeather() {
     return {.mishap = static_cast<Mishap>(chance_.Below(std::ssize(kMishapNames))),
-            .mishap_at = chance_.Below(kCallsInARun)};
+            .mishap_at = SomeCall(kCallsInARun)};
   }
 
   // Runs one or two jobs until each has succeeded, the second perhaps in the midst of the first.
@@ -123,7 +129,7 @@ class Schedule {
       const bool is_stormy = tries < kStormyTries;
       Weather weather = is_stormy ? NextWeather() : Weather();
       if (is_stormy && &task != &tasks_.back() && !tasks_.back().is_acknowledged) {
-        weather.intruder_at = chance_.Below(kCallsInARun / 2);
+        weather.intruder_at = SomeCall(kCallsInARun / 2);
         weather.intruder = [this] { Try(tasks_.back(), NextWeather()); };
       }
       Try(task, weather);
