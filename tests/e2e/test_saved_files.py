@@ -111,6 +111,26 @@ def test_blank_lines_inside_one_column_are_warned_of(lake, write, text, warns, l
     )
 
 
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("is_piped", "flags", "is_for_good"),
+    [
+        (False, ("--mode", "overwrite"), True),
+        (False, ("--key", "id", "--full-refresh"), True),
+        (False, ("--key", "id", "--capture", "diff"), True),
+        (True, ("--load-id", "n1"), True),
+        (True, ("--key", "id"), False),
+        (False, ("--load-id", "n1"), False),
+    ],
+)
+def test_a_last_value_that_may_be_cut_off_is_pointed_out(lake, write, is_piped, flags, is_for_good, end):
+    text = "id,amount\n1,100\n2,25" + end
+    source = "-" if is_piped else write("t.csv", text)
+    run = lake.load(source, "--format", "csv", "--table", "t", *flags, stdin=text if is_piped else "")
+    assert ("line 3: the last row has no line end" in run.stderr) == (is_for_good and not end)
+    assert lake.rows("t", "id", "amount") == [(1, 100), (2, 25)]
+
+
 def test_totals_are_pointed_out_in_any_column(lake, write):
     run = lake.load(write("t.csv", "d;t;amt\n31.01.2026;a;1,50\n;Summe;1,50\n"))
     assert 'line 3: the last row starts with "Summe"' in run.stderr

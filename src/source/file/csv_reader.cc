@@ -75,6 +75,8 @@ class CsvReader : public RowReader {
       if (!column.refusal.empty()) Fail(ErrorKind::kBadInput, "{}", column.refusal);
       if (!column.remark.empty()) LogLineOnce(column.remark);
     }
+    const bool needs_true_end = table_->destroys_rows() || options_.capture.chosen() == Capture::kDiff ||
+                                (input_.is_from_pipe() && !options_.run.load_id.empty());
     const auto convert = [&](const TextChunk& chunk) {
       ReadBlock read{.block = CsvBlock(chunk, file_)};
       if (read.block.has_empty_rows()) Warn("{} has rows of nothing but delimiters, which are left out", file_.name);
@@ -85,6 +87,7 @@ class CsvReader : public RowReader {
             file_.name);
       }
       if (chunk.is_last) WarnOfTotals(read.block);
+      if (chunk.is_last && needs_true_end) WarnOfOpenEnd(chunk.text, read.block);
       if (file_.header.field_count == 1) read.blank_line = read.block.FirstBlankLine();
       read.changes = Convert(read.block, layout, read.notes);
       return read;
@@ -237,6 +240,15 @@ class CsvReader : public RowReader {
     Warn(
         R"({}: blank lines are left out, though in a file of one column they may stand for NULL. To keep such rows, write "" in them and give --null-values '""')",
         AtLine(file_.name, blank_line_));
+  }
+
+  // Valid CSV may end so too, which is why it is not refused.
+  static void WarnOfOpenEnd(std::string_view text, CsvBlock& block) {
+    if (block.rows() == 0 || text.ends_with('\n') || text.ends_with('\r')) return;
+    Warn(
+        "{}: the last row has no line end, and is taken to be whole. If the input was cut off there, load it again "
+        "in full, with --replace-load if it has a load id",
+        block.AtRow(block.RowAt(block.rows() - 1)));
   }
 
   void WarnOfTotals(CsvBlock& block) const {

@@ -37,6 +37,7 @@ class InputFile : public Input {
   const std::string& name() const { return name_; }
   const std::string& identity() const override { return identity_; }
   const std::string& Digest() override;
+  bool is_from_pipe() const { return remote_ == nullptr && scratch_ != nullptr; }
 
   // Its size as stored.
   int64_t bytes() const { return remote_ != nullptr ? entry_.bytes : Stamp().bytes; }
