@@ -158,7 +158,9 @@ def _delta_log() -> list[bytes]:
                 {"domainMetadata": {"domain": "delta.clustering", "configuration": "{}", "removed": False}},
             )
         )
-    return made
+    checkpoint = _lines({"version": 5}, {"checkpointMetadata": {"version": 5}}) + made[0]
+    made += [checkpoint, checkpoint + _lines({"sidecar": {"path": "a%20b.parquet", "sizeInBytes": 1}})]
+    return [log + padding for log in made for padding in (b"", b"\n")]
 
 
 def _z85(word: int) -> str:

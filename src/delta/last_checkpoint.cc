@@ -1,6 +1,7 @@
 #include "delta/last_checkpoint.h"
 
 #include "base/json.h"
+#include "base/number_text.h"
 
 namespace lakeload::delta {
 namespace {
@@ -15,7 +16,7 @@ std::optional<int64_t> ReadLastCheckpoint(Store& store, const std::string& log_f
   const Json pointer =
       Json::parse(store.Get(log_folder + kPointerName).value_or(""), nullptr, /*allow_exceptions=*/false);
   const Json version = MemberOr(pointer, "version", Json());
-  return version.is_number_integer() ? std::optional(version.get<int64_t>()) : std::nullopt;
+  return version.is_number() ? IntegerOf<int64_t>(Dump(version)) : std::nullopt;
 }
 
 void WriteLastCheckpoint(Store& store, const std::string& log_folder, int64_t version, int64_t actions) {

@@ -125,7 +125,7 @@ def test_a_checkpoint_that_is_cut_short_is_an_error(lake, three_files):
 
 
 @pytest.mark.parametrize(
-    "pointer", [None, "", '{"version":', "[]", '{"version":"x"}', '{"version":3}', '{"version":4}', '{"version":99}']
+    "pointer", [None, "", '{"version":', "[]", *(json.dumps({"version": each}) for each in ("x", 3, 4, 99, 2**63))]
 )
 def test_the_pointer_to_the_last_checkpoint_is_only_a_hint(lake, three_files, write, pointer):
     feed_csv(lake, "id,v\n3,c\n")

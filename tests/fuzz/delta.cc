@@ -21,7 +21,12 @@ std::string FourBytes(size_t number) {
 
 void FuzzDeltaLog(std::string_view bytes) {
   const std::shared_ptr<Store> store = NewMemoryStore();
-  store->Put("s/t/_delta_log/00000000000000000000.json", bytes);
+  if (bytes.size() % 2 == 0) {
+    store->Put("s/t/_delta_log/00000000000000000000.json", bytes);
+  } else {
+    store->Put("s/t/_delta_log/_last_checkpoint", SplitFirstLine(bytes).first);
+    store->Put("s/t/_delta_log/00000000000000000005.checkpoint.uuid.json", bytes);
+  }
   const std::unique_ptr<Destination> lake = OpenLake(store, RunOptions().memory_bytes);
   const std::unique_ptr<Table> table = lake->OpenTable({"s", "t"});
   const std::optional<TableState> state = table->Refresh();

@@ -57,7 +57,7 @@ void FuzzPgoutput(std::string_view bytes) {
     if ((change.operation == 'D' ? change.old_row : change.new_row).size() != width) return;
     if (change.old_row.empty() || change.old_row.size() == width) rows.Add(change, {});
   }
-  if (!rows.empty()) Check(rows.Take().rows->Validate());
+  if (!rows.empty()) Check(rows.Take().rows->ValidateFull());
 }
 
 void FuzzCopy(std::string_view bytes) {
@@ -68,7 +68,7 @@ void FuzzCopy(std::string_view bytes) {
   postgres::CopyDecoder decoder(relation, wires);
   decoder.Add(bytes.substr(1));
   decoder.End();
-  Check(decoder.TakeBatch()->Validate());
+  Check(decoder.TakeBatch()->ValidateFull());
 }
 
 }  // namespace lakeload::fuzz

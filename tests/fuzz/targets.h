@@ -27,7 +27,7 @@ void FuzzPgoutput(std::string_view bytes);
 // The first byte chooses the type of the one column.
 void FuzzCopy(std::string_view bytes);
 
-// A table's first commit.
+// A table's first commit or, if their number is odd, a JSON checkpoint whose first line is `_last_checkpoint` too.
 void FuzzDeltaLog(std::string_view bytes);
 // A descriptor, a line end, and the bitmap of the file that it may name.
 void FuzzDeletionVector(std::string_view bytes);
