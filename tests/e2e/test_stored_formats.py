@@ -5,11 +5,11 @@ import tarfile
 
 import pytest
 
-from harness import singer
+from harness import debezium, singer
 from harness.destinations import Lake
 from harness.operations import alerts, audit, status
 from harness.program import ROOT
-from harness.stored_lake import TAP, feed
+from harness.stored_lake import TAP, feed, follow, sources
 from harness.table_folder import contents
 from harness.target import activate, record
 
@@ -34,6 +34,23 @@ def test_load_ids_and_verdicts_are_remembered(lake):
     assert alerts(feed(lake, "alerted", "n1", "id 1", code=3)) == ["rows"]
 
 
+def test_a_file_is_known_by_its_path_and_by_its_content(lake, write):
+    assert lake.load(write("filed.csv", "id\n1\n")).table["status"] == "skipped"
+    with sources() as (folder, _):
+        assert lake.load(folder / "filed.csv").table["status"] == "skipped"
+        (folder / "filed.csv").write_text("id\n1\n10\n")
+        assert "--force" in lake.load(folder / "filed.csv", code=1).stderr
+    assert lake.rows("filed") == [(number,) for number in range(1, 10)]
+
+
+def test_a_cursor_goes_on_from_its_mark(lake):
+    with sources() as (folder, database):
+        database.execute("INSERT INTO followed VALUES (4)")
+        table = follow(lake, folder).table
+    assert (table["read"], table["inserted"]) == (2, 1)  # The row at the mark is read again.
+    assert lake.rows("followed", "id") == [(1,), (2,), (3,), (4,)]
+
+
 def test_keys_deletion_vectors_and_digests_go_on(lake):
     feed(lake, "vectors", "next", "id,v 3,y")
     assert lake.rows("vectors") == [(1, "a"), (2, "x"), (3, "y"), (4, "d"), (5, "e")]
@@ -48,6 +65,13 @@ def test_late_changes_meet_what_was_hidden(lake):
     assert lake.rows("history", "_valid_from", "_valid_to", "v") == [(1, 2, "a"), (2, 3, "b"), (3, 5, "a")]
 
 
+def test_late_changes_meet_flags_truncations_and_positions(lake):
+    feed(lake, "soft", "next", "op,id,seq I,9,2 U,3,5 I,4,7")
+    assert debezium.live(lake, "id", table="soft") == [(2,), (4,)]
+    debezium.feed(lake, [debezium.update(at, debezium.row(key, "x")) for key, at in ((1, 2), (2, 4))])
+    assert debezium.live(lake) == [(1, "x")]
+
+
 def test_a_tap_gets_its_state_and_its_versions_go_on(lake):
     assert lake.load("-", "--load-id", "n2", stdin=TAP + singer.state({"at": 9})).loads[0]["state"] == {"at": 2}
     lake.load("-", "--add-record-metadata", stdin=TAP + record({"id": 3}, 3, "tap") + activate(3, "tap"))
@@ -57,6 +81,12 @@ def test_a_tap_gets_its_state_and_its_versions_go_on(lake):
 def test_a_load_that_a_replay_left_out_stays_out(lake):
     lake.run("replay", "replayed", "--from", "n1", "--skip", "n3")
     assert lake.rows("replayed") == [(1,)]
+
+
+def test_a_replay_goes_by_a_loads_replacement(lake):
+    feed(lake, "replaced", "n2", "id 2")
+    lake.run("replay", "replaced", "--from", "n1", "--skip", "n2")
+    assert lake.rows("replaced") == [(1,)]
 
 
 def test_a_sealed_load_is_completed_with_its_rejects_and_its_audit_row(lake):
@@ -80,3 +110,12 @@ def test_a_newer_format_is_refused(lake, record_name):
     before = contents(lake.folder)
     assert "Upgrade lakeload" in feed(lake, "hard", "next", "op,id,seq I,9,9", code=1).stderr
     assert contents(lake.folder) == before
+
+
+def test_a_newer_checkpoint_of_a_capture_is_refused(lake):
+    (path,) = lake.path("followed").glob("_lakeload/*/*01.json")
+    manifest = json.loads(path.read_text())
+    manifest["checkpoint"]["value"] = json.dumps(json.loads(manifest["checkpoint"]["value"]) | {"format": 99})
+    path.write_text(json.dumps(manifest))
+    with sources() as (folder, _):
+        assert "written by a newer lakeload" in follow(lake, folder, code=1).stderr

@@ -1,16 +1,21 @@
-"""Makes a lake that has every stored format, for tests/e2e/test_stored_formats.py.
+"""Makes a lake that has the formats of files, pipes and captures, for tests/e2e/test_stored_formats.py.
 
 When a release changes a format, add its lake to tests/stored, and keep the others as they are:
 
     PYTHONPATH=tests python -m harness.stored_lake tests/stored/lake-NUMBER.tar.gz
 """
 
+import fcntl
+import os
+import sqlite3
 import sys
 import tarfile
 import tempfile
+from contextlib import closing, contextmanager
 from pathlib import Path
+from shutil import rmtree
 
-from harness import singer
+from harness import debezium, singer
 from harness.destinations import Lake
 from harness.program import KILLED
 from harness.steps import COMMIT
@@ -21,12 +26,45 @@ TAP = singer.schema("tap", {"id": "integer"}, ["id"])
 
 
 def feed(lake, table, load_id, rows, *flags, **options):
-    """Through a pipe, so that the ledger holds no path. `rows` are lines of CSV, with spaces between them."""
+    """`rows` are lines of CSV, with spaces between them."""
     arguments = "-", "--format", "csv", "--table", table, "--load-id", load_id, *flags
     return lake.load(*arguments, stdin="\n".join(rows.split()) + "\n", **options)
 
 
+@contextmanager
+def sources():
+    """A file and a database at the paths that a ledger knows them by. Others who want them wait."""
+    folder = Path("/tmp/lakeload-stored")
+    lock = os.open(folder.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        (folder / "filed.csv").write_text("id\n1\n")
+        with closing(sqlite3.connect(folder / "shop.db", isolation_level=None)) as database:
+            database.execute("CREATE TABLE followed (id INTEGER PRIMARY KEY)")
+            database.execute("INSERT INTO followed VALUES (1), (2), (3)")
+            yield folder, database
+    finally:
+        rmtree(folder, ignore_errors=True)
+        os.close(lock)
+
+
+def follow(lake, folder, **options):
+    return lake.load(f"sqlite:{folder / 'shop.db'}", "--source-table", "followed", "--cursor", "id", **options)
+
+
 def fill(lake):
+    with sources() as (folder, _):
+        lake.load(folder / "filed.csv")
+        follow(lake, folder)
+    # So that the file is in the index.
+    for number in range(2, 10):
+        feed(lake, "filed", f"n{number}", f"id {number}")
+    feed(lake, "soft", "n1", "op,id,seq I,1,1 T,,3 I,2,4 I,3,4 D,3,6", *CHANGES)
+    feed(lake, "replaced", "n1", "id 666")
+    feed(lake, "replaced", "n1", "id 1", "--replace-load")
+    debezium.feed(lake, [debezium.create(1, debezium.row(1, "a")), debezium.delete(5, debezium.row(2, "b"))])
     # Enough loads for a ledger's index and a Delta checkpoint.
     for number in range(11):
         feed(lake, "appended", f"n{number}", f"id {number}")
