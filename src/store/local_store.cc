@@ -169,10 +169,17 @@ class LocalStore : public Store {
     return target;
   }
 
-  // Folders inside the root are synced even when they exist: their maker may have died before it did that.
+  // A folder's maker may have died before it synced it. The root and those above it are mostly others' work, which is
+  // left alone: ours would be in a folder that we can write, and nothing is put in it until it is synced.
+  bool MayBeUnsynced(const fs::path& folder) const {
+    if (durable_folders_.contains(folder)) return false;
+    if (folder.native().size() > root_.native().size()) return true;
+    std::error_code ignored;
+    return fs::is_empty(folder, ignored) && access(folder.parent_path().c_str(), R_OK | W_OK) == 0;
+  }
+
   void MakeDurableFolder(const fs::path& folder) {
-    const bool inside_root = folder.native().size() > root_.native().size();
-    if ((!inside_root || durable_folders_.contains(folder)) && IsPresent(folder)) return;
+    if (!MayBeUnsynced(folder) && IsPresent(folder)) return;
     MakeDurableFolder(folder.parent_path());
     if (mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) FailFromErrno("create the folder", folder.native());
     SyncFolder(folder.parent_path());
