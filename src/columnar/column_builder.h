@@ -92,7 +92,7 @@ class ColumnBuilder {
     [[gnu::always_inline]] void Append(const void* bytes, int64_t count) {
       if (length_ + count >= capacity_) [[unlikely]]
         Grow(count);
-      std::memcpy(data_ + length_, bytes, count);
+      if (count > 0) std::memcpy(data_ + length_, bytes, count);  // Empty text may have no address.
       length_ += count;
     }
     template <typename T>

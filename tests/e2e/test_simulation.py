@@ -24,13 +24,6 @@ def test_the_table_is_always_one_that_the_model_allows(first):
     assert mishaps > SCHEDULES and intrusions > SCHEDULES
 
 
-@pytest.mark.parametrize("number", [509, 733])
-def test_a_lake_whose_maker_failed_to_sync_it_survives_a_power_cut(number):
-    run = simulate(number)
-    assert re.search(r"^-- a .+ at: sync $", run.stderr, re.MULTILINE), "the schedule no longer has that mishap"
-    assert run.returncode == 0, run.stderr
-
-
 def test_one_number_decides_every_call():
     digests = [simulate(number).stdout.splitlines()[-1] for number in (7, 8, 9) * 2]
     assert digests[:3] == digests[3:] and len(set(digests)) == 3

@@ -48,6 +48,8 @@ class Schedule {
       : lake_(folder / "disk/lake"), chance_(number), disk_(folder / "disk"), workload_(folder, chance_) {
     std::filesystem::create_directory(folder / "disk");
     StartMachine(number);
+    // As a run leaves it that dies before its first sync.
+    if (chance_.Percent(10) && std::filesystem::create_directory(lake_)) disk_.Add(lake_, /*is_folder=*/true);
     UseDisk(disk_, chance_);
   }
 
