@@ -35,11 +35,12 @@ usage: ./dev COMMAND
 
 TESTED_PROGRAMS = ("lakeload", "lakeload_faulty", "lakeload_simulation", "lakeload_unit_tests")
 # A finding ends the program with a code that no test expects. The libraries are not built with the sanitizers, so
-# their own locking cannot be seen, and Arrow's allocator would hide its buffers' bounds.
+# their own locking cannot be seen, and Arrow's allocator would hide its buffers' bounds. The simulation forks
+# after Arrow has started a thread.
 SANITIZER_VARIABLES = {
     "ASAN_OPTIONS": "exitcode=86:detect_leaks=0",
     "UBSAN_OPTIONS": "exitcode=86:print_stacktrace=1",
-    "TSAN_OPTIONS": "exitcode=86:halt_on_error=1:atexit_sleep_ms=0:ignore_noninstrumented_modules=1",
+    "TSAN_OPTIONS": "exitcode=86:halt_on_error=1:atexit_sleep_ms=0:ignore_noninstrumented_modules=1:die_after_fork=0",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 
