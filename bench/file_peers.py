@@ -24,8 +24,8 @@ POLARS_TYPES = {
     "DECIMAL(18, 2)": pl.Decimal(18, 2),
     "DOUBLE": pl.Float64,
     "BOOLEAN": pl.Boolean,
-    "DATE": pl.Date,
-    "TIMESTAMPTZ": pl.Datetime("us", "UTC"),
+    "DATE": pl.String,
+    "TIMESTAMPTZ": pl.String,
 }
 
 
@@ -46,15 +46,22 @@ def with_duckdb(source: Path, folder: Path) -> Callable[[], object]:
     return lambda: write_deltalake(folder / "shop/orders", read())
 
 
-def with_polars(source: Path, folder: Path) -> Callable[[], object]:
+def _polars_text(source: Path) -> pl.LazyFrame:
+    """Times are quickest read as text and then by their format: from JSON, several times as quick."""
     schema = {name: POLARS_TYPES[kind] for name, kind in orders.SQL_TYPES.items()}
-    if source.suffix == ".parquet":
-        rows = pl.scan_parquet(source)
-    elif source.suffix == ".csv":
+    if source.suffix == ".csv":
         rows = pl.scan_csv(source, schema=schema)
     else:
         # It reads no JSON number as a decimal.
         rows = pl.scan_ndjson(source, schema=schema | {"amount": pl.Float64}).cast({"amount": schema["amount"]})
+    return rows.with_columns(
+        pl.col("order_date").str.to_date("%Y-%m-%d"),
+        pl.col("source_updated_at").str.to_datetime("%Y-%m-%dT%H:%M:%S%.6fZ", time_zone="UTC", cache=False),
+    )
+
+
+def with_polars(source: Path, folder: Path) -> Callable[[], object]:
+    rows = pl.scan_parquet(source) if source.suffix == ".parquet" else _polars_text(source)
     return lambda: rows.sink_delta(folder / "shop/orders")
 
 

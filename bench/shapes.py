@@ -14,6 +14,7 @@ from bench.workspace import LAKELOAD, WORK, input_file
 MANY = 500
 VALUE_BYTES = 1_000_000
 ORDER_BYTES = 340
+LESS_MEMORY = "256MiB"
 Messages = Iterator[dict[str, Any]]
 
 
@@ -83,10 +84,12 @@ def measure(rows: int, rounds: int) -> None:
     contenders = [
         Contender(name, [LAKELOAD, "load", source, "--dest", lake, "--json"], lake) for name, source in sources.items()
     ]
+    confined = [Contender(each.name, [*each.command, "--memory", LESS_MEMORY], lake) for each in contenders]
     race(contenders, rounds)
-    print("\nShapes of a Singer file\n\n| | MB | Seconds (median) | MB a second | ms more a table | Peak MiB |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for each, source in zip(contenders, sources.values(), strict=True):
+    race(confined, 1)
+    columns = f"MB | Seconds (median) | MB a second | ms more a table | Peak MiB | With `--memory {LESS_MEMORY}`"
+    print(f"\nShapes of a Singer file\n\n| | {columns} |\n|---|--:|--:|--:|--:|--:|--:|")
+    for each, with_less, source in zip(contenders, confined, sources.values(), strict=True):
         tables = json.loads(each.stdout)["tables"]
         with source.open() as lines:
             records = sum(line.startswith('{"type":"RECORD"') for line in lines)
@@ -95,4 +98,4 @@ def measure(rows: int, rounds: int) -> None:
         megabytes, seconds = source.stat().st_size / 1e6, each.median_seconds
         more = f"{1000 * (seconds - contenders[0].median_seconds) / len(tables):.1f}" if len(tables) > 1 else ""
         cells = f"{megabytes:.0f} | {seconds:.2f} | {megabytes / seconds:.0f} | {more} | {each.peak_mib:.0f}"
-        print(f"| {each.name} | {cells} |", flush=True)
+        print(f"| {each.name} | {cells} | {with_less.peak_mib:.0f} |", flush=True)
