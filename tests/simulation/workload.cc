@@ -84,6 +84,7 @@ Job Workload::JobFor(const Landing& landing, bool is_piped, bool has_load_id) {
   const std::string& format = chance_.OneOf(formats);
   const std::string path = folder_ / std::format("n{}.{}", loads_, format);
   std::ofstream(path) << TextOf(landing.changes, format, kind_);
+  contents_[landing.load] = landing.changes;
 
   Job job{.arguments = {"load", is_piped ? "-" : path, "--format", format, "--mode",
                         landing.overwrites ? "overwrite" : modes[std::to_underlying(kind_)]},
@@ -106,7 +107,10 @@ Job Workload::NextLoad(bool may_use_pipe) {
 
 Job Workload::NextReplacement(const Landing& earlier) {
   ++loads_;
-  Job job = JobFor({earlier.load, NextChanges(), earlier.overwrites}, /*is_piped=*/false, /*has_load_id=*/true);
+  // A replacement with the load's own content would rightly be skipped.
+  std::vector<Change> changes = NextChanges();
+  while (changes == contents_.at(earlier.load)) changes = NextChanges();
+  Job job = JobFor({earlier.load, changes, earlier.overwrites}, /*is_piped=*/false, /*has_load_id=*/true);
   job.arguments.emplace_back("--replace-load");
   job.replaces = true;
   return job;

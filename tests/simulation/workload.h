@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 
 #include "simulation/machine.h"
@@ -40,6 +41,7 @@ class Workload {
   Names table_options_;
   std::vector<int> unused_positions_;
   std::vector<Change> sent_;
+  std::map<std::string, std::vector<Change>> contents_;  // The latest of each load.
   int loads_ = 0;
 };
 
