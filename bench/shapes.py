@@ -93,8 +93,9 @@ def measure(rows: int, rounds: int) -> None:
         tables = json.loads(each.stdout)["tables"]
         with source.open() as lines:
             records = sum(line.startswith('{"type":"RECORD"') for line in lines)
-        if sum(table["inserted"] for table in tables) != records:
-            raise SystemExit(f"{each.name}: lakeload did not insert {records} rows")
+        for run in (each, with_less):
+            if sum(table["inserted"] for table in json.loads(run.stdout)["tables"]) != records:
+                raise SystemExit(f"{each.name}: lakeload did not insert {records} rows")
         megabytes, seconds = source.stat().st_size / 1e6, each.median_seconds
         more = f"{1000 * (seconds - contenders[0].median_seconds) / len(tables):.1f}" if len(tables) > 1 else ""
         cells = f"{megabytes:.0f} | {seconds:.2f} | {megabytes / seconds:.0f} | {more} | {each.peak_mib:.0f}"

@@ -24,6 +24,7 @@ int64_t OpenFileBytes(int64_t columns) { return std::min(columns * (128 << 10), 
 // A column is encoded once it has enough to pay for the call, and for bringing its dictionary into the cache.
 constexpr int64_t kEncodedColumnBytes = 16 << 10;
 constexpr size_t kBatchesJoinedAtOnce = 4;
+constexpr int64_t kLargeBatchBytes = 3 << 20;
 
 }  // namespace
 
@@ -58,6 +59,11 @@ int64_t FileSeries::WorthEncoding() const {
       {writer_ ? kEncodedColumnBytes * columns : OpenFileBytes(columns), kRowGroupBytes / 4, settings_.file_bytes});
 }
 
+// Small batches come from parsing, which keeps a second core busy, and handing their columns around only slows both.
+bool FileSeries::IsWorthThreads() const {
+  return pending_bytes_ >= WorthEncoding() && (CoreCount() > 2 || BytesInMemory(*pending_.back()) >= kLargeBatchBytes);
+}
+
 void FileSeries::JoinSmallBatches() {
   if (pending_.size() < joined_ + kBatchesJoinedAtOnce) return;
   const arrow::RecordBatchVector small(pending_.end() - kBatchesJoinedAtOnce, pending_.end());
@@ -73,7 +79,7 @@ void FileSeries::EncodePending() {
     names_.push_back(settings_.new_name());
     writer_ = std::make_unique<ParquetWriter>(store_.Create(settings_.folder + "/" + names_.back()), schema_,
                                               IsFoldedHere() ? Codec::kQuick : settings_.codec,
-                                              /*is_small=*/pending_bytes_ < WorthEncoding());
+                                              /*is_serial=*/!IsWorthThreads());
   } else if (row_group_bytes_ >= kRowGroupBytes) {
     writer_->EndRowGroup();
     row_group_bytes_ = 0;

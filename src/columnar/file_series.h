@@ -41,6 +41,7 @@ class FileSeries : public Stager {
  private:
   bool IsFoldedHere() const;
   int64_t WorthEncoding() const;
+  bool IsWorthThreads() const;
   void JoinSmallBatches();
   void EncodePending();
   void CloseFile();

@@ -19,7 +19,6 @@
 namespace lakeload {
 namespace {
 
-constexpr int64_t kReadBatchBytes = 4 << 20;
 constexpr int64_t kRowsWorthThreads = 1000;
 
 void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
@@ -28,7 +27,7 @@ void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& l
 }
 
 // Encodings can hide how wide rows are, so each column counts for at least a word and its widest row group decides.
-int64_t RowsPerBatch(const parquet::FileMetaData& metadata, const std::vector<int>& leaves) {
+int64_t RowsPerBatch(const parquet::FileMetaData& metadata, const std::vector<int>& leaves, int64_t batch_bytes) {
   int64_t row_bytes = 1;
   for (int index = 0; index < metadata.num_row_groups(); ++index) {
     const auto group = metadata.RowGroup(index);
@@ -41,7 +40,7 @@ int64_t RowsPerBatch(const parquet::FileMetaData& metadata, const std::vector<in
     }
     row_bytes = std::max(row_bytes, bytes / std::max<int64_t>(group->num_rows(), 1));
   }
-  return std::clamp<int64_t>(kReadBatchBytes / (row_bytes + 8 * std::ssize(leaves)), 1, 65'536);
+  return std::clamp<int64_t>(batch_bytes / (row_bytes + 8 * std::ssize(leaves)), 1, 65'536);
 }
 
 }  // namespace
@@ -125,6 +124,8 @@ bool ParquetReader::LeavesCalendarInDoubt() const {
 
 void ParquetReader::ReadAs(SchemaPtr wanted) { wanted_ = std::move(wanted); }
 
+void ParquetReader::FitBatchesTo(int64_t memory_bytes) { memory_bytes_ = memory_bytes; }
+
 ColumnRange ParquetReader::RangeOf(int group, const arrow::Field& column) const {
   const int index = schema_->GetFieldIndex(column.name());
   // Bounds of floats leave NaN out, and those of another type would need a cast.
@@ -164,7 +165,8 @@ void ParquetReader::ChooseLeaves() {
     for (const auto& field : fields) CollectLeaves(field, leaves);
   }
   file_->set_use_threads(leaves.size() > 2 && rows() >= kRowsWorthThreads && CoreCount() > 1);
-  file_->set_batch_size(RowsPerBatch(*file_->parquet_reader()->metadata(), leaves));
+  const int64_t batch_bytes = std::clamp<int64_t>(memory_bytes_ / 16, 4 << 20, 16 << 20);
+  file_->set_batch_size(RowsPerBatch(*file_->parquet_reader()->metadata(), leaves, batch_bytes));
 }
 
 void ParquetReader::Start(int first_group, int end_group) {

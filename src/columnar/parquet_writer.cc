@@ -72,11 +72,11 @@ class ParquetWriter::Sink : public arrow::io::OutputStream {
   int64_t position_ = 0;
 };
 
-ParquetWriter::ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec, bool is_small)
+ParquetWriter::ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec, bool is_serial)
     : schema_(std::move(schema)), sink_(std::make_shared<Sink>(std::move(output))) {
   auto writer = parquet::arrow::FileWriter::Open(
       *schema_, arrow::default_memory_pool(), sink_, WriterPropertiesFor(*schema_, codec),
-      parquet::ArrowWriterProperties::Builder().set_use_threads(!is_small && CoreCount() > 1)->build());
+      parquet::ArrowWriterProperties::Builder().set_use_threads(!is_serial && CoreCount() > 1)->build());
   Guard(writer.status());
   writer_ = std::move(writer).ValueUnsafe();
 }

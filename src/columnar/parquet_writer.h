@@ -25,12 +25,12 @@ inline constexpr const char* kSparkVersionKey = "org.apache.spark.version";
 // kQuick, for a file that only lakeload reads, is LZ4 with neither dictionaries nor statistics.
 enum class Codec : uint8_t { kSnappy, kZstd, kQuick };
 
-// Encodes one Parquet file, its columns side by side on all cores unless it `is_small`. A writer that is dropped before
-// Close leaves a file with no footer, which nothing can mistake for a whole one.
+// Encodes one Parquet file, its columns side by side on all cores unless it `is_serial`. A writer that is dropped
+// before Close leaves a file with no footer, which nothing can mistake for a whole one.
 class ParquetWriter {
  public:
   ParquetWriter(std::unique_ptr<ObjectWriter> output, SchemaPtr schema, Codec codec = Codec::kSnappy,
-                bool is_small = false);
+                bool is_serial = false);
   ~ParquetWriter();
 
   const SchemaPtr& schema() const { return schema_; }

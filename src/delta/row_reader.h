@@ -32,6 +32,7 @@ class RowReader {
 
   // Call it before Next. Columns that the file lacks are null, and groups that `wants` turns down are passed over.
   void Select(SchemaPtr columns, GroupFilter wants = nullptr);
+  void FitBatchesTo(int64_t memory_bytes) { parquet_.FitBatchesTo(memory_bytes); }
   // Null at the end.
   BatchPtr Next();
   // The number of the first row of the batch that Next last gave.

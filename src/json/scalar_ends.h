@@ -12,9 +12,10 @@
 namespace lakeload::blocks {
 
 // The closing quote of a string whose text starts at `at`. Null if a control character, or the end, comes first.
-// `beyond_ascii` gets a bit set unless the string, and a few bytes after it, are ASCII.
-[[gnu::always_inline]] inline const char* EndOfString(const char* at, const char* end, bool& has_escapes,
-                                                      unsigned& beyond_ascii) {
+// `beyond_ascii` gets a bit set unless the string, and a few bytes after it, are ASCII. `see_escape` gets the character
+// after each backslash.
+[[gnu::always_inline]] inline const char* EndOfString(const char* at, const char* end, unsigned& beyond_ascii,
+                                                      const auto& see_escape) {
   while (at < end) {
     const __m128i block = BlockAt(at);
     beyond_ascii |= BitsOf(block);
@@ -24,12 +25,17 @@ namespace lakeload::blocks {
     for (; stops != 0; stops &= ~(3U << std::countr_zero(stops))) {
       const unsigned stop = std::countr_zero(stops);
       if ((backslashes >> stop & 1) == 0) return at[stop] == '"' ? at + stop : nullptr;
-      has_escapes = true;
+      see_escape(at[stop + 1]);
       next = std::max(next, stop + 2);
     }
     at += next;
   }
   return nullptr;
+}
+
+[[gnu::always_inline]] inline const char* EndOfString(const char* at, const char* end, bool& has_escapes,
+                                                      unsigned& beyond_ascii) {
+  return EndOfString(at, end, beyond_ascii, [&](char /*escaped*/) { has_escapes = true; });
 }
 
 // The end of the number, true, false or null that starts at `at`. Null if there is none.

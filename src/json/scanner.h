@@ -97,6 +97,20 @@ class JsonScanner {
     return MoveTo(stop);
   }
 
+  // Checks a scalar, and makes nothing of it. False for a container, and for a value that takes more to check.
+  [[gnu::always_inline]] bool PassPlainScalar() {
+    if (*at_ != '"') {
+      JsonToken ignored;
+      return *at_ <= '9' ? TakeNumberIf([](ShortNumber) { return true; }) : TakeScalar(ignored);
+    }
+    bool is_plain = true;
+    unsigned beyond_ascii = 0;
+    const char* const close = blocks::EndOfString(at_ + 1, end_, beyond_ascii, [&](char escaped) {
+      is_plain &= escaped == '"' || escaped == '\\' || escaped == '/' || escaped == 'n';
+    });
+    return is_plain && close != nullptr && close < end_ && (beyond_ascii == 0 || IsUtf8()) && MoveTo(close + 1);
+  }
+
   // Appends the tokens of a value of any kind.
   [[gnu::always_inline]] bool TakeValue(std::string_view key, JsonTokens& tokens, int depth = 0) {
     JsonToken& token = tokens.emplace_back();

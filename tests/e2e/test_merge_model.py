@@ -125,3 +125,18 @@ def test_a_key_that_is_stored_twice_collapses_when_it_changes(lake):
     feed_csv(lake, "id,v\n1,a\n1,b\n1,c\n2,d\n")
     assert feed_csv(lake, "id,v\n1,e\n", "--key", "id").counts == {"read": 1, "updated": 1, "purged": 2}
     assert lake.rows("t") == [(1, "e"), (2, "d")]
+
+
+def test_a_key_that_repeats_across_row_groups_of_a_sorted_file_lands_once(lake):
+    def feed(keys):
+        return feed_arrow(lake, pa.table({"id": keys, "v": pa.repeat("x" * 100, len(keys))}), "--key", "id").counts
+
+    rows = 450_000
+    feed(range(rows))
+    (path,) = lake.delta("t").file_uris()
+    footer = pq.read_metadata(path)
+    starts = list(itertools.accumulate(footer.row_group(group).num_rows for group in range(footer.num_row_groups - 1)))
+    assert len(starts) >= 2
+    for start in starts:
+        lake.drop("t")
+        assert feed([*range(start), *range(start - 1, rows - 1)]) == {"read": rows, "inserted": rows - 1, "skipped": 1}

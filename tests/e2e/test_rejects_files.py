@@ -116,6 +116,15 @@ def test_a_row_is_not_set_aside_where_its_key_would_be_deleted(lake, write, firs
     assert (lake.tables(), lake.rows("t")) == (["t"], before)
 
 
+@pytest.mark.parametrize("broken", [r'"\x"', r'"\ud800"', '"a\tb"', "01", "1.", "nul", "[1,]", '"a" "b"'])
+@pytest.mark.parametrize("types", [(), ("--types", "s=string")])
+def test_a_line_that_is_no_json_has_no_say_in_the_types(lake, broken, types):
+    text = lines({"n": 1, "s": "text"}, f'{{"n": 2.5, "s": {broken}}}', {"n": 3, "s": 'a"b'})
+    feed(lake, text, *types, *REJECT)
+    assert lake.columns("t") == {"n": "bigint", "s": "string"}
+    assert (lake.rows("t"), places(lake)) == ([(1, "text"), (3, 'a"b')], [2])
+
+
 def test_changes_with_no_operation_key_or_position_are_set_aside(lake):
     changes = [("I", 1, 1), ("X", 2, 1), ("I", 3, None), ("D", None, 2), ("I", 5, 1), ("D", 5, 2)]
     text = lines(*({"op": op, "id": key, "at": at} for op, key, at in changes))

@@ -44,7 +44,10 @@ postgres_log::ChangeRows::Plan PlanOf(const postgres_log::Shape& shape) {
 
 // The server sends no text that is not UTF-8, so that is not checked again.
 void CheckRows(const arrow::RecordBatch& rows) {
-  if (const arrow::Status status = rows.ValidateFull(); !status.message().contains("Invalid UTF8")) Check(status);
+  Check(rows.Validate());
+  for (const ArrayPtr& column : rows.columns()) {
+    if (const arrow::Status status = column->ValidateFull(); !status.message().contains("Invalid UTF8")) Check(status);
+  }
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ def feed(lake, table, load_id, rows, *flags, **options):
 def sources():
     """A file and a database at the paths that a ledger knows them by. Others who want them wait."""
     folder = Path("/tmp/lakeload-stored")
-    lock = os.open(folder.parent, os.O_RDONLY)
+    lock = os.open(folder.with_suffix(".lock"), os.O_RDONLY | os.O_CREAT)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         rmtree(folder, ignore_errors=True)

@@ -79,6 +79,22 @@ TEST(JsonScanner, NeverAcceptsADamagedLineThatTheParserReadsOtherwise) {
   EXPECT_GT(accepted, 1000);
 }
 
+TEST(JsonScanner, NeverPassesOverAValueThatTheParserRefuses) {
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): a failure must come again.
+  int passed = 0;
+  for (int round = 0; round < 100'000; ++round) {
+    const std::string value = DamagedCopy(kSampleValues[random() % kSampleValues.size()], random);
+    const std::string line = std::format(R"({{"a":{}}})", value);
+    const simdjson::padded_string padded(line);
+    JsonScanner scanner;
+    if (!scanner.Start(padded) || !scanner.Take(R"({"a":)") || !scanner.PassPlainScalar()) continue;
+    if (!scanner.Take('}') || !scanner.done()) continue;
+    ++passed;
+    EXPECT_TRUE(TextByParser(line)) << line;
+  }
+  EXPECT_GT(passed, 1000);
+}
+
 TEST(JsonScanner, ReadsEveryShortNumberAsTheSlowWayDoes) {
   constexpr std::string_view kCharacters = "-./019";
   const auto described = [](std::optional<ShortNumber> number) {

@@ -1,6 +1,7 @@
 #include "destination/lake/key_survey.h"
 
 #include <deque>
+#include <limits>
 #include <ranges>
 
 #include "columnar/row_encoding.h"
@@ -12,6 +13,30 @@ namespace {
 // Narrowing to row groups takes a second pass over the staged keys.
 constexpr int64_t kRowsWorthNarrowing = 10'000;
 constexpr int64_t kRowsPerKeyWorthNarrowing = 8;
+constexpr int64_t kRowsWorthACore = 200'000;
+
+// The row groups of a staged file that start among some of its rows.
+struct Stretch {
+  size_t file;
+  int64_t first_row;
+  int64_t end_row;
+  std::string first_key;  // Both empty if there is no such group.
+  std::string last_key;
+};
+
+// In order. A few large files are cut up, so that every core has some.
+std::vector<Stretch> StretchesOf(const MergeJob& job) {
+  std::vector<Stretch> stretches;
+  for (size_t file = 0; file < job.staged.size(); ++file) {
+    const int64_t rows = job.data.CountRows({job.staged[file]});
+    const int64_t parts = std::clamp<int64_t>(rows / kRowsWorthACore, 1, job.width());
+    for (int64_t part = 0; part < parts; ++part)
+      stretches.push_back({.file = file, .first_row = rows * part / parts, .end_row = rows * (part + 1) / parts});
+    // The count is only what the log says.
+    stretches.back().end_row = std::numeric_limits<int64_t>::max();
+  }
+  return stretches;
+}
 
 bool IsAscendingBigint(const arrow::ArrayVector& key) {
   if (key.size() != 1 || key[0]->type_id() != arrow::Type::INT64 || key[0]->null_count() > 0) return false;
@@ -62,11 +87,12 @@ KeySurvey SurveyKeys(const MergeJob& job) {
   for (const FieldPtr& column : key_columns->fields()) skippers.emplace_back(RangesOf(job.data, job.stored, column));
 
   std::atomic<bool> ascend = true;
-  std::vector<std::string> ends(2 * job.staged.size());  // Each file's first and last key.
-  ParallelFor(job.staged.size(), job.width(), [&](size_t file) {
+  std::vector<Stretch> stretches = StretchesOf(job);
+  ParallelFor(stretches.size(), job.width(), [&](size_t index) {
+    Stretch& stretch = stretches[index];
     std::string key;
     std::string previous;
-    job.Read(job.staged[file], key_columns, [&](const arrow::RecordBatch& batch, int64_t first_row) {
+    const auto survey_batch = [&](const arrow::RecordBatch& batch, int64_t /*first_row*/) {
       const arrow::ArrayVector& columns = batch.columns();
       // With no file to rule out, the ends of a batch that is known to ascend speak for all of it.
       const bool ends_suffice = job.stored.empty() && (!ascend || IsAscendingBigint(columns));
@@ -78,16 +104,21 @@ KeySurvey SurveyKeys(const MergeJob& job) {
           EncodeValue(*columns[column], row, key);
           if (!job.stored.empty()) skippers[column].See(std::string_view(key).substr(start));
         }
-        if (first_row + row == 0) ends[2 * file] = key;
+        if (previous.empty()) stretch.first_key = key;
         if (key <= previous && ascend.load(std::memory_order_relaxed)) ascend = false;
         key.swap(previous);
       }
+    };
+    job.Read(job.staged[stretch.file], key_columns, survey_batch, [&](const delta::RowGroup& group) {
+      return group.first_row >= stretch.first_row && group.first_row < stretch.end_row;
     });
-    ends[2 * file + 1] = previous;
+    stretch.last_key = previous;
   });
 
   KeySurvey survey{.keys_ascend = ascend, .may_match = std::vector<bool>(job.stored.size(), true)};
-  for (size_t last = 1; last + 1 < ends.size(); last += 2) survey.keys_ascend &= ends[last] < ends[last + 1];
+  std::erase_if(stretches, [](const Stretch& stretch) { return stretch.last_key.empty(); });
+  for (const auto& [before, after] : std::views::pairwise(stretches))
+    survey.keys_ascend &= before.last_key < after.first_key;
   for (const FileSkipper& skipper : skippers) skipper.RuleOut(survey.may_match);
 
   int64_t rows_left = 0;

@@ -54,8 +54,10 @@ delta::DataWriter TableEdit::NewWriter(bool is_plain) const {
 delta::Files TableEdit::CopyRows(const MergeJob& job, const delta::AddFile& file, const SchemaPtr& columns,
                                  const auto& select) {
   delta::DataWriter writer = NewWriter(file.is_plain());
-  job.Read(file, columns,
-           [&](const arrow::RecordBatch& batch, int64_t first_row) { writer.Write(select(batch, first_row)); });
+  delta::RowReader reader = job.data.Open(file);
+  reader.FitBatchesTo(job.memory_bytes / job.width());
+  reader.Select(columns);
+  while (const BatchPtr batch = reader.Next()) writer.Write(select(*batch, reader.first_row()));
   return writer.Finish();
 }
 

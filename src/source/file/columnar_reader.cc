@@ -20,8 +20,10 @@ struct OpenBatches {
   std::move_only_function<BatchPtr()> next;  // Null at the end.
 };
 
-OpenBatches OpenParquet(InputFile& file) {
+OpenBatches OpenParquet(InputFile& file, int64_t memory_bytes) {
   ParquetReader reader(file.OpenSeekable(), file.name(), ErrorKind::kBadInput);
+  // The other half is for staging.
+  reader.FitBatchesTo(memory_bytes / 2);
   SchemaPtr schema = reader.schema();
   return {std::move(schema), [reader = std::move(reader)]() mutable { return reader.Next(); }};
 }
@@ -62,7 +64,8 @@ bool IsPlainlyValidText(const arrow::Array& values) {
 
 class ColumnarReader : public RowReader {
  public:
-  ColumnarReader(InputFile& file, Format format) : file_(file), format_(format) {}
+  ColumnarReader(InputFile& file, Format format, int64_t memory_bytes)
+      : file_(file), format_(format), memory_bytes_(memory_bytes) {}
 
   FileSurvey Survey(TableSink& table) override {
     table_ = &table;
@@ -128,7 +131,9 @@ class ColumnarReader : public RowReader {
     RowFaults faults;
   };
 
-  OpenBatches Open() const { return format_ == Format::kParquet ? OpenParquet(file_) : OpenArrow(file_); }
+  OpenBatches Open() const {
+    return format_ == Format::kParquet ? OpenParquet(file_, memory_bytes_) : OpenArrow(file_);
+  }
 
   Origin OriginFrom(int64_t first_row) const {
     return [this, first_row](int64_t row) { return std::format("{}, row {}", file_.name(), first_row + row + 1); };
@@ -164,14 +169,15 @@ class ColumnarReader : public RowReader {
 
   InputFile& file_;
   Format format_;
+  int64_t memory_bytes_;
   TableSink* table_ = nullptr;
   bool rejects_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<RowReader> NewColumnarReader(InputFile& file, Format format) {
-  return std::make_unique<ColumnarReader>(file, format);
+std::unique_ptr<RowReader> NewColumnarReader(InputFile& file, Format format, const Options& options) {
+  return std::make_unique<ColumnarReader>(file, format, options.run.memory_bytes);
 }
 
 }  // namespace lakeload

@@ -1,40 +1,16 @@
 #include <algorithm>
-#include <unordered_map>
+#include <mutex>
 
 #include "base/error.h"
 #include "json/parser.h"
 #include "json/record_decoder.h"
+#include "source/file/json_census.h"
 #include "source/file/row_reader.h"
 #include "source/text/bad_lines.h"
 #include "source/text/chunks.h"
 
 namespace lakeload {
 namespace {
-
-// Objects that use ids as keys would otherwise make a column of each.
-constexpr size_t kMaxJsonColumns = 10'000;
-
-// Columns in the order in which they first appear.
-class ColumnCensus {
- public:
-  SurveyedColumn& ColumnNamed(std::string_view name) {
-    // The file is about to be refused.
-    if (columns_.size() > kMaxJsonColumns) return columns_.back();
-    if (next_ >= columns_.size() || columns_[next_].name != name) {
-      next_ = by_name_.try_emplace(std::string(name), columns_.size()).first->second;
-      if (next_ == columns_.size()) columns_.push_back({.name = std::string(name)});
-    }
-    return columns_[next_++];
-  }
-
-  void StartRow() { next_ = 0; }
-  const std::vector<SurveyedColumn>& columns() const { return columns_; }
-
- private:
-  std::vector<SurveyedColumn> columns_;
-  std::unordered_map<std::string, size_t> by_name_;
-  size_t next_ = 0;
-};
 
 // The rows that a chunk has, and those of its lines that are bad.
 struct ParsedLines {
@@ -51,39 +27,30 @@ class JsonLinesReader : public RowReader {
     table_ = &table;
     rejects_ = table.rejects_bad_rows();
     marker_ = table.settings().changes.unchanged_marker;
-    const bool is_mapped = options_.transform.is_set();
-    const auto count = [this, is_mapped](const TextChunk& chunk) {
-      ColumnCensus census;
-      JsonTokens tokens;
-      LineParser parser;
-      JsonScanner scanner;
-      const auto see = [&](std::string_view line) {
-        tokens.clear();
-        if (!line.starts_with('{') || !scanner.Start(line) || !scanner.TakeValue({}, tokens) || !scanner.done()) {
-          tokens.clear();
-          Tokenize(parser.Start(line), {}, tokens);
-          parser.CheckEnd();
-        }
-        census.StartRow();
-        for (const JsonToken& member : tokens.front()) {
-          SurveyedColumn& column = census.ColumnNamed(member.key);
-          if (!marker_.empty() && member.text == marker_) continue;
-          SeeJsonValue(member, column.guess);
-          if (is_mapped) column.json.See(member, options_.transform.flattening_max_depth);
-        }
-      };
-      ParsedLines lines = ParseLines(chunk, {}, see, [] {});
-      return std::pair(std::move(census), std::move(lines));
+    std::mutex table_mutex;
+    const JsonCensus::Settings settings{
+        .unchanged_marker = marker_,
+        .shape_depth = options_.transform.is_set() ? std::optional<int64_t>(options_.transform.flattening_max_depth)
+                                                   : std::nullopt,
+        .is_settled = [&](const std::string& name) {
+          const std::scoped_lock lock(table_mutex);
+          return table.SettledType(name) != nullptr;
+        }};
+    const auto count = [&](const TextChunk& chunk) {
+      JsonCensus census(settings);
+      ParsedLines lines = ParseLines(chunk, {}, [&](std::string_view line) { census.See(line); }, [] {});
+      return std::pair(census.columns(), std::move(lines));
     };
-    ColumnCensus all;
+    JsonCensus all(settings);
     int64_t rows = 0;
     ParseInOrder(ChunkReader(file_.Open(), file_.name()), options_.run.memory_bytes, count, [&](const auto& counted) {
       rows += std::ssize(counted.second.numbers);
       for (const auto& [number, row] : counted.second.bad) {
+        const std::scoped_lock lock(table_mutex);
         table.Reject(row);
         broken_.push_back(number);
       }
-      for (const SurveyedColumn& column : counted.first.columns()) {
+      for (const SurveyedColumn& column : counted.first) {
         SurveyedColumn& merged = all.ColumnNamed(column.name);
         merged.guess.Merge(column.guess);
         merged.json.Merge(column.json);

@@ -48,6 +48,6 @@ class RowReader {
 std::unique_ptr<RowReader> NewCsvReader(InputFile& file, const Options& options);
 std::unique_ptr<RowReader> NewJsonLinesReader(InputFile& file, const Options& options);
 // For Parquet, and for Arrow IPC in its file and stream forms.
-std::unique_ptr<RowReader> NewColumnarReader(InputFile& file, Format format);
+std::unique_ptr<RowReader> NewColumnarReader(InputFile& file, Format format, const Options& options);
 
 }  // namespace lakeload

@@ -24,7 +24,7 @@ SurveyedFile SurveyFile(const SourceFile& source, TableSink& table, const Option
   const Format format = source.found.format;
   SurveyedFile file{source, format == Format::kCsv         ? NewCsvReader(*source.file, options)
                             : format == Format::kJsonLines ? NewJsonLinesReader(*source.file, options)
-                                                           : NewColumnarReader(*source.file, format)};
+                                                           : NewColumnarReader(*source.file, format, options)};
   file.survey = file.reader->Survey(table);
   std::vector<SurveyedColumn>& columns = file.survey.columns;
   if (columns.empty()) return file;

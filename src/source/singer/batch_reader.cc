@@ -98,7 +98,7 @@ class BatchFile {
   }
 
   void ReadColumns(Format format) {
-    const std::unique_ptr<RowReader> reader = NewColumnarReader(file_, format);
+    const std::unique_ptr<RowReader> reader = NewColumnarReader(file_, format, options_);
     Progress unreported;
     int64_t first_row = 1;
     // The reader rejects nothing, as it knows no table: it keeps the file's own types.
