@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include <arrow/util/byte_size.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/size_statistics.h>
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "base/time_text.h"
+#include "columnar/arrays.h"
 #include "columnar/cast.h"
 #include "columnar/parquet_writer.h"
 #include "columnar/row_encoding.h"
@@ -20,6 +22,8 @@ namespace lakeload {
 namespace {
 
 constexpr int64_t kRowsWorthThreads = 1000;
+// The footer may not show how wide the rows are, so the first batch is a small one, to be measured.
+constexpr int64_t kFirstBatchRows = 256;
 
 void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
   if (field.is_leaf()) leaves.push_back(field.column_index);
@@ -27,7 +31,7 @@ void CollectLeaves(const parquet::arrow::SchemaField& field, std::vector<int>& l
 }
 
 // Encodings can hide how wide rows are, so each column counts for at least a word and its widest row group decides.
-int64_t RowsPerBatch(const parquet::FileMetaData& metadata, const std::vector<int>& leaves, int64_t batch_bytes) {
+int64_t RowBytesByFooter(const parquet::FileMetaData& metadata, const std::vector<int>& leaves) {
   int64_t row_bytes = 1;
   for (int index = 0; index < metadata.num_row_groups(); ++index) {
     const auto group = metadata.RowGroup(index);
@@ -40,7 +44,17 @@ int64_t RowsPerBatch(const parquet::FileMetaData& metadata, const std::vector<in
     }
     row_bytes = std::max(row_bytes, bytes / std::max<int64_t>(group->num_rows(), 1));
   }
-  return std::clamp<int64_t>(batch_bytes / (row_bytes + 8 * std::ssize(leaves)), 1, 65'536);
+  return row_bytes + 8 * std::ssize(leaves);
+}
+
+// On average, once dictionaries have been unpacked.
+int64_t RowBytesOf(const arrow::RecordBatch& batch) {
+  int64_t bytes = BytesInMemory(batch) / std::max<int64_t>(batch.num_rows(), 1);
+  for (const std::shared_ptr<arrow::ArrayData>& column : batch.column_data()) {
+    if (const auto& values = column->dictionary; values && values->length > 0)
+      bytes += arrow::util::TotalBufferSize(*values) / values->length;
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -165,8 +179,13 @@ void ParquetReader::ChooseLeaves() {
     for (const auto& field : fields) CollectLeaves(field, leaves);
   }
   file_->set_use_threads(leaves.size() > 2 && rows() >= kRowsWorthThreads && CoreCount() > 1);
+  row_bytes_ = RowBytesByFooter(*file_->parquet_reader()->metadata(), leaves);
+  file_->set_batch_size(std::min(RowsPerBatch(), kFirstBatchRows));
+}
+
+int64_t ParquetReader::RowsPerBatch() const {
   const int64_t batch_bytes = std::clamp<int64_t>(memory_bytes_ / 16, 4 << 20, 16 << 20);
-  file_->set_batch_size(RowsPerBatch(*file_->parquet_reader()->metadata(), leaves, batch_bytes));
+  return std::clamp<int64_t>(batch_bytes / row_bytes_, 1, 65'536);
 }
 
 void ParquetReader::Start(int first_group, int end_group) {
@@ -195,6 +214,8 @@ BatchPtr ParquetReader::Next() {
     if (next_row_ != end_row_) Fail(fault_, "{} is damaged: it holds {} of its {} rows", name_, next_row_, rows());
     return nullptr;
   }
+  row_bytes_ = std::max(row_bytes_, RowBytesOf(*batch));
+  file_->set_batch_size(RowsPerBatch());
   for (const std::string& name : instants_) {
     const int index = batch->schema()->GetFieldIndex(name);
     if (index < 0) continue;

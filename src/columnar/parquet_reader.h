@@ -53,6 +53,7 @@ class ParquetReader {
 
  private:
   void ChooseLeaves();
+  int64_t RowsPerBatch() const;
   void Start(int first_group, int end_group);
   BatchPtr Shape(const arrow::RecordBatch& batch) const;
 
@@ -67,6 +68,7 @@ class ParquetReader {
   std::optional<std::vector<int>> leaves_;
   std::vector<int64_t> group_starts_ = {0};
   int64_t memory_bytes_ = 0;
+  int64_t row_bytes_ = 1;  // The most that the footer or a batch has shown.
   int64_t next_row_ = 0;
   int64_t end_row_ = 0;
 };

@@ -14,6 +14,18 @@
 #include "source/odbc/connection_string.h"
 
 namespace lakeload::fuzz {
+namespace {
+
+bool IsObjectOfPlainScalars(JsonScanner& scanner) {
+  if (!scanner.Take('{')) return false;
+  do {
+    std::string_view key;
+    if (!scanner.TakeKey(key) || !scanner.PassPlainScalar()) return false;
+  } while (scanner.Take(','));
+  return scanner.Take('}') && scanner.done();
+}
+
+}  // namespace
 
 void FuzzJsonScanner(std::string_view bytes) {
   const simdjson::padded_string line(bytes);
@@ -25,6 +37,7 @@ void FuzzJsonScanner(std::string_view bytes) {
   const bool is_transcribed = !transcribed.empty() && scanner.done();
   const bool is_scanned = scanner.Start(line) && scanner.TakeValue({}, tokens) && scanner.done();
   if (is_scanned != is_transcribed) std::abort();
+  if (!is_scanned && scanner.Start(line) && IsObjectOfPlainScalars(scanner)) std::abort();
   if (!is_scanned) return;
   try {
     if (transcribed == JsonText(tokens.front()) && transcribed == JsonText(JsonDocument(bytes).root())) return;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <mutex>
 
 #include "base/error.h"
@@ -28,13 +29,16 @@ class JsonLinesReader : public RowReader {
     rejects_ = table.rejects_bad_rows();
     marker_ = table.settings().changes.unchanged_marker;
     std::mutex table_mutex;
+    std::map<std::string, bool> settled;  // Every chunk asks, and the table is slow to answer for many columns.
     const JsonCensus::Settings settings{
         .unchanged_marker = marker_,
         .shape_depth = options_.transform.is_set() ? std::optional<int64_t>(options_.transform.flattening_max_depth)
                                                    : std::nullopt,
         .is_settled = [&](const std::string& name) {
           const std::scoped_lock lock(table_mutex);
-          return table.SettledType(name) != nullptr;
+          const auto [known, is_new] = settled.try_emplace(name);
+          if (is_new) known->second = table.SettledType(name) != nullptr;
+          return known->second;
         }};
     const auto count = [&](const TextChunk& chunk) {
       JsonCensus census(settings);
