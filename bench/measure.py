@@ -1,6 +1,7 @@
 """Timing whole processes."""
 
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -71,9 +72,10 @@ class Contender:
 
 
 def race(contenders: Sequence[Contender], rounds: int) -> None:
-    """Runs them in turns, so that a slow minute on the machine falls on all alike."""
+    """Runs them in turns, so that a slow minute falls on all alike, and in an order that changes each round."""
+    chance = random.Random(0)
     for _ in range(rounds):
-        for contender in contenders:
+        for contender in chance.sample(contenders, len(contenders)):
             contender.run()
 
 

@@ -54,7 +54,7 @@ def create(database: Database, rows: int, copies: int = 1) -> None:
                 writer.writerow((row | {"shipping": json.dumps(row["shipping"])}).values())
 
     database.sql(_CREATE)
-    with input_file(f"orders-{rows}.csv", write).open() as file:
+    with input_file(f"order-table-{rows}.csv", write).open() as file:
         subprocess.run(psql(database, "COPY orders FROM STDIN (FORMAT csv, ENCODING utf8)"), stdin=file, check=True)
     for copy in range(1, copies):
         originals = f"FROM orders WHERE order_id < {rows} LIMIT {rows}"
