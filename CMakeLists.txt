@@ -76,14 +76,9 @@ add_library(lakeload_core STATIC)
 lakeload_part(rows base columnar json)
 target_compile_options(lakeload_rows PRIVATE $<$<CONFIG:Release>:-O3>)
 
-lakeload_part(cli cli)
-lakeload_part(pipeline config pipeline)
+lakeload_part(events source/debezium source/kafka)
+target_compile_options(lakeload_events PRIVATE $<$<CONFIG:Release>:-O3>)
 
-lakeload_part(cloud cloud)
-set_source_files_properties(src/cloud/azure.cc src/cloud/s3.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(lakeload_core INTERFACE ${CLOUD_LIBRARIES})
-
-lakeload_part(databricks destination/databricks)
 lakeload_part(delta delta)
 lakeload_part(lake destination/lake)
 lakeload_part(load load)
@@ -97,8 +92,19 @@ lakeload_part(drivers source/driver source/mysql source/odbc source/sqlite)
 lakeload_part(trigger source/trigger)
 lakeload_part(expression expression)
 lakeload_part(transform transform)
-lakeload_part(events source/debezium source/kafka)
-target_compile_options(lakeload_events PRIVATE $<$<CONFIG:Release>:-O3>)
+
+# A load spends next to no time in these, so they are optimised less, to shorten a first build. They come last, as the
+# linker keeps the first copy of a template.
+lakeload_part(cli cli)
+lakeload_part(pipeline config pipeline)
+lakeload_part(databricks destination/databricks)
+lakeload_part(cloud cloud)
+set(LESS_OPTIMISED -O1 -munroll-only-small-loops -mvzeroupper)  # The precompiled header has these two from -O2.
+foreach(name cli pipeline databricks cloud)
+  target_compile_options(lakeload_${name} PRIVATE "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:${LESS_OPTIMISED}>")
+endforeach()
+set_source_files_properties(src/cloud/azure.cc src/cloud/s3.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(lakeload_core INTERFACE ${CLOUD_LIBRARIES})
 
 lakeload_program(lakeload src/cli/main.cc)
 file(CREATE_LINK lakeload ${CMAKE_BINARY_DIR}/target-databricks SYMBOLIC)
