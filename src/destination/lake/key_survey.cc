@@ -24,12 +24,13 @@ struct Stretch {
   std::string last_key;
 };
 
-// In order. A few large files are cut up, so that every core has some.
+// In order. Large files are cut up if they are too few for the cores, as each stretch opens its file anew.
 std::vector<Stretch> StretchesOf(const MergeJob& job) {
   std::vector<Stretch> stretches;
   for (size_t file = 0; file < job.staged.size(); ++file) {
     const int64_t rows = job.data.CountRows({job.staged[file]});
-    const int64_t parts = std::clamp<int64_t>(rows / kRowsWorthACore, 1, job.width());
+    const int64_t cores_each = (job.width() - 1) / std::ssize(job.staged) + 1;
+    const int64_t parts = std::clamp<int64_t>(rows / kRowsWorthACore, 1, cores_each);
     for (int64_t part = 0; part < parts; ++part)
       stretches.push_back({.file = file, .first_row = rows * part / parts, .end_row = rows * (part + 1) / parts});
     // The count is only what the log says.

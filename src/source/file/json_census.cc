@@ -26,9 +26,9 @@ bool JsonCensus::TryToScanKnown(std::string_view line) {
   do {
     if (column >= members_.size() || !scanner_.TakeKey(members_[column].key)) [[unlikely]] {
       std::string_view name;
-      const auto known = scanner_.TakeKey(name) ? by_name_.find(std::string(name)) : by_name_.end();
-      if (known == by_name_.end()) return false;
-      column = known->second;
+      if (!scanner_.TakeKey(name)) return false;
+      column = names_.Find(name, column);
+      if (column == names_.size()) return false;
     }
     if (members_[column].is_watched) watched_.emplace_back(tokens_.size(), column);
     const bool is_passed = !members_[column].is_watched && scanner_.PassPlainScalar();
@@ -53,13 +53,11 @@ void JsonCensus::SeeValue(const JsonToken& value, size_t column) {
 size_t JsonCensus::IndexOf(std::string_view name) {
   // The file is about to be refused.
   if (columns_.size() > kMaxJsonColumns) return columns_.size() - 1;
-  if (next_ >= columns_.size() || columns_[next_].name != name) {
-    const auto [entry, is_new] = by_name_.try_emplace(std::string(name), columns_.size());
-    next_ = entry->second;
-    if (is_new) {
-      columns_.push_back({.name = entry->first});
-      members_.push_back({ExpectedKey(name), settings_->shape_depth || !settings_->is_settled(entry->first)});
-    }
+  next_ = names_.Find(name, next_);
+  if (next_ == names_.size()) {
+    names_.Add(name);
+    columns_.push_back({.name = std::string(name)});
+    members_.push_back({ExpectedKey(name), settings_->shape_depth || !settings_->is_settled(columns_.back().name)});
   }
   return next_++;
 }

@@ -5,13 +5,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "json/parser.h"
 #include "json/scanner.h"
 #include "source/file/row_reader.h"
+#include "transform/member_tools.h"
 
 namespace lakeload {
 
@@ -50,7 +50,7 @@ class JsonCensus {
   const Settings* settings_;
   std::vector<SurveyedColumn> columns_;
   std::vector<Member> members_;  // One for each column.
-  std::unordered_map<std::string, size_t> by_name_;
+  NameIndex names_;
   size_t next_ = 0;  // The column that is likeliest to be named.
   LineParser parser_;
   JsonScanner scanner_;
