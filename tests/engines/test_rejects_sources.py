@@ -21,6 +21,13 @@ def test_poison_messages_are_recorded_once_wherever_the_run_is_killed(lake, topi
         assert (live_rows(trial), places(trial)) == (inserted([1, 2]), [0, 2, 4])
 
 
+def test_poison_messages_are_set_aside_though_they_fill_the_first_batches(lake, topic):
+    topic.send(*[(BROKEN[0], BROKEN[1] + b"0" * 900_000)] * 7, *inserts([1]))
+    lake.load(topic.url, *REJECT, "--commit-rows", "1")
+    assert (live_rows(lake), places(lake)) == (inserted([1]), list(range(7)))
+    assert lake.load(topic.url, *REJECT).counts == {}
+
+
 def test_in_a_topic_of_two_tables_a_message_must_name_its_own(lake, topic):
     topic.send(*inserts([1]), *inserts([2], table="u"), event("z", 3, "bad", 3, table="u"))
     lake.load(topic.url, *REJECT)

@@ -7,6 +7,9 @@
 namespace lakeload::debezium {
 namespace {
 
+// A batch has up to 2 MiB, and a pipe or topic gives one each tenth of a second even when it is idle.
+constexpr size_t kBatchesToLookThrough = 32;
+
 class EventPipe : public Source {
  public:
   EventPipe(std::string path, const Options& options) : path_(std::move(path)), options_(options) {}
@@ -142,19 +145,28 @@ std::vector<Feed*> DebeziumReader::FeedsThatMayOwn(const Message& message, const
   return feeds;
 }
 
-// Finds the table of the first message, which is wrong, if one of the others is of the same stream or topic.
-void DebeziumReader::LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream) {
-  for (size_t index = 1; index < messages.size(); ++index) {
-    std::optional<StreamId> id;
-    if (messages[index].topic != messages[0].topic || ProblemOf([&] { id = Identify(messages[index]); })) continue;
-    if (!id || id->is_from_truncation || (!stream.empty() && id->name != stream)) continue;
-    AtMessage(messages[index], file_, [&] { return Learn(messages.subspan(index)); });
-    return;
+// Finds the table of the first message, which is wrong, if one soon after it is of the same stream or topic.
+void DebeziumReader::LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream,
+                                           BatchQueue& later) {
+  const auto learn_from = [&, topic = messages[0].topic](std::span<const Message> others) {
+    for (; !others.empty(); others = others.subspan(1)) {
+      std::optional<StreamId> id;
+      if (others[0].topic != topic || ProblemOf([&] { id = Identify(others[0]); })) continue;
+      if (!id || id->is_from_truncation || (!stream.empty() && id->name != stream)) continue;
+      AtMessage(others[0], file_, [&] { return Learn(others); });
+      return true;
+    }
+    return false;
+  };
+  if (learn_from(messages.subspan(1))) return;
+  for (size_t skipped = 0; skipped < kBatchesToLookThrough; ++skipped) {
+    const MessageBatch* batch = later.Peek(skipped);
+    if (batch == nullptr || learn_from(batch->messages)) return;
   }
 }
 
 // False if the message at which decoding has stopped is no bad row of a table that is known.
-bool DebeziumReader::TryToReject(const MessageBatch& batch, const Decoded& decoded) {
+bool DebeziumReader::TryToReject(const MessageBatch& batch, const Decoded& decoded, BatchQueue& later) {
   if (!rejects_bad_rows()) return false;
   const Message& message = batch.messages[decoded.stop];
   const std::string& stream = decoded.problem_stream;
@@ -164,7 +176,7 @@ bool DebeziumReader::TryToReject(const MessageBatch& batch, const Decoded& decod
     if (IsCutOff(message.value, batch.lines) || (stream.empty() && !has_one_table)) return false;
   }
   if (FeedsThatMayOwn(message, stream).empty())
-    LearnFromLaterMessage(std::span(batch.messages).subspan(decoded.stop), stream);
+    LearnFromLaterMessage(std::span(batch.messages).subspan(decoded.stop), stream, later);
   const std::vector<Feed*> feeds = FeedsThatMayOwn(message, stream);
   // It may have been rejected while the topic had had just one table.
   if (feeds.size() != 1)
@@ -173,7 +185,7 @@ bool DebeziumReader::TryToReject(const MessageBatch& batch, const Decoded& decod
   return true;
 }
 
-void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded) {
+void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded, BatchQueue& later) {
   const std::span<const Message> messages = batch.messages;
   if (decoded.known != known_.load()) decoded = Decode(batch, 0, known_.load());
   std::set<Feed*> changed;
@@ -191,7 +203,7 @@ void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded) {
     const size_t stop = decoded.stop;
     if (stop == messages.size()) break;
     const bool is_needed = AtMessage(messages[stop], file_, [&] {
-      if (decoded.problem && TryToReject(batch, decoded)) return false;
+      if (decoded.problem && TryToReject(batch, decoded, later)) return false;
       if (decoded.problem) throw BadValue(*decoded.problem);
       // One message has only so much to teach.
       if (++lessons > 3)
@@ -202,7 +214,8 @@ void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded) {
     if (decoded.stop > stop) lessons = 0;
   }
   Save(batch, std::move(changed));
-  sink_.Pause(batch.may_be_committed);
+  // A table that was found by looking ahead has no columns until its event is reached.
+  sink_.Pause(batch.may_be_committed && !later.has_peeked());
 }
 
 void DebeziumReader::Save(const MessageBatch& batch, std::set<Feed*> changed) {
@@ -230,26 +243,16 @@ void DebeziumReader::ReadLines(std::unique_ptr<ByteStream> bytes, const std::str
   ChunkReader chunks(std::move(bytes), name);
   // The first chunk is where the types of events with no schema come from.
   chunks.StartAtFullSize();
-  const auto decode = [this](const TextChunk& chunk) {
-    MessageBatch batch{.storage = chunk.storage, .unsplit = LineCursor(chunk), .lines = chunk};
-    Decoded decoded = Decode(batch, 0, known_.load());
-    return std::pair(std::move(batch), std::move(decoded));
-  };
-  ParseInOrder(std::move(chunks), options_.run.memory_bytes, decode,
-               [this](auto& ahead) { Consume(ahead.first, std::move(ahead.second)); });
+  ReadMessages([&] {
+    return chunks.Next().transform([](const TextChunk& chunk) {
+      return MessageBatch{.storage = chunk.storage, .unsplit = LineCursor(chunk), .lines = chunk};
+    });
+  });
 }
 
-void DebeziumReader::ReadMessages(const std::function<std::optional<MessageBatch>()>& next_batch) {
-  using Work = OrderedWork<std::pair<MessageBatch, Decoded>>;
-  Work work(ParseWindow(options_.run.memory_bytes), [&]() -> Work::Task {
-    std::optional<MessageBatch> batch = next_batch();
-    if (!batch) return nullptr;
-    return [this, batch = *std::move(batch)]() mutable {
-      Decoded decoded = Decode(batch, 0, known_.load());
-      return std::pair(std::move(batch), std::move(decoded));
-    };
-  });
-  while (auto ahead = work.Next()) Consume(ahead->first, std::move(ahead->second));
+void DebeziumReader::ReadMessages(const BatchQueue::NextBatch& next_batch) {
+  BatchQueue batches(ParseWindow(options_.run.memory_bytes), next_batch, known_);
+  while (auto entry = batches.Next()) Consume(entry->batch, std::move(entry->decoded), batches);
 }
 
 // Takes up the topic's streams from a table's checkpoint, if that has them.

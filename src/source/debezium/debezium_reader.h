@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 
+#include "source/debezium/batch_queue.h"
 #include "source/debezium/feed.h"
 #include "source/text/byte_stream.h"
 
@@ -34,8 +34,7 @@ class DebeziumReader {
   // Where to read each partition from. The topic must live as long as the reader, and is joined again when it has
   // grown.
   std::vector<int64_t> Join(const Topic& topic);
-  // `next_batch` is called on another thread, and gives nothing at the end.
-  void ReadMessages(const std::function<std::optional<MessageBatch>()>& next_batch);
+  void ReadMessages(const BatchQueue::NextBatch& next_batch);
 
   void Finish();
 
@@ -54,9 +53,9 @@ class DebeziumReader {
   bool Learn(std::span<const Message> messages);
   bool rejects_bad_rows() const { return options_.table.on_error == OnError::kReject; }
   std::vector<Feed*> FeedsThatMayOwn(const Message& message, const std::string& stream);
-  void LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream);
-  bool TryToReject(const MessageBatch& batch, const Decoded& decoded);
-  void Consume(MessageBatch& batch, Decoded decoded);
+  void LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream, BatchQueue& later);
+  bool TryToReject(const MessageBatch& batch, const Decoded& decoded, BatchQueue& later);
+  void Consume(MessageBatch& batch, Decoded decoded, BatchQueue& later);
   void Save(const MessageBatch& batch, std::set<Feed*> changed);
 
   LoadSink& sink_;
