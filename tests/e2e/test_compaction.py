@@ -58,6 +58,14 @@ def test_the_cluster_key_outranks_the_merge_key(lake):
     assert column_in_files(lake, "v") == [["x", "y", "z"]]
 
 
+def test_other_cluster_columns_for_a_table_that_exists_are_warned_of(lake):
+    feed_csv(lake, "id,v\n1,z\n", "--cluster-by", "v")
+    assert "--cluster-by" not in feed_csv(lake, "id,v\n2,x\n", "--cluster-by", "V").stderr
+    assert "stays clustered by v" in feed_csv(lake, "id,v\n3,y\n", "--cluster-by", "id").stderr
+    maintain(lake)
+    assert column_in_files(lake, "v") == [["x", "y", "z"]]
+
+
 def test_a_table_clustered_by_none_is_sorted_by_its_key(lake):
     feed_csv(lake, "id,v\n2,z\n3,x\n", "--key", "id", "--cluster-by", "none")
     feed_csv(lake, "id,v\n1,y\n")

@@ -94,6 +94,7 @@ class LakeTable : public Table {
     }
     delta::CheckWritable(snapshot(), name_, ChangeOf(rule), columns);
     CheckPartitions(name_, DataOf(snapshot().metadata).layout(), rule);
+    CheckClustering(name_, snapshot(), rule);
     if (!UpgradeFor(columns.fields()).is_null() && !snapshot().IsEnabled(kMadeByProperty)) {
       Fail(ErrorKind::kRefused,
            "{} would need the Delta feature timestampNtz for a new column of times with no zone, and that can lock out "

@@ -1,6 +1,7 @@
 #include "destination/lake/table_setup.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "delta/features.h"
 #include "delta/metadata.h"
@@ -63,6 +64,14 @@ void CheckPartitions(const std::string& table, const delta::FileLayout& layout, 
          "{} is partitioned by the binary column {}, which lakeload cannot write. Use another table", table,
          column->name());
   }
+}
+
+void CheckClustering(const std::string& table, const delta::Snapshot& snapshot, const WriteRule& rule) {
+  if (!rule.cluster_by || rule.cluster_by->empty()) return;
+  const Names has = delta::ClusteringColumns(snapshot);
+  if (std::ranges::equal(has, *rule.cluster_by, EqualsIgnoringCase)) return;
+  Warn("{} stays {}, as --cluster-by is for a new table. Leave it out, or load a new table", table,
+       has.empty() ? "unclustered" : "clustered by " + Join(has));
 }
 
 bool TakesDeletionVectors(const delta::Snapshot& table) {

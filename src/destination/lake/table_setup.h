@@ -17,6 +17,9 @@ delta::Transaction NewTable(const std::string& table, const arrow::Schema& schem
 // Throws if the rule asks for other partitions than the table has, or if those cannot be written.
 void CheckPartitions(const std::string& table, const delta::FileLayout& layout, const WriteRule& rule);
 
+// Warns if the rule names other columns to cluster by than the table has.
+void CheckClustering(const std::string& table, const delta::Snapshot& snapshot, const WriteRule& rule);
+
 bool TakesDeletionVectors(const delta::Snapshot& table);
 delta::Transaction EnablingDeletionVectors(const delta::Snapshot& table);
 
