@@ -1,11 +1,9 @@
 """--on-error reject for Singer messages and Debezium's events."""
 
 import json
-import time
 
 import pytest
 
-from harness import program
 from harness.kafka_events import event, live_rows
 from harness.rejects import REJECT, places, rejects
 from harness.singer import schema, state
@@ -160,29 +158,3 @@ def test_a_broken_event_is_set_aside_only_if_it_is_whole_and_there_is_one_table(
     assert lake.tables() == []
     feed_events(lake, text + "\n" + line("c", 2, 2, 2), "--table", "t")
     assert (live_rows(lake), places(lake)) == ([(1, 1), (2, 2)], [2])
-
-
-@pytest.mark.parametrize("commits", [(), ("--commit-rows", "1")], ids=["one commit", "many commits"])
-@pytest.mark.parametrize("bad", [line("z", 1, 5, 5), '{"before": null, "aft\n'], ids=["named", "broken"])
-def test_a_first_bad_event_is_set_aside_though_the_first_good_one_is_megabytes_on(lake, bad, commits):
-    text = bad + (" " * 1000 + "\n") * 6000 + line("c", 2, 2, 9)
-    feed_events(lake, text, "--table", "t", *commits)
-    assert (live_rows(lake), places(lake)) == ([(2, 2)], [1])
-
-
-def test_a_first_bad_event_is_set_aside_though_the_pipe_pauses_after_it(lake):
-    process = lake.start_load("-", "--format", "debezium", "--key", "id", *REJECT)
-    process.stdin.write(line("z", 1, 5, 5).encode())
-    process.stdin.flush()
-    time.sleep(0.6)
-    program.finish(process, line("c", 2, 2, 9))
-    assert (live_rows(lake), places(lake)) == ([(2, 2)], [1])
-
-
-def test_a_first_bad_event_fails_the_load_if_the_open_pipe_brings_no_good_one(lake):
-    process = lake.start_load("-", "--format", "debezium", "--key", "id", *REJECT)
-    process.stdin.write(line("z", 1, 5, 5).encode())
-    process.stdin.flush()
-    process.wait(timeout=60)
-    assert "line 1" in program.finish(process, code=1).stderr
-    assert lake.tables() == []

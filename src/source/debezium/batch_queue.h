@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "base/ordered_work.h"
 #include "source/debezium/decoder.h"
@@ -34,26 +36,53 @@ class BatchQueue {
   // One that has been peeked at comes decoded with no knowledge, which spares memory.
   std::optional<Entry> Next() {
     if (peeked_.empty()) return work_.Next();
-    Entry entry{.batch = std::move(peeked_.front())};
+    Entry entry{.batch = std::move(peeked_.front().batch)};
     peeked_.pop_front();
     return entry;
   }
 
-  // The batch that Next will give after `skipped` others, or null past the end.
-  const MessageBatch* Peek(size_t skipped) {
-    while (peeked_.size() <= skipped) {
+  // Takes in later batches, until they hold this many bytes of messages, the input ends, or it has had 3 seconds.
+  void Peek(size_t bytes) {
+    size_t held = 0;
+    for (const Peeked& peeked : peeked_) held += peeked.bytes;
+    while (held < bytes && peeked_.size() < kMostPeeked) {
       std::optional<Entry> entry = work_.Next();
-      if (!entry) return nullptr;
-      peeked_.push_back(std::move(entry->batch));
+      if (!entry) return;
+      const size_t size = BytesOf(entry->batch.messages);
+      peeked_.push_back({std::move(entry->batch), size});
+      held += size;
     }
-    return &peeked_[skipped];
   }
 
   bool has_peeked() const { return !peeked_.empty(); }
 
+  // `messages`, which end the batch in hand, and as many later batches as make up `bytes`, within the limits of Peek.
+  std::vector<Message> Continued(std::span<const Message> messages, size_t bytes) {
+    std::vector<Message> all(messages.begin(), messages.end());
+    size_t taken = BytesOf(messages);
+    if (taken < bytes) Peek(bytes - taken);
+    for (auto peeked = peeked_.begin(); peeked != peeked_.end() && taken < bytes; taken += peeked++->bytes)
+      all.insert(all.end(), peeked->batch.messages.begin(), peeked->batch.messages.end());
+    return all;
+  }
+
  private:
+  // A batch has up to 2 MiB, and a pipe or topic gives one each tenth of a second even when it is idle.
+  static constexpr size_t kMostPeeked = 32;
+
+  struct Peeked {
+    MessageBatch batch;
+    size_t bytes = 0;
+  };
+
+  static size_t BytesOf(std::span<const Message> messages) {
+    size_t bytes = 0;
+    for (const Message& message : messages) bytes += message.value.size();
+    return bytes;
+  }
+
   OrderedWork<Entry> work_;
-  std::deque<MessageBatch> peeked_;
+  std::deque<Peeked> peeked_;
 };
 
 }  // namespace lakeload::debezium

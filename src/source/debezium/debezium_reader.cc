@@ -7,8 +7,9 @@
 namespace lakeload::debezium {
 namespace {
 
-// A batch has up to 2 MiB, and a pipe or topic gives one each tenth of a second even when it is idle.
-constexpr size_t kBatchesToLookThrough = 32;
+// How far the types of columns are looked for, and the table of a bad event, wherever the batch in hand ends.
+constexpr size_t kSurveyBytes = 1 << 20;
+constexpr size_t kSearchBytes = 64 << 20;
 
 class EventPipe : public Source {
  public:
@@ -26,6 +27,11 @@ class EventPipe : public Source {
   std::string path_;
   const Options& options_;
 };
+
+MessageBatch CopyOfValue(const Message& message) {
+  const auto text = std::make_shared<const simdjson::padded_string>(message.value);
+  return {.storage = text, .messages = {{*text, message.number, message.topic, message.partition}}};
+}
 
 // Runs `step`, and gives what is wrong with a message its place.
 auto AtMessage(const Message& message, const std::string& file, const auto& step) {
@@ -102,14 +108,16 @@ std::optional<StreamId> DebeziumReader::IdentifyWithKey(std::span<const Message>
   if (!id || !id->is_from_truncation || messages[0].topic == nullptr || feeds_.contains(id->name)) return id;
   if (const auto sampled = sampled_.find(id->name); sampled != sampled_.end()) return sampled->second;
   for (const Message& message : messages) {
-    std::optional<StreamId> other = AtMessage(message, file_, [&] { return Identify(message); });
+    std::optional<StreamId> other;
+    // Decoding reports a message that is wrong.
+    ProblemOf([&] { other = Identify(message); });
     if (other && other->name == id->name && !other->is_from_truncation) return other;
   }
   return id;
 }
 
 // Finds out the first thing that the first message needs: its table, that the table is in this topic, or its columns.
-// False if it is the truncation of a table that has had nothing.
+// False if it is a truncation that must wait for a message with its table's key.
 bool DebeziumReader::Learn(std::span<const Message> messages) {
   const Message& message = messages[0];
   const std::shared_ptr<const Knowledge> known = known_.load();
@@ -118,8 +126,10 @@ bool DebeziumReader::Learn(std::span<const Message> messages) {
     if (id) FeedOf(*id);
   } catch (const KeyIsNeeded& error) {
     if (message.topic == nullptr) throw;
-    if (id->is_from_truncation) return false;
-    throw BadValue(std::format("the message has no key that names its columns, and {}", error.what()));
+    if (!id->is_from_truncation)
+      throw BadValue(std::format("the message has no key that names its columns, and {}", error.what()));
+    waiting_truncations_.push_back({id->name, CopyOfValue(message)});
+    return false;
   }
   Feed& feed = feeds_.at(id ? id->name : StreamOfTombstone(message, *known)->name);
   const auto stream = known->streams.find(feed.id().name);
@@ -134,6 +144,12 @@ bool DebeziumReader::Learn(std::span<const Message> messages) {
   return true;
 }
 
+bool DebeziumReader::IsTypedByValues(const Message& message) const {
+  const std::shared_ptr<const Knowledge> known = known_.load();
+  EventReader reader(known->file_table);
+  return reader.Read(message).schema.empty();
+}
+
 // Of those that the input in hand has had. `stream` is empty if the message does not name its own.
 std::vector<Feed*> DebeziumReader::FeedsThatMayOwn(const Message& message, const std::string& stream) {
   std::vector<Feed*> feeds;
@@ -145,23 +161,14 @@ std::vector<Feed*> DebeziumReader::FeedsThatMayOwn(const Message& message, const
   return feeds;
 }
 
-// Finds the table of the first message, which is wrong, if one soon after it is of the same stream or topic.
-void DebeziumReader::LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream,
-                                           BatchQueue& later) {
-  const auto learn_from = [&, topic = messages[0].topic](std::span<const Message> others) {
-    for (; !others.empty(); others = others.subspan(1)) {
-      std::optional<StreamId> id;
-      if (others[0].topic != topic || ProblemOf([&] { id = Identify(others[0]); })) continue;
-      if (!id || id->is_from_truncation || (!stream.empty() && id->name != stream)) continue;
-      AtMessage(others[0], file_, [&] { return Learn(others); });
-      return true;
-    }
-    return false;
-  };
-  if (learn_from(messages.subspan(1))) return;
-  for (size_t skipped = 0; skipped < kBatchesToLookThrough; ++skipped) {
-    const MessageBatch* batch = later.Peek(skipped);
-    if (batch == nullptr || learn_from(batch->messages)) return;
+// Finds the table of the first message, which is wrong, if one of the others is of the same stream or topic.
+void DebeziumReader::LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream) {
+  for (size_t index = 1; index < messages.size(); ++index) {
+    std::optional<StreamId> id;
+    if (messages[index].topic != messages[0].topic || ProblemOf([&] { id = Identify(messages[index]); })) continue;
+    if (!id || id->is_from_truncation || (!stream.empty() && id->name != stream)) continue;
+    AtMessage(messages[index], file_, [&] { return Learn(messages.subspan(index)); });
+    return;
   }
 }
 
@@ -174,21 +181,34 @@ bool DebeziumReader::TryToReject(const MessageBatch& batch, const Decoded& decod
     const bool has_one_table =
         !options_.table.table.empty() && !options_.table.table.contains('*') && options_.source.tables.empty();
     if (IsCutOff(message.value, batch.lines) || (stream.empty() && !has_one_table)) return false;
+    // An earlier file may have shown the table.
+    const auto earlier = stream.empty() && feeds_.size() == 1 ? feeds_.begin() : feeds_.find(stream);
+    if (earlier != feeds_.end() && FeedsThatMayOwn(message, stream).empty()) Publish(earlier->second);
   }
   if (FeedsThatMayOwn(message, stream).empty())
-    LearnFromLaterMessage(std::span(batch.messages).subspan(decoded.stop), stream, later);
+    LearnFromLaterMessage(later.Continued(std::span(batch.messages).subspan(decoded.stop), kSearchBytes), stream);
   const std::vector<Feed*> feeds = FeedsThatMayOwn(message, stream);
   // It may have been rejected while the topic had had just one table.
   if (feeds.size() != 1)
     return std::ranges::any_of(feeds, [&](const Feed* feed) { return feed->is_selected() && feed->Has(message); });
+  // A rejected row cannot be committed before its table has columns.
+  if (feeds.front()->awaits_columns()) later.Peek(kSurveyBytes);
   feeds.front()->Reject(message, file_, *decoded.problem);
   return true;
 }
 
-void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded, BatchQueue& later) {
+// Applies those whose table has now been opened, before any of its rows.
+void DebeziumReader::ApplyWaitingTruncations(BatchQueue& later, std::set<Feed*>& changed) {
+  const auto ready = std::ranges::stable_partition(
+      waiting_truncations_, [this](const WaitingTruncation& waiting) { return !feeds_.contains(waiting.stream); });
+  std::vector<WaitingTruncation> taken = ready | std::views::as_rvalue | std::ranges::to<std::vector>();
+  waiting_truncations_.erase(ready.begin(), ready.end());
+  for (WaitingTruncation& truncation : taken) Apply(truncation.batch, {}, later, changed);
+}
+
+void DebeziumReader::Apply(MessageBatch& batch, Decoded decoded, BatchQueue& later, std::set<Feed*>& changed) {
   const std::span<const Message> messages = batch.messages;
   if (decoded.known != known_.load()) decoded = Decode(batch, 0, known_.load());
-  std::set<Feed*> changed;
   for (int lessons = 0;;) {
     for (auto& piece : decoded.pieces) {
       Feed& feed = feeds_.at(std::visit([](const auto& either) { return either.stream->name; }, piece));
@@ -208,14 +228,13 @@ void DebeziumReader::Consume(MessageBatch& batch, Decoded decoded, BatchQueue& l
       // One message has only so much to teach.
       if (++lessons > 3)
         throw BadValue("the event's key or its image before has columns that its row lacks. Correct the event");
-      return Learn(messages.subspan(stop));
+      if (!IsTypedByValues(messages[stop])) return Learn(messages.subspan(stop));
+      return Learn(later.Continued(messages.subspan(stop), kSurveyBytes));
     });
+    ApplyWaitingTruncations(later, changed);
     decoded = Decode(batch, is_needed ? stop : stop + 1, known_.load());
     if (decoded.stop > stop) lessons = 0;
   }
-  Save(batch, std::move(changed));
-  // A table that was found by looking ahead has no columns until its event is reached.
-  sink_.Pause(batch.may_be_committed && !later.has_peeked());
 }
 
 void DebeziumReader::Save(const MessageBatch& batch, std::set<Feed*> changed) {
@@ -252,7 +271,13 @@ void DebeziumReader::ReadLines(std::unique_ptr<ByteStream> bytes, const std::str
 
 void DebeziumReader::ReadMessages(const BatchQueue::NextBatch& next_batch) {
   BatchQueue batches(ParseWindow(options_.run.memory_bytes), next_batch, known_);
-  while (auto entry = batches.Next()) Consume(entry->batch, std::move(entry->decoded), batches);
+  while (auto entry = batches.Next()) {
+    std::set<Feed*> changed;
+    Apply(entry->batch, std::move(entry->decoded), batches, changed);
+    Save(entry->batch, std::move(changed));
+    // What was learnt by looking ahead is committed with the events that showed it.
+    sink_.Pause(entry->batch.may_be_committed && !batches.has_peeked());
+  }
 }
 
 // Takes up the topic's streams from a table's checkpoint, if that has them.
@@ -305,6 +330,10 @@ std::vector<int64_t> DebeziumReader::Join(const Topic& topic) {
 
 void DebeziumReader::Finish() {
   for (Feed& feed : feeds_ | std::views::values) feed.Finish();
+  for (const WaitingTruncation& waiting : waiting_truncations_) {
+    Warn("{}: the truncation of {} is not kept, as no message has shown that table's key. Name it with --key",
+         WhereIs(waiting.batch.messages[0], file_), waiting.stream);
+  }
   const auto is_chosen = [this](const Feed& feed) { return IsSelected(feed.id(), options_.source.tables); };
   if (feeds_.empty() || std::ranges::any_of(feeds_ | std::views::values, is_chosen)) return;
   Warn("--source-table matches none of the input's tables, which are: {}",

@@ -45,17 +45,24 @@ class DebeziumReader {
     std::vector<int64_t> next_offsets;
   };
 
+  struct WaitingTruncation {
+    std::string stream;
+    MessageBatch batch;  // Of that one message.
+  };
+
   std::optional<StreamId> Identify(const Message& message) const;
   bool Recall(const Topic& topic, const std::optional<std::string>& checkpoint);
   std::optional<StreamId> IdentifyWithKey(std::span<const Message> messages);
   Feed& FeedOf(const StreamId& id);
   void Publish(Feed& feed);
   bool Learn(std::span<const Message> messages);
+  bool IsTypedByValues(const Message& message) const;
   bool rejects_bad_rows() const { return options_.table.on_error == OnError::kReject; }
   std::vector<Feed*> FeedsThatMayOwn(const Message& message, const std::string& stream);
-  void LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream, BatchQueue& later);
+  void LearnFromLaterMessage(std::span<const Message> messages, const std::string& stream);
   bool TryToReject(const MessageBatch& batch, const Decoded& decoded, BatchQueue& later);
-  void Consume(MessageBatch& batch, Decoded decoded, BatchQueue& later);
+  void ApplyWaitingTruncations(BatchQueue& later, std::set<Feed*>& changed);
+  void Apply(MessageBatch& batch, Decoded decoded, BatchQueue& later, std::set<Feed*>& changed);
   void Save(const MessageBatch& batch, std::set<Feed*> changed);
 
   LoadSink& sink_;
@@ -66,6 +73,7 @@ class DebeziumReader {
   Input* input_ = nullptr;
   std::map<std::string, Feed> feeds_;
   std::map<std::string, StreamId> sampled_;
+  std::vector<WaitingTruncation> waiting_truncations_;
   std::map<const Topic*, TopicProgress> topics_;
   std::atomic<std::shared_ptr<const Knowledge>> known_;
 };

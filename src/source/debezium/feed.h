@@ -21,6 +21,7 @@ class Feed {
 
   const StreamId& id() const { return id_; }
   bool is_selected() const { return table_ != nullptr; }
+  bool awaits_columns() const { return !stream_.is_skipped && stream_.shapes.empty(); }
   // As the parsers are to know it while they read this input.
   std::shared_ptr<const Stream> Describe(Input* input);
 

@@ -1,0 +1,32 @@
+"""A truncation has no message key, so it may come before its table can be made."""
+
+import pytest
+
+from harness.kafka_events import event, inserted, inserts, live_rows
+from harness.rejects import REJECT, places
+
+TRUNCATION = (None, event("t", None, None, 10, "u")[1] | {"after": None})
+# More than a batch holds.
+PADDING = [({"id": 1}, event("c", 1, "n1", 1)[1] | {"padding": "x" * 900_000})] * 6
+
+
+@pytest.mark.parametrize("between", [[], PADDING], ids=["one batch", "several batches"])
+def test_a_truncation_before_the_first_row_holds_back_older_rows(lake, topic, between):
+    topic.send(*inserts([1]), TRUNCATION, *between, *inserts([5, 20], "u"))
+    assert "not kept" not in lake.load(topic.url).stderr
+    assert live_rows(lake, "u") == inserted([20])
+    topic.send(*inserts([6, 21], "u"))
+    lake.load(topic.url)
+    assert live_rows(lake, "u") == inserted([20, 21])
+
+
+def test_a_truncation_of_a_table_that_never_has_a_row_is_warned_of(lake, topic):
+    topic.send(*inserts([1]), TRUNCATION)
+    assert "offset 1: the truncation of shop.public.u is not kept" in lake.load(topic.url).stderr
+    assert lake.tables() == ["t"]
+
+
+def test_a_bad_event_after_a_first_truncation_is_set_aside(lake, topic):
+    topic.send(*inserts([1]), TRUNCATION, event("z", 3, "bad", 15), *inserts([5, 20], "u"))
+    lake.load(topic.url, *REJECT)
+    assert (live_rows(lake, "u"), places(lake)) == (inserted([20]), [2])
