@@ -4,6 +4,7 @@ import pytest
 
 from harness.kafka_events import event, inserted, inserts, live_rows
 from harness.rejects import REJECT, places
+from harness.steps import FINISH, each_step
 
 TRUNCATION = (None, event("t", None, None, 10, "u")[1] | {"after": None})
 # More than a batch holds.
@@ -18,6 +19,16 @@ def test_a_truncation_before_the_first_row_holds_back_older_rows(lake, topic, be
     topic.send(*inserts([6, 21], "u"))
     lake.load(topic.url)
     assert live_rows(lake, "u") == inserted([20, 21])
+
+
+def test_a_truncation_that_waits_outlasts_a_kill_after_any_commit(lake, topic):
+    topic.send(*inserts([1]), *PADDING, TRUNCATION, *PADDING, *PADDING, *inserts([5, 20], "u"))
+    arguments = (topic.url, "--commit-rows", "1")
+    for trial, at in each_step(lake, FINISH, *arguments):
+        # How many commits there are depends on how the messages arrive, so a run may end before the last step.
+        trial.load(*arguments, fault=f"kill_after:{at}", code=None)
+        trial.load(*arguments)
+        assert live_rows(trial, "u") == inserted([20])
 
 
 def test_a_truncation_of_a_table_that_never_has_a_row_is_warned_of(lake, topic):

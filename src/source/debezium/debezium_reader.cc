@@ -275,8 +275,10 @@ void DebeziumReader::ReadMessages(const BatchQueue::NextBatch& next_batch) {
     std::set<Feed*> changed;
     Apply(entry->batch, std::move(entry->decoded), batches, changed);
     Save(entry->batch, std::move(changed));
-    // What was learnt by looking ahead is committed with the events that showed it.
-    sink_.Pause(entry->batch.may_be_committed && !batches.has_peeked());
+    // What was learnt by looking ahead is committed with the events that showed it. Offsets stay before a waiting
+    // truncation while rows that it removes may be unread.
+    const bool waits = batches.has_peeked() || (entry->batch.has_backlog && !waiting_truncations_.empty());
+    sink_.Pause(entry->batch.may_be_committed && !waits);
   }
 }
 

@@ -46,6 +46,7 @@ struct MessageBatch {
   std::vector<Message> messages;
   std::vector<Progress> progress;
   bool may_be_committed = true;
+  bool has_backlog = false;           // The topics had more than this when reading began.
   std::optional<LineCursor> unsplit;  // Lines that are not among the messages yet.
   TextChunk lines;                    // Empty for Kafka.
 

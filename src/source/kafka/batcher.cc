@@ -82,6 +82,7 @@ debezium::MessageBatch Batcher::Next() {
                               std::inserter(after_silence, after_silence.end()));
   consumer_.CheckIds(after_silence);
   if (!next_offsets.empty()) idle_ = Stopwatch();
+  batch.has_backlog = !has_caught_up();
   // Keys that never stop changing must not hold off every commit.
   batch.may_be_committed = !IsAmidKeyChange() || since_clear_.seconds() > 2 * kKeyChangeSeconds;
   if (batch.may_be_committed) since_clear_ = Stopwatch();
