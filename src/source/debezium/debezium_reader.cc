@@ -333,8 +333,10 @@ std::vector<int64_t> DebeziumReader::Join(const Topic& topic) {
 void DebeziumReader::Finish() {
   for (Feed& feed : feeds_ | std::views::values) feed.Finish();
   for (const WaitingTruncation& waiting : waiting_truncations_) {
-    Warn("{}: the truncation of {} is not kept, as no message has shown that table's key. Name it with --key",
-         WhereIs(waiting.batch.messages[0], file_), waiting.stream);
+    Warn(
+        "{}: the truncation of {} is not kept, as that table has had no row. If older rows of it come later, load them "
+        "with --full-refresh",
+        WhereIs(waiting.batch.messages[0], file_), waiting.stream);
   }
   const auto is_chosen = [this](const Feed& feed) { return IsSelected(feed.id(), options_.source.tables); };
   if (feeds_.empty() || std::ranges::any_of(feeds_ | std::views::values, is_chosen)) return;
