@@ -1,22 +1,15 @@
 """Debezium's events give the same table wherever a pause, a chunk or a file ends."""
 
-import json
 import time
 
 import pytest
 
 from harness import program
-from harness.kafka_events import event, live_rows
+from harness.kafka_events import line, live_rows
 from harness.rejects import REJECT, places
 
 FLAGS = ("--format", "debezium", "--key", "id", "--table", "t", "--commit-rows", "1")
 BROKEN = '{"before": null, "aft\n'
-
-
-def line(op, key, name, lsn):
-    value = event(op, key, name, lsn or 0)[1]
-    value["source"]["lsn"] = lsn
-    return json.dumps(value) + "\n"
 
 
 def start_pipe(lake, lines, *flags):

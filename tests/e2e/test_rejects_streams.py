@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.kafka_events import event, live_rows
+from harness.kafka_events import line, live_rows
 from harness.rejects import REJECT, places, rejects
 from harness.singer import schema, state
 from harness.target import (
@@ -116,10 +116,6 @@ def test_a_version_that_purges_nothing_lets_records_be_set_aside(lake, target):
         sync = full_sync(1, "a", key, header=LOG_BASED) + record({"id": "x"}, version=1) + delete(9, version=1)
         target(sync + activate(1), add_record_metadata=True)
     assert (live_and_deleted(lake)[0], places(lake)) == ([1, 2], [4, 4])
-
-
-def line(op, key, name, lsn, **members):
-    return json.dumps(event(op, key, name, lsn)[1] | members) + "\n"
 
 
 def feed_events(lake, text, *flags, **options):

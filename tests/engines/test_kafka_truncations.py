@@ -35,6 +35,9 @@ def test_a_truncation_of_a_table_that_never_has_a_row_is_warned_of(lake, topic):
     topic.send(*inserts([1]), TRUNCATION)
     assert "offset 1: the truncation of shop.public.u is not kept" in lake.load(topic.url).stderr
     assert lake.tables() == ["t"]
+    topic.send(*inserts([5, 20], "u"))
+    lake.load(topic.url, "--full-refresh")
+    assert live_rows(lake, "u") == inserted([20])
 
 
 def test_a_bad_event_after_a_first_truncation_is_set_aside(lake, topic):

@@ -1,12 +1,19 @@
 """Messages as Debezium's PostgreSQL connector sends them, for a table of (id, name), with schemas off."""
 
+import json
+
 
 def event(op, key, name, lsn, table="t"):
     row = {"id": key, "name": name}
     source = {"connector": "postgresql", "db": "shop", "schema": "public", "table": table, "lsn": lsn}
-    source |= {"ts_ms": 1_700_000_000_000 + lsn, "snapshot": "true" if op == "r" else "false"}
+    source |= {"ts_ms": 1_700_000_000_000 + (lsn or 0), "snapshot": "true" if op == "r" else "false"}
     before, after = (row, None) if op == "d" else (None, row)
     return {"id": key}, {"before": before, "after": after, "source": source, "op": op, "ts_ms": 1_800_000_000_000}
+
+
+def line(op, key, name, lsn, **members):
+    """The event as a file or a pipe has it."""
+    return json.dumps(event(op, key, name, lsn)[1] | members) + "\n"
 
 
 def inserts(keys, table="t"):

@@ -260,7 +260,7 @@ void DebeziumReader::ReadLines(std::unique_ptr<ByteStream> bytes, const std::str
   input_ = input;
   known_ = std::make_shared<const Knowledge>(Knowledge{.file_table = table});
   ChunkReader chunks(std::move(bytes), name);
-  // The first chunk is where the types of events with no schema come from.
+  // Events with no schema are typed by a megabyte or more, which one chunk then holds.
   chunks.StartAtFullSize();
   ReadMessages([&] {
     return chunks.Next().transform([](const TextChunk& chunk) {
